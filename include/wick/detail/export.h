@@ -1,0 +1,3 @@
+#pragma once
+
+#define WICK_API __attribute__((visibility("default")))
