@@ -1,0 +1,59 @@
+cmake_minimum_required(VERSION 3.25)
+project(wick VERSION 0.1.0 DESCRIPTION "A JIT compiler for LibTorch code" LANGUAGES CXX)
+
+option(WICK_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(WICK_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(WICK_BUILD_BENCHMARKS "Build the benchmark" ${PROJECT_IS_TOP_LEVEL})
+option(WICK_WERROR "Treat warnings as errors" OFF)
+option(WICK_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+
+include(cmake/Toolchain.cmake)
+include(cmake/TargetDefaults.cmake)
+include(cmake/Dependencies.cmake)
+
+file(GLOB_RECURSE compiler_sources RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS src/*.cpp)
+set(library_sources ${compiler_sources})
+set(compiler_folders "^src/(symbolic|ir|schedule|x86|ops)/")
+list(FILTER compiler_sources INCLUDE REGEX ${compiler_folders})
+list(FILTER library_sources EXCLUDE REGEX ${compiler_folders})
+
+# The stages that know nothing of LibTorch, so that they build in seconds and test alone.
+add_library(wick_compiler STATIC ${compiler_sources})
+target_include_directories(wick_compiler PUBLIC src include)
+target_link_libraries(wick_compiler PUBLIC wick_asmjit wick_abseil)
+wick_target_defaults(wick_compiler)
+wick_hide_symbols(wick_compiler)
+
+add_library(wick SHARED ${library_sources})
+add_library(wick::wick ALIAS wick)
+target_include_directories(wick PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_features(wick PUBLIC cxx_std_20)
+target_link_libraries(wick PUBLIC torch PRIVATE wick_compiler spdlog::spdlog cpptrace::cpptrace ${CMAKE_DL_LIBS})
+target_link_directories(wick INTERFACE ${WICK_RUNTIME_DIR})
+wick_target_defaults(wick)
+wick_hide_symbols(wick)
+# LibTorch's dispatcher keeps pointers to wick's kernels, so dlclose must not unload them.
+target_link_options(wick PRIVATE LINKER:-z,nodelete LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+if(NOT WICK_SANITIZE)  # Clang leaves the sanitizers' symbols to the executable.
+  target_link_options(wick PRIVATE LINKER:--no-undefined)
+endif()
+set_target_properties(wick PROPERTIES
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+  LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+
+include(cmake/Install.cmake)
+
+if(WICK_BUILD_TESTS)
+  enable_testing()
+  find_package(Catch2 3 REQUIRED)
+endif()
+if(WICK_BUILD_EXAMPLES OR WICK_BUILD_TESTS)  # The tests run the examples.
+  add_subdirectory(examples)
+endif()
+if(WICK_BUILD_BENCHMARKS)
+  wick_add_subdirectory_if_present(bench)
+endif()
+if(WICK_BUILD_TESTS)
+  add_subdirectory(tests)
+endif()

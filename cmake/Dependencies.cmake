@@ -1,0 +1,25 @@
+# LibTorch warns when it finds no libkineto. Only a static LibTorch needs that, and conda-forge ships none.
+set(kineto_LIBRARY torch)
+find_package(Torch REQUIRED)
+find_package(absl REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(cpptrace REQUIRED)
+include(${CMAKE_CURRENT_LIST_DIR}/Asmjit.cmake)
+
+add_library(wick_abseil INTERFACE)
+target_link_libraries(wick_abseil INTERFACE
+  absl::cleanup absl::flat_hash_map absl::flat_hash_set absl::function_ref absl::hash absl::inlined_vector
+  absl::no_destructor absl::node_hash_map absl::node_hash_set absl::span absl::str_format absl::strings
+  absl::synchronization)
+
+# Libraries from conda need the libstdc++ that lies beside them, which may be newer than the compiler's.
+# WICK_RUNTIME_DIR is that folder, or empty. As a link directory it also reaches the rpath, which a raw -L would not.
+set(WICK_RUNTIME_DIR "")
+foreach(library IN ITEMS torch spdlog::spdlog cpptrace::cpptrace)
+  get_target_property(location ${library} LOCATION)
+  cmake_path(GET location PARENT_PATH folder)
+  if(EXISTS ${folder}/libstdc++.so)
+    set(WICK_RUNTIME_DIR ${folder})
+    break()
+  endif()
+endforeach()

@@ -1,0 +1,34 @@
+# What every target of this project is built with.
+function(wick_target_defaults target)
+  target_compile_features(${target} PRIVATE cxx_std_20)
+  set_target_properties(${target} PROPERTIES
+    CXX_EXTENSIONS OFF
+    POSITION_INDEPENDENT_CODE ON
+    COMPILE_WARNING_AS_ERROR ${WICK_WERROR}
+    INSTALL_RPATH_USE_LINK_PATH ON)
+  # A contracted multiply and add rounds once, and would differ from eager.
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -ffp-contract=off)
+  target_link_directories(${target} PRIVATE ${WICK_RUNTIME_DIR})
+  if(WICK_SANITIZE)
+    wick_sanitize(${target})
+  endif()
+endfunction()
+
+function(wick_sanitize target)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_compile_options(${target} PRIVATE ${sanitizers} -fno-omit-frame-pointer)
+  target_link_options(${target} PUBLIC ${sanitizers})
+endfunction()
+
+# For code that goes into libwick.
+function(wick_hide_symbols target)
+  set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+endfunction()
+
+function(wick_add_subdirectory_if_present folder)
+  file(GLOB present CONFIGURE_DEPENDS ${folder}/CMakeLists.txt)
+  if(present)
+    add_subdirectory(${folder})
+  endif()
+endfunction()

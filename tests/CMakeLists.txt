@@ -1,0 +1,29 @@
+# Tests spend longer compiling than running. Debug builds keep their own flags.
+add_compile_options("$<$<NOT:$<CONFIG:Debug>>:-O1;-g1>")
+
+file(GLOB compiler_test_sources CONFIGURE_DEPENDS compiler/*.cpp)
+if(compiler_test_sources)
+  add_executable(wick_compiler_tests ${compiler_test_sources})
+  target_include_directories(wick_compiler_tests PRIVATE .)
+  target_link_libraries(wick_compiler_tests PRIVATE wick_compiler Catch2::Catch2WithMain)
+  wick_target_defaults(wick_compiler_tests)
+  add_test(NAME compiler COMMAND wick_compiler_tests)
+endif()
+
+file(GLOB test_sources CONFIGURE_DEPENDS *.cpp support/*.cpp)
+if(test_sources)
+  add_executable(wick_tests ${test_sources})
+  target_include_directories(wick_tests PRIVATE . ${PROJECT_SOURCE_DIR}/examples)
+  target_link_libraries(wick_tests PRIVATE wick::wick $<TARGET_NAME_IF_EXISTS:correlation> Catch2::Catch2WithMain)
+  target_precompile_headers(wick_tests PRIVATE precompiled.h)
+  wick_target_defaults(wick_tests)
+
+  # LibTorch is slow to load, so one process runs every test case.
+  foreach(isa IN ITEMS avx2 avx512 none)
+    add_test(NAME wick.${isa} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/with_isa.sh ${isa} $<TARGET_FILE:wick_tests>)
+    set_tests_properties(wick.${isa} PROPERTIES SKIP_RETURN_CODE 77)
+  endforeach()
+endif()
+
+add_subdirectory(package)
+wick_add_subdirectory_if_present(minilm)

@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# Usage: check_exports.sh NM READELF LIBRARY
+# Checks that libwick can share a process with anything: LibTorch, for one, embeds another asmjit.
+set -euo pipefail
+
+nm=$1 readelf=$2 library=$3
+
+fail() {
+  echo "$library: $*" >&2
+  exit 1
+}
+
+exported=$("$nm" --dynamic --defined-only --demangle "$library" | cut -d ' ' -f 3-)
+grep -q '^wick::graph_break()' <<<"$exported" || fail "does not export wick::graph_break"
+grep -q '^typeinfo for wick::Error' <<<"$exported" || fail "does not export the type of wick::Error"
+if grep -Ev '^((typeinfo|typeinfo name|vtable) for )?wick::' <<<"$exported"; then
+  fail "exports the symbols above, which are not wick's"
+fi
+if "$nm" --dynamic --demangle "$library" | grep -E 'asmjit|GOMP_|__kmpc_'; then
+  fail "shares the asmjit or OpenMP symbols above with the process"
+fi
+grep -q NODELETE <<<"$("$readelf" --dynamic "$library")" || fail "is not linked with -z nodelete"
