@@ -29,7 +29,7 @@ add_library(wick::wick ALIAS wick)
 target_include_directories(wick PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(wick PUBLIC cxx_std_20)
 target_link_libraries(wick PUBLIC torch PRIVATE wick_compiler spdlog::spdlog cpptrace::cpptrace ${CMAKE_DL_LIBS})
-target_link_directories(wick INTERFACE ${WICK_RUNTIME_DIR})
+target_link_directories(wick INTERFACE $<BUILD_INTERFACE:${WICK_RUNTIME_DIR}>)
 wick_target_defaults(wick)
 wick_hide_symbols(wick)
 # LibTorch's dispatcher keeps pointers to wick's kernels, so dlclose must not unload them.

@@ -5,7 +5,7 @@ function(wick_target_defaults target)
     CXX_EXTENSIONS OFF
     POSITION_INDEPENDENT_CODE ON
     COMPILE_WARNING_AS_ERROR ${WICK_WERROR}
-    INSTALL_RPATH_USE_LINK_PATH ON)
+    INSTALL_RPATH "${WICK_LIBRARY_DIRS}")
   # A contracted multiply and add rounds once, and would differ from eager.
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -ffp-contract=off)
   target_link_directories(${target} PRIVATE ${WICK_RUNTIME_DIR})

@@ -18,6 +18,14 @@ die() {
   exit 1
 }
 
+# A script's usage is the comment at its top.
+show_usage_on_help() {
+  if [[ ${1:-} == -h || ${1:-} == --help ]]; then
+    sed -n '2,/^[^#]/s/^# //p' "$0"
+    exit
+  fi
+}
+
 find_conda() {
   type -P micromamba || type -P mamba || type -P conda
 }
