@@ -1,0 +1,27 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json 3.11.3 REQUIRED)
+find_package(Threads REQUIRED)
+
+# What the demo shares: the workloads, the contenders that run in this process, and timing.
+add_library(wick_workloads STATIC local.cpp machine.cpp models.cpp timing.cpp torchscript.cpp workloads.cpp)
+target_include_directories(wick_workloads PUBLIC .)
+target_link_libraries(wick_workloads PUBLIC wick::wick PRIVATE nlohmann_json::nlohmann_json)
+# Keeps LibTorch's headers from including the declarations of every operator.
+target_compile_definitions(wick_workloads PUBLIC AT_PER_OPERATOR_HEADERS)
+wick_target_defaults(wick_workloads)
+
+add_executable(wick_benchmark
+  field.cpp json.cpp main.cpp operators.cpp peer.cpp process.cpp roofline.cpp settings.cpp summary.cpp sweep.cpp
+  table.cpp)
+target_link_libraries(wick_benchmark PRIVATE wick_workloads CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads)
+wick_target_defaults(wick_benchmark)
+
+set_property(SOURCE machine.cpp PROPERTY COMPILE_DEFINITIONS
+  WICK_BENCH_BUILD="${PROJECT_VERSION} $<CONFIG>"
+  WICK_BENCH_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
+set_property(SOURCE peer.cpp PROPERTY COMPILE_DEFINITIONS
+  WICK_BENCH_WORKER="${CMAKE_CURRENT_SOURCE_DIR}/peers/worker.py")
+# A limit measured without fused multiply-adds, or unoptimised, would be too easy to reach.
+set_property(SOURCE roofline.cpp PROPERTY COMPILE_OPTIONS -O2 -ffp-contract=fast)
+# Nothing here is timed, and optimising these libraries' templates takes long.
+set_property(SOURCE json.cpp settings.cpp PROPERTY COMPILE_OPTIONS -O0)

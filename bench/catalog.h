@@ -1,0 +1,49 @@
+// The workloads by name. This header keeps LibTorch, which is slow to compile, from the code that only times them.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+
+namespace wick::bench {
+
+struct Workload;
+
+enum class Group : uint8_t {
+  Fused,     ///< A few operators that should become one kernel.
+  Tracing,   ///< So little work that the cost of tracing dominates.
+  Model,     ///< Mostly matrix products.
+  Overhead,  ///< Programs that wick cannot speed up, and should hardly slow down.
+};
+
+struct CatalogEntry {
+  std::string_view name;
+  Group group;
+  Workload (*define)();
+};
+
+std::span<const CatalogEntry> catalog();
+
+/// Throws std::invalid_argument for an unknown name.
+const CatalogEntry& find_workload(std::string_view name);
+
+/// Draws the weights and inputs, the same in every run, and computes eager's result.
+std::shared_ptr<const Workload> instantiate(const CatalogEntry& entry);
+
+/// Shares no kernel with the catalog. Compiling it first takes a contender's one-off costs out of its compile times.
+std::shared_ptr<const Workload> startup_workload();
+
+/// Does next to nothing, so that its time is the cost of calling a peer from Python.
+std::shared_ptr<const Workload> noop_workload();
+
+/// What any implementation of a workload must do.
+struct Work {
+  double flops = 0;  ///< Of matrix products only.
+  int64_t bytes_read = 0;
+  int64_t bytes_written = 0;
+};
+
+Work work_of(const Workload& workload);
+
+}  // namespace wick::bench

@@ -1,0 +1,107 @@
+#include "field.h"
+
+#include <algorithm>
+
+#include "roofline.h"
+
+namespace wick::bench {
+namespace {
+
+/// The overhead programs ask only how much wick costs beside eager. One of them cannot even be traced by the others.
+bool takes_part(const std::string& contender, Group group) {
+  return group != Group::Overhead || contender == kEager || is_wick(contender);
+}
+
+/// A contender in one comparison, which drops out at its first failure.
+struct Entrant {
+  Result result;
+  std::unique_ptr<Contender> contender{};
+
+  template <class F>
+  void attempt(const F& step) {
+    if (!result.failure.empty()) return;
+    try {
+      step();
+    } catch (const std::exception& error) {
+      result.failure = headline(error);
+    }
+  }
+
+  double round(double seconds) {
+    double time = 0;
+    attempt([&] { time = contender->round(seconds); });
+    return time;
+  }
+
+  Result finish(const Timing& timing) {
+    attempt([&] { result = {.contender = result.contender, .profile = contender->profile(), .timing = timing}; });
+    return result;
+  }
+};
+
+}  // namespace
+
+const Result* Comparison::find(std::string_view contender) const {
+  const auto result = std::ranges::find(results, contender, &Result::contender);
+  return result != results.end() && result->failure.empty() ? &*result : nullptr;
+}
+
+const Result* Comparison::best_peer() const {
+  const Result* best = nullptr;
+  for (const Result& result : results) {
+    if (is_wick(result.contender) || !result.failure.empty()) continue;
+    if (best == nullptr || result.timing.median < best->timing.median) best = &result;
+  }
+  return best;
+}
+
+Field::Field(const std::vector<std::string>& contenders, const std::filesystem::path& peer_environments, int threads)
+    : threads_(threads) {
+  for (const std::string& contender : contenders) startups_.push_back(start(contender, peer_environments));
+}
+
+Startup Field::start(const std::string& contender, const std::filesystem::path& peer_environments) {
+  try {
+    if (std::ranges::find(kPeers, contender) == kPeers.end()) {
+      return {contender, make(contender, startup_workload())->profile().compile_seconds};
+    }
+    const Peer& peer = peers_.try_emplace(contender, contender, peer_environments, threads_).first->second;
+    return {contender, peer.startup_seconds(), peer.version()};
+  } catch (const std::exception& error) {
+    return {.contender = contender, .failure = headline(error)};
+  }
+}
+
+std::unique_ptr<Contender> Field::make(const std::string& contender, const std::shared_ptr<const Workload>& workload) {
+  const auto peer = peers_.find(contender);
+  return peer != peers_.end() ? peer->second.load(*workload) : make_local_contender(contender, workload);
+}
+
+Comparison Field::compare(const CatalogEntry& entry, const Schedule& schedule) {
+  const std::shared_ptr<const Workload> workload = instantiate(entry);
+  std::vector<Entrant> entrants;
+  for (const Startup& startup : startups_) {
+    if (!startup.failure.empty() || !takes_part(startup.contender, entry.group)) continue;
+    Entrant& entrant = entrants.emplace_back(Entrant{{startup.contender}});
+    entrant.attempt([&] { entrant.contender = make(startup.contender, workload); });
+  }
+
+  const Work work = work_of(*workload);
+  std::vector<Round> rounds{arithmetic_limit(threads_), traffic_limit(work.bytes_read, work.bytes_written, threads_)};
+  const size_t limits = rounds.size();
+  for (Entrant& entrant : entrants) rounds.emplace_back([&entrant](double seconds) { return entrant.round(seconds); });
+  const std::vector<Timing> timings = interleave(rounds, schedule);
+
+  Comparison comparison{entry, work, 1 / timings[0].median, timings[1].median};
+  for (size_t i = 0; i < entrants.size(); ++i) comparison.results.push_back(entrants[i].finish(timings[limits + i]));
+  return comparison;
+}
+
+std::string headline(const std::exception& error) {
+  const std::string_view text = error.what();
+  const size_t start = text.find_first_not_of('\n');
+  if (start == std::string_view::npos) return "unknown error";
+  return std::string(text.substr(start, text.find('\n', start) - start));
+}
+
+}  // namespace wick::bench

@@ -1,0 +1,198 @@
+// The contenders that run in this process, and the check of a result against eager's.
+#include <ATen/Parallel.h>
+#include <c10/core/Allocator.h>
+#include <c10/util/ThreadLocalDebugInfo.h>
+#include <torch/version.h>
+#include <wick/wick.h>
+
+#include <limits>
+#include <stdexcept>
+#include <utility>
+
+#include "contender.h"
+#include "timing.h"
+#include "workload.h"
+
+namespace wick::bench {
+namespace {
+
+/// Hears of this thread's tensor allocations, as LibTorch's profiler does.
+class PeakMeter final : public c10::MemoryReportingInfoBase {
+ public:
+  void reportMemoryUsage(void* /*pointer*/, int64_t change, size_t /*allocated*/, size_t /*reserved*/,
+                         c10::Device /*device*/) override {
+    held_ += change;
+    peak_ = std::max(peak_, held_);
+  }
+  [[nodiscard]] bool memoryProfilingEnabled() const override { return true; }
+  [[nodiscard]] int64_t peak() const { return peak_; }
+
+ private:
+  int64_t held_ = 0;
+  int64_t peak_ = 0;
+};
+
+template <class F>
+int64_t peak_bytes(const F& call) {
+  const auto meter = std::make_shared<PeakMeter>();
+  const c10::DebugInfoGuard guard(c10::DebugInfoKind::PROFILER_STATE, meter);
+  call();
+  return meter->peak();
+}
+
+/// How much longer `first` takes than `warm` does afterwards.
+template <class First, class Warm>
+double extra_seconds(const First& first, const Warm& warm) {
+  const double cold = time_calls(first);
+  return std::max(0.0, cold - std::min(time_calls(warm), time_calls(warm)));
+}
+
+/// Eager, or TorchScript.
+class LibTorchContender final : public Contender {
+ public:
+  LibTorchContender(std::shared_ptr<const Workload> workload, bool scripted)
+      : workload_(std::move(workload)), function_(workload_->function) {
+    const auto call = [this] { return function_(workload_->inputs); };
+    if (scripted) {
+      profile_.compile_seconds = extra_seconds([this] { function_ = torchscript_function(*workload_); }, call);
+    }
+    time_calls(call, workload_->warm_up_calls);
+    profile_.error = check_values(call(), workload_->expected);
+    profile_.peak_bytes = peak_bytes(call);
+  }
+
+  double round(double seconds) override {
+    return time_round([this] { return function_(workload_->inputs); }, seconds);
+  }
+
+  [[nodiscard]] Profile profile() const override { return profile_; }
+
+ private:
+  std::shared_ptr<const Workload> workload_;
+  Function function_;
+  Profile profile_;
+};
+
+Options options_for(std::string_view contender, const Workload& workload) {
+  return {.name = std::string(contender),
+          .dynamic = contender == kWickSymbolic ? Dynamic::Auto : Dynamic::Never,
+          .freeze_weights = contender != kWickUnfrozen,
+          .weights = workload.weights};
+}
+
+class WickContender final : public Contender {
+ public:
+  WickContender(std::shared_ptr<const Workload> workload, std::string_view name)
+      : workload_(std::move(workload)), fast_(workload_->function, options_for(name, *workload_)) {
+    if (name == kWickSymbolic) {
+      compile_symbolic();
+    } else {
+      compile_for(workload_->inputs);
+    }
+    const auto call = [this] { return fast_(workload_->inputs); };
+    check_result(call(), workload_->expected);  // Now too, since wick may stop tracing during the warm-up.
+    time_calls(call, workload_->warm_up_calls);
+    const Stats before = fast_.stats();
+    profile_.error = check_result(call(), workload_->expected);
+    warm_ = fast_.stats();
+    profile_.wick = {.kernels = warm_.kernel_launches - before.kernel_launches,
+                     .breaks = warm_.graph_breaks - before.graph_breaks,
+                     .fallbacks = warm_.fallback_ops - before.fallback_ops,
+                     .graph_runs = warm_.graph_runs - before.graph_runs,
+                     .reference_runs = warm_.reference_runs - before.reference_runs};
+    profile_.peak_bytes = peak_bytes(call) + warm_.memory_bytes;  // Its arenas stand in for eager's temporaries.
+  }
+
+  double round(double seconds) override {
+    return time_round([this] { return fast_(workload_->inputs); }, seconds);
+  }
+
+  [[nodiscard]] Profile profile() const override {
+    Profile profile = profile_;
+    if (fast_.stats().compiles != warm_.compiles) profile.note = "compiled during the timed rounds";
+    return profile;
+  }
+
+ private:
+  void compile_for(const Inputs& inputs) {
+    const auto call = [&] { return fast_(inputs); };
+    profile_.compile_seconds += extra_seconds(call, call);
+  }
+
+  void compile_symbolic() {
+    for (const Inputs& inputs : workload_->other_inputs) compile_for(inputs);
+    const int64_t compiles = fast_.stats().compiles;
+    const double seconds = profile_.compile_seconds;
+    compile_for(workload_->inputs);
+    if (fast_.stats().compiles == compiles) {
+      profile_.compile_seconds = seconds;
+    } else if (workload_->measured_at_one) {
+      profile_.note = "compiled again for a batch of 1";
+    } else {
+      throw std::runtime_error("the third size compiled again, so the code is not symbolic");
+    }
+  }
+
+  std::shared_ptr<const Workload> workload_;
+  Compiled<Function> fast_;
+  Stats warm_;
+  Profile profile_;
+};
+
+/// Loose enough for a different order of summation. The tests hold wick to its stricter promises.
+double tolerance(at::ScalarType dtype) {
+  switch (dtype) {
+    case at::kDouble: return 1e-9;
+    case at::kFloat: return 1e-4;
+    case at::kHalf: return 5e-3;
+    case at::kBFloat16: return 4e-2;
+    default: return 0;
+  }
+}
+
+double relative_error(const at::Tensor& actual, const at::Tensor& expected) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  if (actual.equal(expected)) return 0;
+  if (!expected.is_floating_point()) return kInfinity;
+  const at::Tensor a = actual.to(at::kDouble);
+  const at::Tensor e = expected.to(at::kDouble);
+  const at::Tensor magnitude = e.abs().nan_to_num(0, 0);
+  const at::Tensor same = (a == e).logical_or(a.isnan().logical_and(e.isnan()));
+  const at::Tensor error = (a - e).abs() / (magnitude + magnitude.mean());
+  return error.masked_fill(same, 0).nan_to_num(kInfinity, kInfinity).max().item<double>();
+}
+
+}  // namespace
+
+double check_values(const at::Tensor& actual, const at::Tensor& expected) {
+  if (actual.sizes() != expected.sizes() || actual.dtype() != expected.dtype()) {
+    throw std::runtime_error(c10::str("the result is ", actual.scalar_type(), actual.sizes(), ", and eager's is ",
+                                      expected.scalar_type(), expected.sizes()));
+  }
+  const double error = relative_error(actual, expected);
+  if (error > tolerance(expected.scalar_type())) {
+    throw std::runtime_error(c10::str("the result differs from eager's, with a relative error of ", error));
+  }
+  return error;
+}
+
+double check_result(const at::Tensor& actual, const at::Tensor& expected) {
+  const double error = check_values(actual, expected);
+  if (actual.strides() != expected.strides()) {
+    throw std::runtime_error(
+        c10::str("the result has strides ", actual.strides(), ", and eager's has ", expected.strides()));
+  }
+  return error;
+}
+
+std::unique_ptr<Contender> make_local_contender(std::string_view name, std::shared_ptr<const Workload> workload) {
+  if (is_wick(name)) return std::make_unique<WickContender>(std::move(workload), name);
+  return std::make_unique<LibTorchContender>(std::move(workload), name == kTorchScript);
+}
+
+std::string start_libtorch(int threads) {
+  at::set_num_threads(threads);
+  return TORCH_VERSION;
+}
+
+}  // namespace wick::bench

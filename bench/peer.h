@@ -1,0 +1,40 @@
+#pragma once
+
+#include <array>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "contender.h"
+#include "process.h"
+
+namespace wick::bench {
+
+inline constexpr std::array<std::string_view, 3> kPeers{"inductor", "onnxruntime", "openvino"};
+
+/// Another compiler, in a Python process that runs peers/worker.py. It holds one workload at a time.
+class Peer {
+ public:
+  /// `environments` holds a Python environment named after each peer. Throws if the peer does not work at all.
+  Peer(std::string_view name, const std::filesystem::path& environments, int threads);
+
+  [[nodiscard]] const std::string& version() const { return version_; }
+  [[nodiscard]] double startup_seconds() const { return startup_seconds_; }
+
+  /// The contender is good until the next call. A worker that has crashed is replaced.
+  std::unique_ptr<Contender> load(const Workload& workload);
+
+ private:
+  void start();
+  Profile compile(const Workload& workload);
+
+  std::vector<std::string> command_;
+  std::optional<Process> worker_;
+  std::string version_;
+  double startup_seconds_ = 0;
+};
+
+}  // namespace wick::bench

@@ -1,0 +1,205 @@
+// The catalog, and every workload but the models.
+#include <ATen/CPUGeneratorImpl.h>
+#include <ATen/ops/arange.h>
+#include <ATen/ops/cat.h>
+#include <ATen/ops/gelu.h>
+#include <ATen/ops/rand.h>
+#include <ATen/ops/randint.h>
+#include <ATen/ops/randn.h>
+
+#include <algorithm>
+#include <stdexcept>
+#include <string>
+
+#include "workload.h"
+
+namespace wick::bench {
+namespace {
+
+struct Image {
+  int64_t height;
+  int64_t width;
+};
+
+// Enough for wick to decide that tracing a program does not pay.
+constexpr int kCallsUntilUntraced = 500;
+
+Workload tiny_chain() {
+  const auto inputs = [](int64_t rows) { return Inputs{at::randn({rows, 8}), at::randn({rows, 8})}; };
+  return at_sizes({8, 5, 11}, inputs, [](const Inputs& in) {
+    at::Tensor x = in[0];
+    const at::Tensor& y = in[1];
+    for (int i = 0; i < 5; ++i) {  // Ten operators each.
+      const at::Tensor a = (x * y + 0.25).abs();
+      const at::Tensor b = (x - y).relu() * 0.5;
+      x = (a - b).neg().maximum(y) / 1.5;
+    }
+    return x;
+  });
+}
+
+Workload bias_gelu(int64_t rows, int64_t width) {
+  const at::Tensor bias = at::randn({width});
+  const auto inputs = [width](int64_t n) { return Inputs{at::randn({n, width})}; };
+  Workload workload = at_sizes({rows, rows - 3, rows + 5}, inputs,  //
+                               [bias](const Inputs& in) { return at::gelu(in[0] + bias); });
+  workload.weights = {bias};
+  return workload;
+}
+
+Workload rmsnorm() {
+  const at::Tensor gain = at::randn({1024});
+  const auto inputs = [](int64_t rows) { return Inputs{at::randn({rows, 1024}), at::randn({rows, 1024})}; };
+  Workload workload = at_sizes({512, 387, 601}, inputs, [gain](const Inputs& in) {
+    const at::Tensor sum = in[0] + in[1];
+    return sum * (sum.pow(2).mean(-1, /*keepdim=*/true) + 1e-6).rsqrt() * gain;
+  });
+  workload.weights = {gain};
+  return workload;
+}
+
+Workload softmax() {
+  const auto inputs = [](int64_t length) {
+    const at::Tensor padding = at::arange(length) >= length - length / 8;
+    return Inputs{at::randn({12, length, length}), padding.view({1, 1, length}) * -10000.0};
+  };
+  return at_sizes({256, 197, 301}, inputs, [](const Inputs& in) { return (in[0] * 0.125 + in[1]).softmax(-1); });
+}
+
+Workload rotary() {
+  const auto inputs = [](int64_t length) {
+    const at::Tensor angles = at::rand({length, 32}).repeat({1, 2}) * 6.28;
+    return Inputs{at::randn({1, length, 12, 64}), angles.cos(), angles.sin()};
+  };
+  return at_sizes({256, 197, 301}, inputs, [](const Inputs& in) {
+    const at::Tensor heads = in[0].transpose(1, 2);
+    const std::vector<at::Tensor> halves = heads.chunk(2, -1);
+    return heads * in[1] + at::cat({halves[1].neg(), halves[0]}, -1) * in[2];
+  });
+}
+
+Workload preprocess() {
+  const at::Tensor mean = at::rand({3, 1, 1}) * 0.1 + 0.4;
+  const at::Tensor deviation = at::rand({3, 1, 1}) * 0.1 + 0.2;
+  const auto inputs = [](Image size) { return Inputs{at::randint(256, {size.height, size.width, 3}, at::kByte)}; };
+  Workload workload = at_sizes<Image>({{{720, 1280}, {481, 853}, {601, 1067}}}, inputs, [=](const Inputs& in) {
+    // The layout changes first, on bytes, which is the faster order for eager.
+    return (in[0].permute({2, 0, 1}).contiguous().to(at::kFloat) / 255.0 - mean) / deviation;
+  });
+  workload.weights = {mean, deviation};
+  return workload;
+}
+
+Workload planar_guidance() {
+  constexpr int64_t kRatio = 8;
+  const at::Tensor columns = at::arange(kRatio, at::kFloat).view({1, 1, kRatio});
+  const at::Tensor rows = at::arange(kRatio, at::kFloat).view({1, kRatio, 1});
+  const auto inputs = [](Image size) {  // In [1, 1.4), which keeps the divisor away from zero.
+    return Inputs{at::rand({1, 4, size.height, size.width}) * 0.4 + 1.0};
+  };
+  Workload workload = at_sizes<Image>({{{152, 44}, {119, 37}, {171, 53}}}, inputs, [=](const Inputs& in) {
+    const int64_t batch = in[0].size(0);
+    const int64_t height = in[0].size(2);
+    const int64_t width = in[0].size(3);
+    const auto centred = [](const at::Tensor& offsets) { return (offsets - (kRatio - 1) * 0.5) / int64_t{kRatio}; };
+    const at::Tensor plane = in[0].repeat_interleave(kRatio, 2).repeat_interleave(kRatio, 3);
+    const at::Tensor u = centred(columns.repeat({batch, height * kRatio, width}));
+    const at::Tensor v = centred(rows.repeat({batch, height, width * kRatio}));
+    return plane.select(1, 3) / (plane.select(1, 0) * u + plane.select(1, 1) * v + plane.select(1, 2));
+  });
+  workload.weights = {columns, rows};
+  return workload;
+}
+
+Workload overhead_program(Function function) {
+  const auto inputs = [](int64_t rows) { return Inputs{at::randn({rows, 32})}; };
+  Workload workload = at_sizes({8, 5, 11}, inputs, std::move(function));
+  workload.warm_up_calls = kCallsUntilUntraced;
+  return workload;
+}
+
+Workload break_every_op() {
+  return overhead_program([](const Inputs& in) {
+    const auto first = [](const at::Tensor& tensor) { return *tensor.const_data_ptr<float>(); };
+    at::Tensor x = in[0];
+    for (int i = 0; i < 10; ++i) {
+      x = x * (first(x) > 0 ? 0.75 : 1.25);
+      x = x + (first(x) > 0 ? -0.5 : 0.5);
+    }
+    return first(x) > 0 ? x : in[0];
+  });
+}
+
+Workload nothing_to_compile() {
+  return overhead_program([](const Inputs& in) {
+    at::Tensor x = in[0];
+    for (int i = 0; i < 3; ++i) {
+      const auto [sorted, order] = x.sort(-1);
+      const auto [largest, places] = sorted.topk(4, -1);
+      x = x.scatter(1, places, largest);
+    }
+    return x;
+  });
+}
+
+constexpr std::array kCatalog = std::to_array<CatalogEntry>({
+    {"tiny_chain", Group::Tracing, tiny_chain},
+    {"bias_gelu_small", Group::Fused, [] { return bias_gelu(8, 768); }},
+    {"bias_gelu", Group::Fused, [] { return bias_gelu(512, 3072); }},
+    {"rmsnorm", Group::Fused, rmsnorm},
+    {"softmax", Group::Fused, softmax},
+    {"rotary", Group::Fused, rotary},
+    {"preprocess", Group::Fused, preprocess},
+    {"planar_guidance", Group::Fused, planar_guidance},
+    {"mlp", Group::Model, mlp},
+    {"lstm", Group::Model, lstm},
+    {"bert16", Group::Model, [] { return bert(16); }},
+    {"bert128", Group::Model, [] { return bert(128); }},
+    {"break_every_op", Group::Overhead, break_every_op},
+    {"nothing_to_compile", Group::Overhead, nothing_to_compile},
+});
+
+std::shared_ptr<const Workload> with_expected(Workload workload) {
+  workload.expected = workload.function(workload.inputs);
+  return std::make_shared<const Workload>(std::move(workload));
+}
+
+int64_t bytes_of(const std::vector<at::Tensor>& tensors) {
+  int64_t total = 0;
+  for (const at::Tensor& tensor : tensors) total += static_cast<int64_t>(tensor.nbytes());
+  return total;
+}
+
+}  // namespace
+
+std::span<const CatalogEntry> catalog() { return kCatalog; }
+
+const CatalogEntry& find_workload(std::string_view name) {
+  const auto* entry = std::ranges::find(kCatalog, name, &CatalogEntry::name);
+  if (entry == kCatalog.end()) throw std::invalid_argument("no workload is called " + std::string(name));
+  return *entry;
+}
+
+std::shared_ptr<const Workload> instantiate(const CatalogEntry& entry) {
+  at::Generator generator = at::detail::getDefaultCPUGenerator();
+  generator.set_current_seed(0);
+  return with_expected(entry.define());
+}
+
+std::shared_ptr<const Workload> startup_workload() {
+  const auto inputs = [](int64_t rows) { return Inputs{at::randn({rows, 19})}; };
+  const auto function = [](const Inputs& in) { return (in[0].abs() + 3.0).sqrt().sum(-1); };
+  return with_expected(at_sizes({3, 5, 7}, inputs, function));
+}
+
+std::shared_ptr<const Workload> noop_workload() {
+  return with_expected({.function = [](const Inputs& in) { return in[0].relu(); }, .inputs = {at::rand({1})}});
+}
+
+Work work_of(const Workload& workload) {
+  return {.flops = workload.flops,
+          .bytes_read = bytes_of(workload.inputs) + bytes_of(workload.weights) - workload.unread_bytes,
+          .bytes_written = bytes_of({workload.expected})};
+}
+
+}  // namespace wick::bench
