@@ -6,12 +6,6 @@ find_package(spdlog REQUIRED)
 find_package(cpptrace REQUIRED)
 include(${CMAKE_CURRENT_LIST_DIR}/Asmjit.cmake)
 
-add_library(wick_abseil INTERFACE)
-target_link_libraries(wick_abseil INTERFACE
-  absl::cleanup absl::flat_hash_map absl::flat_hash_set absl::function_ref absl::hash absl::inlined_vector
-  absl::no_destructor absl::node_hash_map absl::node_hash_set absl::span absl::str_format absl::strings
-  absl::synchronization)
-
 # WICK_LIBRARY_DIRS is where the shared dependencies lie. It is the installed library's rpath, since
 # INSTALL_RPATH_USE_LINK_PATH would leave out build/deps for being inside the source tree.
 set(WICK_LIBRARY_DIRS "")
@@ -32,3 +26,10 @@ foreach(folder IN LISTS WICK_LIBRARY_DIRS)
     break()
   endif()
 endforeach()
+
+add_library(wick_abseil STATIC ${CMAKE_CURRENT_LIST_DIR}/abseil_debug.cpp)
+target_link_libraries(wick_abseil PUBLIC
+  absl::cleanup absl::flat_hash_map absl::flat_hash_set absl::function_ref absl::hash absl::inlined_vector
+  absl::no_destructor absl::node_hash_map absl::node_hash_set absl::span absl::str_format absl::strings
+  absl::synchronization)
+wick_target_defaults(wick_abseil)

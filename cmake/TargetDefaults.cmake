@@ -18,6 +18,12 @@ function(wick_sanitize target)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_compile_options(${target} PRIVATE ${sanitizers} -fno-omit-frame-pointer)
   target_link_options(${target} PUBLIC ${sanitizers})
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    # With these checks GCC rejects abseil's constexpr comparisons of function pointers. ASan catches a null access.
+    target_compile_options(${target} PRIVATE -fno-sanitize=null,nonnull-attribute,returns-nonnull-attribute)
+  endif()
+  # Under ASan abseil's hash tables change their layout, and would no longer match the prebuilt library.
+  target_compile_definitions(${target} PRIVATE NDEBUG_SANITIZER)
 endfunction()
 
 # For code that goes into libwick.
