@@ -40,11 +40,11 @@ int64_t peak_bytes(const F& call) {
   return meter->peak();
 }
 
-/// How much longer `first` takes than `warm` does afterwards.
-template <class First, class Warm>
-double extra_seconds(const First& first, const Warm& warm) {
-  const double cold = time_calls(first);
-  return std::max(0.0, cold - std::min(time_calls(warm), time_calls(warm)));
+/// How many more seconds `call` takes the first time than afterwards.
+template <class F>
+double first_time_extra(const F& call) {
+  const double first = time_calls(call);
+  return std::max(0.0, first - std::min(time_calls(call), time_calls(call)));
 }
 
 /// Eager, or TorchScript.
@@ -54,7 +54,9 @@ class LibTorchContender final : public Contender {
       : workload_(std::move(workload)), function_(workload_->function) {
     const auto call = [this] { return function_(workload_->inputs); };
     if (scripted) {
-      profile_.compile_seconds = extra_seconds([this] { function_ = torchscript_function(*workload_); }, call);
+      const auto two_calls = [&] { time_calls(call, 2); };
+      profile_.compile_seconds = time_calls([this] { function_ = torchscript_function(*workload_); });
+      profile_.compile_seconds += first_time_extra(two_calls);
     }
     time_calls(call, workload_->warm_up_calls);
     profile_.error = check_values(call(), workload_->expected);
@@ -115,8 +117,7 @@ class WickContender final : public Contender {
 
  private:
   void compile_for(const Inputs& inputs) {
-    const auto call = [&] { return fast_(inputs); };
-    profile_.compile_seconds += extra_seconds(call, call);
+    profile_.compile_seconds += first_time_extra([&] { return fast_(inputs); });
   }
 
   void compile_symbolic() {

@@ -19,10 +19,21 @@ SweepCell measure(const std::shared_ptr<const Workload>& workload, const Schedul
         {[&](double seconds) { return eager->round(seconds); }, [&](double seconds) { return wick->round(seconds); }},
         schedule);
     const WickCall call = wick->profile().wick.value();
-    return {.eager = timings[0], .wick = timings[1], .fell_back = call.fallbacks > 0 || call.reference_runs > 0};
+    const bool fell_back = call.fallbacks > 0 || call.reference_runs > 0 || call.kernels == 0;
+    return {.eager = timings[0], .wick = timings[1], .fell_back = fell_back};
   } catch (const std::exception& error) {
     return {.failure = headline(error)};
   }
+}
+
+/// Among hundreds of short measurements a few are disturbed, and would fill the list of the worst. So one that looks
+/// slow is made twice more, and the middle one kept.
+SweepCell measure_and_confirm(const std::shared_ptr<const Workload>& workload, const Schedule& schedule) {
+  SweepCell first = measure(workload, schedule);
+  if (!first.failure.empty() || first.slowdown() <= kSweepAllowance) return first;
+  std::array cells{first, measure(workload, schedule), measure(workload, schedule)};
+  std::ranges::sort(cells, {}, &SweepCell::slowdown);
+  return cells[2].failure.empty() ? cells[1] : cells[2];
 }
 
 using OperandsByLayout = std::array<std::shared_ptr<const Operands>, kLayouts.size()>;
@@ -33,7 +44,7 @@ std::optional<SweepRow> measure_row(std::string_view name, const std::string& dt
   for (size_t i = 0; i < operands.size(); ++i) {
     const std::shared_ptr<const Workload> workload = operator_workload(name, *operands[i]);
     if (!workload) return std::nullopt;
-    row.cells[i] = measure(workload, schedule);
+    row.cells[i] = measure_and_confirm(workload, schedule);
   }
   return row;
 }

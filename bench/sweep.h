@@ -12,6 +12,9 @@ namespace wick::bench {
 
 inline constexpr std::array kLayouts{Layout::Contiguous, Layout::Transposed};
 
+/// An operator counts as slow if wick takes more than this many times as long as eager.
+inline constexpr double kSweepAllowance = 1.1;
+
 struct SweepCell {
   std::string failure{};  ///< If set, the rest is empty.
   Timing eager{};

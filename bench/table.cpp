@@ -10,8 +10,6 @@ namespace {
 
 using Cells = std::vector<std::string>;
 
-constexpr double kSweepAllowance = 1.1;
-
 std::string fixed(double value, int decimals) {
   std::ostringstream text;
   text << std::fixed << std::setprecision(decimals) << value;

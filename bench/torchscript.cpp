@@ -12,9 +12,6 @@
 namespace wick::bench {
 namespace {
 
-// TorchScript profiles its first call and optimises on the second.
-constexpr int kCallsUntilOptimised = 2;
-
 torch::jit::Stack as_stack(const Inputs& inputs) { return {inputs.begin(), inputs.end()}; }
 
 /// Captured tensors and sizes become constants of the graph.
@@ -54,11 +51,9 @@ Function torchscript_function(const Workload& workload) {
   torch::jit::Module frozen = torch::jit::freeze(trace(workload));
   const torch::jit::Module module = torch::jit::optimize_for_inference(frozen);
   // A Method does not keep its module's code alive.
-  Function function = [module, forward = module.get_method("forward")](const Inputs& inputs) {
+  return [module, forward = module.get_method("forward")](const Inputs& inputs) {
     return forward(as_stack(inputs)).toTensor();
   };
-  for (int i = 0; i < kCallsUntilOptimised; ++i) function(workload.inputs);
-  return function;
 }
 
 void export_workload(const Workload& workload, const std::filesystem::path& folder) {

@@ -35,8 +35,8 @@ struct Workload {
 
 /// A workload measured on make_inputs(sizes[0]). The other two sizes teach wick what varies.
 template <class Size = int64_t, class MakeInputs>
-Workload at_sizes(const std::array<Size, 3>& sizes, const MakeInputs& make_inputs, Function function) {
-  return {.function = std::move(function),
+Workload at_sizes(const std::array<Size, 3>& sizes, const MakeInputs& make_inputs, const Function& function) {
+  return {.function = function,
           .inputs = make_inputs(sizes[0]),
           .other_inputs = {make_inputs(sizes[1]), make_inputs(sizes[2])}};
 }
@@ -52,7 +52,7 @@ double check_values(const at::Tensor& actual, const at::Tensor& expected);
 /// As check_values(), and the strides must be the same too.
 double check_result(const at::Tensor& actual, const at::Tensor& expected);
 
-/// Traces, freezes and optimises the workload for its inputs.
+/// Traces, freezes and optimises the workload for its inputs. Its first two calls optimise it further.
 Function torchscript_function(const Workload& workload);
 
 }  // namespace wick::bench

@@ -94,8 +94,10 @@ Workload planar_guidance() {
   constexpr int64_t kRatio = 8;
   const at::Tensor columns = at::arange(kRatio, at::kFloat).view({1, 1, kRatio});
   const at::Tensor rows = at::arange(kRatio, at::kFloat).view({1, kRatio, 1});
-  const auto inputs = [](Image size) {  // In [1, 1.4), which keeps the divisor away from zero.
-    return Inputs{at::rand({1, 4, size.height, size.width}) * 0.4 + 1.0};
+  const auto inputs = [](Image size) {
+    const at::Tensor planes = at::rand({1, 4, size.height, size.width});
+    planes.select(1, 2).add_(1.5);  // Keeps the divisor away from zero, where any rounding would fail the check.
+    return Inputs{planes};
   };
   Workload workload = at_sizes<Image>({{{152, 44}, {119, 37}, {171, 53}}}, inputs, [=](const Inputs& in) {
     const int64_t batch = in[0].size(0);
@@ -111,9 +113,9 @@ Workload planar_guidance() {
   return workload;
 }
 
-Workload overhead_program(Function function) {
+Workload overhead_program(const Function& function) {
   const auto inputs = [](int64_t rows) { return Inputs{at::randn({rows, 32})}; };
-  Workload workload = at_sizes({8, 5, 11}, inputs, std::move(function));
+  Workload workload = at_sizes({8, 5, 11}, inputs, function);
   workload.warm_up_calls = kCallsUntilUntraced;
   return workload;
 }
