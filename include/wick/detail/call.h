@@ -29,8 +29,9 @@ class Session;
 
 /// The tensors that a module owns.
 struct Weights {
-  std::vector<at::Tensor> parameters;
-  std::vector<at::Tensor> buffers;
+  std::vector<at::Tensor> parameters{};
+  std::vector<at::Tensor> buffers{};
+  std::vector<std::string> warnings{};  // About the module, from looking for them.
 };
 
 WICK_API std::shared_ptr<Function> make_function(Options options, std::function<Weights()> find_weights);

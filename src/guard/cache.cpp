@@ -1,0 +1,189 @@
+#include "guard/cache.h"
+
+#include <absl/strings/str_cat.h>
+
+#include <algorithm>
+#include <cstring>
+#include <ranges>
+
+#include "ops/replay.h"
+#include "ops/table.h"
+
+namespace wick::detail {
+namespace {
+
+constexpr int kMostUnusedGraphs = 32;
+constexpr size_t kMostSighted = 4096;
+
+/// Everything about a graph but its slots, as bytes.
+void write_structure(const ops::Graph& graph, std::string& structure) {
+  const size_t words = 5 + 2 * graph.nodes.size() + 2 * graph.inputs.size() + 2 * graph.arguments.size() + graph.lists.size() +
+                       graph.outputs.size();
+  structure.resize(words * sizeof(int32_t));
+  char* next = structure.data();
+  const auto write = [&](size_t value) {
+    const auto word = static_cast<int32_t>(value);
+    next = static_cast<char*>(mempcpy(next, &word, sizeof(word)));
+  };
+  const auto write_all = [&](const auto& items) {
+    write(items.size());
+    if (!items.empty()) next = static_cast<char*>(mempcpy(next, items.data(), items.size() * sizeof(items[0])));
+  };
+  write(graph.nodes.size());
+  for (const ops::Graph::Node& node : graph.nodes) {
+    write(node.op->number);
+    write(node.result_count);
+  }
+  write(graph.inputs.size());
+  for (const ops::TensorId id : graph.inputs) {
+    const ops::Tensor& input = graph.tensors[id];
+    write(id);
+    write(static_cast<size_t>(input.dtype) | input.rank() << 8 | (input.is_wrapped_number ? 1 << 16 : 0));
+  }
+  static_assert(sizeof(ops::Argument) == 2 * sizeof(int32_t) && std::has_unique_object_representations_v<ops::Argument>);
+  write_all(graph.arguments);
+  write_all(graph.lists);
+  write_all(graph.outputs);
+}
+
+}  // namespace
+
+Cache::Cache(const Options& options, Journal& journal, x86::Isa isa)
+    : options_(options), journal_(journal), compiler_(journal, options.dynamic, isa) {}
+
+std::shared_ptr<Entry> Cache::find(const ops::Graph& graph, std::span<const InputOrigin> origins, Lookup& lookup) {
+  write_structure(graph, lookup.structure);
+  lookup.slots.clear();
+  collect_slots(graph, lookup.slots);
+  if (std::shared_ptr<Entry> entry = find_compiled(lookup)) return entry;
+  return compile({graph, origins, lookup.slots}, lookup);
+}
+
+std::shared_ptr<Entry> Cache::find_compiled(Lookup& lookup) const {
+  const absl::ReaderMutexLock lock(mutex_);
+  const auto bucket = buckets_.find(lookup.structure);
+  if (bucket == buckets_.end()) return nullptr;
+  // Older entries have more constants, so they are the faster where they apply.
+  for (const std::shared_ptr<Entry>& entry : bucket->second->entries) {
+    if (entry->guards.admits(lookup.slots, lookup.values)) return entry;
+  }
+  return nullptr;
+}
+
+std::shared_ptr<Entry> Cache::compile(const Request& request, Lookup& lookup) {
+  if (is_sealed_) {
+    note("a graph missed the cache after seal()", "It ran on the reference backend. Warm up with such inputs before sealing.");
+    return nullptr;
+  }
+  const std::shared_ptr<Bucket> bucket = find_or_add_bucket(lookup.structure);
+  if (bucket == nullptr) {
+    note("new graph structures keep coming", "Each is now compiled only when it comes a second time. A loop of varying length does this.");
+    return nullptr;
+  }
+  const absl::MutexLock turn(bucket->compiling);
+  if (std::shared_ptr<Entry> entry = find_compiled(lookup)) return entry;
+  const std::vector<std::shared_ptr<Entry>> entries = [&] {
+    const absl::ReaderMutexLock lock(mutex_);
+    return bucket->entries;
+  }();
+  if (std::ssize(entries) >= options_.recompile_limit) {
+    note(absl::StrCat("graph ", bucket->id, " has reached the recompile limit of ", options_.recompile_limit),
+         "Calls that its versions do not cover run on the reference backend. See the recompiles, or raise Options::recompile_limit.");
+    return nullptr;
+  }
+
+  if (bucket->first_slots.empty()) bucket->first_slots = lookup.slots;
+  bucket->changed.resize(lookup.slots.size());
+  const std::vector<bool> changed_before = bucket->changed;
+  const Slots slots(request.graph, request.origins);
+  for (size_t slot = 0; slot < lookup.slots.size(); ++slot) {
+    if (lookup.slots[slot] != bucket->first_slots[slot] && !slots.is_real(slot)) bucket->changed[slot] = true;
+  }
+  if (!entries.empty()) report_recompile(request, *bucket, *entries.back(), bucket->changed != changed_before);
+
+  const std::shared_ptr<Entry> entry = compiler_.compile(request, bucket->id, bucket->changed);
+  journal_.counters.compiles.add();
+  insert(lookup.structure, bucket, entry);
+  return entry->guards.admits(lookup.slots, lookup.values) ? entry : nullptr;
+}
+
+std::shared_ptr<Cache::Bucket> Cache::find_or_add_bucket(const std::string& structure) {
+  const absl::MutexLock lock(mutex_);
+  if (const auto found = buckets_.find(structure); found != buckets_.end()) return found->second;
+  if (sighted_.size() >= kMostSighted) sighted_.clear();
+  if (are_structures_churning() && sighted_.insert(absl::HashOf(structure)).second) return nullptr;
+  const auto bucket = std::make_shared<Bucket>();
+  bucket->id = next_id_++;
+  return buckets_[structure] = bucket;
+}
+
+bool Cache::are_structures_churning() const {
+  const auto has_run_once = [](const auto& bucket) {
+    return bucket.second->entries.size() == 1 && bucket.second->entries[0]->runs.total() <= 1;
+  };
+  return std::ranges::count_if(buckets_, has_run_once) >= kMostUnusedGraphs;
+}
+
+void Cache::report_recompile(const Request& request, const Bucket& bucket, const Entry& newest, bool has_new_symbols) {
+  const std::string subject = absl::StrCat("graph ", bucket.id);
+  const std::string reason = newest.guards.explain_failure(Slots(request.graph, request.origins), request.slots);
+  std::string_view hint = "This case gets a version of its own, as sizes 0 and 1 do.";
+  if (has_new_symbols && options_.dynamic == Dynamic::Auto) hint = "What changed is symbolic from here on. Sizes 0 and 1 keep versions of their own.";
+  if (options_.dynamic == Dynamic::Never) hint = "Under Dynamic::Never each new value compiles again.";
+  journal_.counters.recompiles.add();
+  journal_.record({EventKind::Recompile, reason, hint, subject}, find_call_site());
+}
+
+void Cache::insert(const std::string& structure, const std::shared_ptr<Bucket>& bucket, const std::shared_ptr<Entry>& entry) {
+  const absl::MutexLock lock(mutex_);
+  // A reset or an eviction may have removed the bucket meanwhile. Then the entry serves this call alone.
+  const auto found = buckets_.find(structure);
+  if (found == buckets_.end() || found->second != bucket) return;
+  entry->last_use = journal_.counters.graph_runs.total();
+  bucket->entries.push_back(entry);
+  if (++entry_count_ > options_.max_graphs) evict_one();
+}
+
+void Cache::evict_one() {
+  auto owner = buckets_.end();
+  const Entry* oldest = nullptr;
+  for (auto bucket = buckets_.begin(); bucket != buckets_.end(); ++bucket) {
+    for (const std::shared_ptr<Entry>& entry : bucket->second->entries) {
+      if (oldest != nullptr && oldest->last_use <= entry->last_use) continue;
+      oldest = entry.get();
+      owner = bucket;
+    }
+  }
+  std::erase_if(owner->second->entries, [&](const auto& entry) { return entry.get() == oldest; });
+  if (owner->second->entries.empty()) buckets_.erase(owner);
+  --entry_count_;
+  note("the least recently used graph was evicted", "If graphs keep compiling again, raise Options::max_graphs.");
+}
+
+void Cache::seal() { is_sealed_ = true; }
+
+void Cache::reset() {
+  const absl::MutexLock lock(mutex_);
+  buckets_.clear();
+  sighted_.clear();
+  entry_count_ = 0;
+  is_sealed_ = false;
+}
+
+std::vector<GraphSummary> Cache::summaries() const {
+  std::vector<GraphSummary> all;
+  const absl::ReaderMutexLock lock(mutex_);
+  for (const auto& [structure, bucket] : buckets_) {
+    for (const std::shared_ptr<Entry>& entry : bucket->entries) {
+      all.push_back({.id = bucket->id,
+                     .operators = entry->operators,
+                     .runs = entry->runs.total(),
+                     .guards = entry->guards.lines(),
+                     .kernels = entry->plan ? entry->plan->kernel_names() : std::vector<std::string>()});
+    }
+  }
+  std::ranges::stable_sort(all, {}, &GraphSummary::id);
+  return all;
+}
+
+}  // namespace wick::detail

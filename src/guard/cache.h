@@ -1,0 +1,64 @@
+// The guard manager. A graph's structure selects a bucket, and the first entry there whose guards admit the call's
+// slots runs. On a miss, the slots that differ from the bucket's first call become symbols, and stay so.
+//
+// Invariants: guards are checked before a kernel sees a pointer. A compile holds no lock that a hit needs. Threads
+// that miss in one bucket take turns, so the later ones find the entry. An entry lives while someone runs it.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+#include <absl/synchronization/mutex.h>
+
+#include "guard/compile.h"
+
+namespace wick::detail {
+
+/// Memory that lookups reuse, so that a hit allocates nothing.
+struct Lookup {
+  std::string structure;
+  std::vector<int64_t> slots;
+  std::vector<int64_t> values;  // For the Formulas of the entry that was found.
+};
+
+class Cache {
+ public:
+  Cache(const Options& options, Journal& journal, x86::Isa isa);
+
+  /// The entry for a graph, compiled now if need be. Null means that the reference backend must run it.
+  std::shared_ptr<Entry> find(const ops::Graph& graph, std::span<const InputOrigin> origins, Lookup& lookup);
+
+  void seal();
+  void reset();
+  [[nodiscard]] std::vector<GraphSummary> summaries() const;
+
+ private:
+  struct Bucket {
+    int64_t id = 0;
+    std::vector<std::shared_ptr<Entry>> entries;  // Newest last. The cache's mutex guards them.
+    absl::Mutex compiling;                        // Guards the rest.
+    std::vector<int64_t> first_slots;
+    std::vector<bool> changed;
+  };
+
+  std::shared_ptr<Entry> find_compiled(Lookup& lookup) const;
+  std::shared_ptr<Entry> compile(const Request& request, Lookup& lookup);
+  std::shared_ptr<Bucket> find_or_add_bucket(const std::string& structure);
+  [[nodiscard]] bool are_structures_churning() const;
+  void report_recompile(const Request& request, const Bucket& bucket, const Entry& newest, bool has_new_symbols);
+  void insert(const std::string& structure, const std::shared_ptr<Bucket>& bucket, const std::shared_ptr<Entry>& entry);
+  void evict_one();
+  void note(std::string_view reason, std::string_view hint) { journal_.record({EventKind::Note, reason, hint}, nullptr); }
+
+  const Options& options_;
+  Journal& journal_;
+  Compiler compiler_;
+  std::atomic<bool> is_sealed_ = false;
+
+  mutable absl::Mutex mutex_;
+  absl::flat_hash_map<std::string, std::shared_ptr<Bucket>> buckets_;
+  absl::flat_hash_set<size_t> sighted_;  // Hashes of structures that were seen once and not compiled.
+  int64_t next_id_ = 0;
+  int entry_count_ = 0;
+};
+
+}  // namespace wick::detail

@@ -1,0 +1,65 @@
+#include "guard/compile.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+#include "ops/print.h"
+#include "ops/replay.h"
+
+namespace wick::detail {
+namespace {
+
+/// An entry for exactly these integers, which runs on the reference backend.
+std::shared_ptr<Entry> reference_entry(const Request& request) {
+  Context context;
+  const Slots slots(request.graph, request.origins);
+  const std::vector<Size> sizes = slots.symbolize(context, request.slots, std::vector<bool>(request.slots.size()), Dynamic::Never);
+  return std::make_shared<Entry>(std::ssize(request.graph.nodes), GuardSet(slots, sizes, {}));
+}
+
+}  // namespace
+
+std::shared_ptr<Entry> Compiler::try_compile(const Request& request, const std::vector<bool>& changed) {
+  Context context;
+  const Slots slots(request.graph, request.origins);
+  std::vector<Size> sizes = slots.symbolize(context, request.slots, changed, policy_);
+  context.start_solving();
+  ops::replay(request.graph, sizes, nullptr);
+  for (Size& size : sizes) size = context.solved(size);
+  context.stop_solving();
+
+  slots.assume_ranges(sizes);
+  ir::Program program(context);
+  ops::replay(request.graph, sizes, &program);
+  std::optional<schedule::Schedule> schedule;
+  if (kernels_.isa() != x86::Isa::None) schedule = schedule::make_schedule(program, lanes_of(kernels_.isa()));
+
+  const size_t guard_count = context.guards().size();
+  auto entry = std::make_shared<Entry>(std::ssize(request.graph.nodes), GuardSet(slots, sizes, context.guards()));
+  if (schedule) entry->plan = std::make_unique<Plan>(program, *schedule, entry->guards.evaluator(), kernels_);
+  if (context.guards().size() != guard_count) throw std::logic_error("the backend made an assumption that is not guarded");
+  entry->guards.evaluator().seal();
+  return entry;
+}
+
+std::shared_ptr<Entry> Compiler::compile(const Request& request, int64_t graph_id, const std::vector<bool>& changed) {
+  const auto start = std::chrono::steady_clock::now();
+  if (journal_.logs(Topic::Graphs)) journal_.log(absl::StrCat("graph ", graph_id, ":\n", to_string(request.graph)));
+  std::shared_ptr<Entry> entry;
+  try {
+    entry = try_compile(request, changed);
+  } catch (const std::bad_alloc&) {
+    throw;  // It may succeed later, so it must not be remembered as a failure.
+  } catch (const std::exception& error) {
+    const std::string reason = absl::StrCat("graph ", graph_id, " could not be compiled (", error.what(), ")");
+    journal_.record({EventKind::Note, reason, "It runs on the reference backend."}, nullptr);
+    entry = reference_entry(request);
+  }
+  if (journal_.logs(Topic::Guards)) {
+    journal_.log(absl::StrCat("guards of graph ", graph_id, ":\n  ", absl::StrJoin(entry->guards.lines(), "\n  ")));
+  }
+  journal_.counters.compile_nanoseconds.add(std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count());
+  return entry;
+}
+
+}  // namespace wick::detail

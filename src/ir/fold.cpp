@@ -1,0 +1,143 @@
+#include "ir/fold.h"
+
+#include <bit>
+#include <optional>
+
+#include "symbolic/bounds.h"
+
+namespace wick::ir {
+namespace {
+
+NodeId constant(Dag& dag, Dtype dtype, int64_t bits) {
+  return dag.add({.op = Op::Constant, .dtype = dtype, .immediate = bits});
+}
+
+double real_value(const Node& node) {
+  if (node.dtype == Dtype::F64) return std::bit_cast<double>(node.immediate);
+  return std::bit_cast<float>(static_cast<int32_t>(node.immediate));
+}
+
+/// The value of an integer node, if it is a Size small enough that arithmetic on it cannot overflow in a kernel.
+std::optional<Size> as_size(const Dag& dag, NodeId id) {
+  constexpr int64_t kLimit = int64_t{1} << 40;
+  if (id == kNoNode) return std::nullopt;
+  const Node& node = dag[id];
+  if (node.dtype != Dtype::I64 || (node.op != Op::Index && node.op != Op::Constant)) return std::nullopt;
+  const Size size = node.op == Op::Index ? node.index : node.immediate;
+  const Range range = range_of(size);
+  return range.low > -kLimit && range.high < kLimit ? std::optional(size) : std::nullopt;
+}
+
+NodeId fold_cast(Dag& dag, const Node& node) {
+  const Node source = dag[node.operands[0]];
+  if (source.dtype == node.dtype) return node.operands[0];
+  if (source.op != Op::Constant || is_half(source.dtype) || is_half(node.dtype)) return kNoNode;
+  if (!is_float(source.dtype)) return constant(dag, node.dtype, constant_bits(node.dtype, source.immediate));
+  return is_float(node.dtype) ? constant(dag, node.dtype, constant_bits(node.dtype, real_value(source))) : kNoNode;
+}
+
+NodeId fold_bitcast(Dag& dag, const Node& node) {
+  const Node source = dag[node.operands[0]];
+  if (source.dtype == node.dtype) return node.operands[0];
+  if (source.op == Op::Constant) return constant(dag, node.dtype, source.immediate);
+  if (source.op != Op::Bitcast) return kNoNode;
+  return dag.add({.op = Op::Bitcast, .dtype = node.dtype, .operands = source.operands});
+}
+
+NodeId fold_logic(const Dag& dag, const Node& node) {
+  if (node.dtype != Dtype::Bool) return kNoNode;
+  for (const int side : {0, 1}) {
+    const Node& known = dag[node.operands[side]];
+    if (known.op != Op::Constant) continue;
+    const bool decides = (known.immediate != 0) == (node.op == Op::Or);
+    return node.operands[decides ? side : 1 - side];
+  }
+  return kNoNode;
+}
+
+/// Keeps arithmetic on positions symbolic, so that an index made by arange needs neither a gather nor a check.
+NodeId fold_sizes(Dag& dag, const Node& node) {
+  const std::optional<Size> a = as_size(dag, node.operands[0]);
+  const std::optional<Size> b = a ? as_size(dag, node.operands[1]) : std::nullopt;
+  if (!a || !b) return kNoNode;
+  const auto index = [&](Size size) { return dag.add({.op = Op::Index, .dtype = Dtype::I64, .index = size}); };
+  const auto decided = [&](Size nonnegative) {
+    if (proves_nonnegative(nonnegative)) return constant(dag, Dtype::Bool, 1);
+    return proves_nonnegative(-nonnegative - 1) ? constant(dag, Dtype::Bool, 0) : kNoNode;
+  };
+  const auto is_small = [](Size size) { return size.is_constant() && std::abs(size.hint()) < (1 << 20); };
+  switch (node.op) {
+    case Op::Add: return index(*a + *b);
+    case Op::Sub: return index(*a - *b);
+    case Op::Mul: return is_small(*a) || is_small(*b) ? index(*a * *b) : kNoNode;
+    case Op::Less: return decided(*b - *a - 1);
+    case Op::LessEqual: return decided(*b - *a);
+    default: break;
+  }
+  if (proves_nonnegative(*b - *a)) return node.operands[node.op == Op::Min ? 0 : 1];
+  return proves_nonnegative(*a - *b) ? node.operands[node.op == Op::Min ? 1 : 0] : kNoNode;
+}
+
+NodeId fold_access(Dag& dag, Node node) {
+  const std::optional<Size> offset = as_size(dag, node.data_offset());
+  if (!offset) return kNoNode;
+  node.index += *offset;
+  node.operands[node.op == Op::Store ? 1 : 0] = kNoNode;
+  return dag.add(node);
+}
+
+}  // namespace
+
+int64_t constant_bits(Dtype dtype, int64_t integer) {
+  switch (dtype) {
+    case Dtype::Bool: return integer != 0 ? 1 : 0;
+    case Dtype::U8: return static_cast<uint8_t>(integer);
+    case Dtype::I8: return static_cast<int8_t>(integer);
+    case Dtype::I16: return static_cast<int16_t>(integer);
+    case Dtype::I32: return static_cast<int32_t>(integer);
+    case Dtype::I64: return integer;
+    case Dtype::F32: return std::bit_cast<int32_t>(static_cast<float>(integer));
+    default: return constant_bits(dtype, static_cast<double>(integer));
+  }
+}
+
+int64_t constant_bits(Dtype dtype, double real) {
+  if (dtype == Dtype::F64) return std::bit_cast<int64_t>(real);
+  if (dtype == Dtype::F32) return std::bit_cast<int32_t>(static_cast<float>(real));
+  throw std::logic_error("a real constant needs the type f32 or f64");
+}
+
+NodeId fold(Dag& dag, const Node& node) {
+  switch (node.op) {
+    case Op::Index: return node.index.is_constant() ? constant(dag, Dtype::I64, node.index.hint()) : kNoNode;
+    case Op::Holds:
+      if (proves_nonnegative(node.index)) return constant(dag, Dtype::Bool, 1);
+      return proves_nonnegative(-node.index - 1) ? constant(dag, Dtype::Bool, 0) : kNoNode;
+    case Op::Load:
+    case Op::Store: return fold_access(dag, node);
+    case Op::Cast: return fold_cast(dag, node);
+    case Op::Bitcast: return fold_bitcast(dag, node);
+    case Op::And:
+    case Op::Or: return fold_logic(dag, node);
+    case Op::Add:
+    case Op::Sub:
+    case Op::Mul:
+    case Op::Min:
+    case Op::Max:
+    case Op::Less:
+    case Op::LessEqual: return fold_sizes(dag, node);
+    case Op::Select:
+      if (node.operands[1] == node.operands[2]) return node.operands[1];
+      if (dag[node.operands[0]].op != Op::Constant) return kNoNode;
+      return node.operands[dag[node.operands[0]].immediate != 0 ? 1 : 2];
+    case Op::Greatest:
+    case Op::Least:
+    case Op::GreatestNumber:
+      return node.domain.is(0) || dag[node.operands[0]].op == Op::Constant ? node.operands[0] : kNoNode;
+    case Op::Sum:
+      return node.domain.is(0) ? dag.add({.op = Op::Cast, .dtype = node.dtype, .operands = node.operands}) : kNoNode;
+    default: return kNoNode;
+  }
+}
+
+}  // namespace wick::ir

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <functional>
+#include <optional>
+
+#include "ir/dag.h"
+#include "symbolic/variables.h"
+
+namespace wick::ir {
+
+/// New values for loop variables, by their index.
+class Substitution {
+ public:
+  void set(const Atom& variable, Size value) { set(variable.index, value); }
+  void set(int index, Size value) {
+    values_[index] = value;
+    replaced_ |= VariableSet{1} << index;
+  }
+  void keep(VariableSet variables) { replaced_ &= ~variables; }
+
+  [[nodiscard]] VariableSet replaced() const { return replaced_; }
+  /// What these variables depend on afterwards.
+  [[nodiscard]] VariableSet image(VariableSet variables) const;
+  [[nodiscard]] Size operator()(Size size) const;
+
+ private:
+  std::array<Size, kMaxVariables> values_;
+  VariableSet replaced_ = 0;
+};
+
+/// Rebuilds expressions with a substitution, folding as it goes.
+class Rewriter {
+ public:
+  /// Adjusts the substitution for the inside of a reduction. Without one, bound variables are replaced like any other.
+  using OnReduction = std::function<void(const Node& reduction, Substitution& inside)>;
+
+  Rewriter(Dag& dag, const Substitution& substitution, OnReduction on_reduction = {})
+      : dag_(dag), substitution_(substitution), on_reduction_(std::move(on_reduction)) {}
+
+  NodeId operator()(NodeId id);
+
+ private:
+  NodeId rebuild(Node node);
+
+  Dag& dag_;
+  Substitution substitution_;
+  OnReduction on_reduction_;
+  absl::flat_hash_map<NodeId, NodeId> done_;
+};
+
+}  // namespace wick::ir

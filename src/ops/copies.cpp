@@ -1,0 +1,162 @@
+#include "ops/lowering.h"
+#include "ops/promotion.h"
+#include "ops/strides.h"
+
+namespace wick::ops {
+namespace {
+
+LowerRule copy_of(int argument) {
+  return [=](const Operands&, Lowering& l) { l.define([&](const Index& index) { return l.element(argument, index); }); };
+}
+
+void add_overwrite(Table& table, const char* name, const ShapeRule& check, LowerRule lower) {
+  const auto shape = [=](const Operands& args, Results& results) {
+    check(args, results);
+    results.add(args.tensor(0));
+  };
+  Operator& op = table.add(name, shape, std::move(lower));
+  op.effect = Effect::Write;
+  op.is_pointwise = true;
+}
+
+/// A tensor of size [0] may join a cat of any shape, and is left out.
+bool is_left_out(const Layout& part) { return part.rank() == 1 && part.sizes[0] == 0; }
+
+void cat_shape(const Operands& args, Results& results) {
+  require(!args.list(0).empty());
+  Promotion promotion;
+  std::optional<Sizes> sizes;
+  MemoryFormat format = suggested_format(args.tensor_with_id(args.list(0)[0]));
+  for (const TensorId id : args.list(0)) {
+    const Tensor& part = args.tensor_with_id(id);
+    require(part.rank() > 0, "a tensor has no dimensions");
+    promotion.add(part);
+    if (suggested_format(part) != format) format = MemoryFormat::Contiguous;
+    if (is_left_out(part)) continue;
+    const int joined = args.axis(1, part.rank());
+    if (!sizes) {
+      sizes = part.sizes;
+      continue;
+    }
+    require(part.rank() == sizes->size(), "the ranks differ");
+    (*sizes)[joined] += part.sizes[joined];
+    for (int axis = 0; axis < part.rank(); ++axis) require(axis == joined || (*sizes)[axis] == part.sizes[axis], "the sizes differ");
+  }
+  if (!sizes) decline("every tensor is empty");
+  results.add(dense(promotion.result(), *sizes, format));
+}
+
+void lower_cat(const Operands& args, Lowering& l) {
+  constexpr size_t kMostFused = 4;
+  const int axis = args.axis(1, l.result().rank());
+  std::vector<std::pair<View, Size>> parts;  // With where each starts.
+  Size start = 0;
+  for (const TensorId id : args.list(0)) {
+    if (args.tensor_with_id(id).is_empty()) continue;
+    parts.emplace_back(l.view_with_id(id), start);
+    start += args.tensor_with_id(id).sizes[axis];
+  }
+  if (parts.size() > kMostFused) {
+    for (const auto& part : parts) {
+      View target = l.unwritten_result();
+      target.layout = narrowed(target.layout, axis, part.second, part.first.layout.sizes[axis]);
+      l.update(target, [&](const Index& index) { return l.load(part.first, index); });
+    }
+    return;
+  }
+  l.define([&](const Index& index) {
+    Value value;
+    for (const auto& [part, first] : parts) {
+      Index inside = index;
+      inside[axis] = clamp(index[axis] - first, 0, part.layout.sizes[axis] - 1);
+      const Value element = cast(l.load(part, inside), l.result().dtype);
+      value = value ? select(l.holds(index[axis] - first), element, value) : element;
+    }
+    return value;
+  });
+}
+
+void repeat_shape(const Operands& args, Results& results) {
+  const Tensor& self = args.tensor(0);
+  Sizes sizes = args.sizes(1);
+  const int lead = sizes.size() - self.rank();
+  require(lead >= 0 && std::ranges::all_of(sizes, [](Size count) { return count >= 0; }));
+  for (int axis = 0; axis < self.rank(); ++axis) sizes[lead + axis] *= self.sizes[axis];
+  results.add(dense(self.dtype, sizes));
+}
+
+void lower_repeat(const Operands& args, Lowering& l) {
+  const Tensor& self = args.tensor(0);
+  l.define([&](Index index) {
+    const int lead = index.size() - self.rank();
+    for (int axis = 0; axis < self.rank(); ++axis) index[lead + axis] = index[lead + axis] % self.sizes[axis];
+    return l.element(0, index);
+  });
+}
+
+void flip_shape(const Operands& args, Results& results) {
+  axis_set(args.list(1), args.tensor(0).rank());
+  results.add(dense_like(args.tensor(0), args.tensor(0).dtype));
+}
+
+void lower_flip(const Operands& args, Lowering& l) {
+  const AxisSet flipped = axis_set(args.list(1), args.tensor(0).rank());
+  l.define([&](Index index) {
+    for (int axis = 0; axis < index.size(); ++axis) {
+      if (flipped[axis]) index[axis] = args.tensor(0).sizes[axis] - 1 - index[axis];
+    }
+    return l.element(0, index);
+  });
+}
+
+void pixel_shuffle_shape(const Operands& args, Results& results) {
+  const Tensor& self = args.tensor(0);
+  const int64_t factor = args.size(1).fixed();
+  const int channels = self.rank() - 3;
+  require(channels >= 0 && factor > 0 && !self.is_empty() && self.sizes[channels] % (Size(factor) * factor) == 0);
+  Sizes sizes = self.sizes;
+  sizes[channels] = sizes[channels] / (factor * factor);
+  sizes[channels + 1] *= factor;
+  sizes[channels + 2] *= factor;
+  require(suggested_format(self) != MemoryFormat::ChannelsLast3d);
+  results.add(dense(self.dtype, sizes, suggested_format(self)));
+}
+
+void lower_pixel_shuffle(const Operands& args, Lowering& l) {
+  const int64_t factor = args.size(1).fixed();
+  l.define([&](Index index) {
+    const int channel = index.size() - 3;
+    for (const int axis : {channel + 1, channel + 2}) {
+      index[channel] = index[channel] * factor + index[axis] % factor;
+      index[axis] = index[axis] / factor;
+    }
+    return l.element(0, index);
+  });
+}
+
+}  // namespace
+
+void add_copies(Table& table) {
+  table.add("clone", [](const Operands& args, Results& results) {
+    results.add(dense_like(args.tensor(0), args.tensor(0).dtype, memory_format(args, 1, MemoryFormat::Preserve)));
+  }, copy_of(0));
+  table.add("_to_copy", [](const Operands& args, Results& results) {
+    const Dtype dtype = tensor_options(args, 1).value_or(args.tensor(0).dtype);
+    results.add(dense_like(args.tensor(0), dtype, memory_format(args, 6, MemoryFormat::Preserve)));
+  }, copy_of(0));
+
+  add_overwrite(table, "copy_", [](const Operands& args, Results&) { expanded(args.tensor(1), args.tensor(0).sizes); }, copy_of(1));
+  add_overwrite(table, "fill_.Scalar", [](const Operands& args, Results&) { require_fits(args.scalar(1), args.tensor(0).dtype); }, copy_of(1));
+  add_overwrite(table, "fill_.Tensor", [](const Operands& args, Results&) { require(args.tensor(1).rank() == 0); }, copy_of(1));
+  add_overwrite(table, "zero_", [](const Operands&, Results&) {}, [](const Operands&, Lowering& l) {
+    l.define([&](const Index&) { return l.constant(l.result().dtype, 0); });
+  });
+
+  table.add("cat", cat_shape, lower_cat);
+  table.add("repeat", repeat_shape, lower_repeat);
+  table.add("flip", flip_shape, lower_flip);
+  table.add("pixel_shuffle", pixel_shuffle_shape, lower_pixel_shuffle);
+  table.transparent.insert(table.transparent.end(), {"stack", "roll", "lift_fresh"});
+}
+
+}  // namespace wick::ops

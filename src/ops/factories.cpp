@@ -1,0 +1,133 @@
+#include <cmath>
+
+#include "ops/lowering.h"
+#include "ops/promotion.h"
+#include "ops/strides.h"
+
+namespace wick::ops {
+namespace {
+
+/// Gives the layout that a factory makes. Its tensor options begin at argument `options`.
+using LayoutRule = std::function<Layout(const Operands&, int options)>;
+
+Dtype dtype_for_number(const Scalar& number) { return number.dtype == Dtype::F64 ? default_float() : number.dtype; }
+
+Layout from_sizes(const Operands& args, int options) {
+  const std::optional<Dtype> dtype = tensor_options(args, options);
+  return dense(dtype ? *dtype : default_float(), args.sizes(0));
+}
+
+Layout like_tensor(const Operands& args, int options) {
+  const Tensor& self = args.tensor(0);
+  return dense_like(self, tensor_options(args, options).value_or(self.dtype), memory_format(args, options + 4, MemoryFormat::Preserve));
+}
+
+Layout new_from_tensor(const Operands& args, int options) {
+  return dense(tensor_options(args, options).value_or(args.tensor(0).dtype), args.sizes(1));
+}
+
+void add_constant(Table& table, const char* name, const LayoutRule& layout, int options, std::optional<int> fill) {
+  Operator& op = table.add(name, [=](const Operands& args, Results& results) { results.add(layout(args, options)); });
+  if (!fill) return;
+  op.lower = [value = *fill](const Operands&, Lowering& l) {
+    l.define([&](const Index&) { return l.constant(l.result().dtype, value); });
+  };
+}
+
+/// The number comes just before the options.
+void add_full(Table& table, const char* name, const LayoutRule& layout, int options) {
+  table.add(
+      name,
+      [=](const Operands& args, Results& results) { require_fits(args.scalar(options - 1), results.add(layout(args, options)).dtype); },
+      [=](const Operands&, Lowering& l) { l.define([&](const Index&) { return l.element(options - 1, {}); }); });
+}
+
+void empty_strided(const Operands& args, Results& results) {
+  Layout& result = results.add(from_sizes(args, 2));
+  result.strides = args.sizes(1);
+  require(result.strides.size() == result.rank() && std::ranges::all_of(result.strides, [](Size stride) { return stride >= 0; }));
+}
+
+/// The arguments of arange, of which there are one, two or three before the options.
+struct Sequence {
+  Sequence(const Operands& args, int count)
+      : start(count > 1 ? args.scalar(0) : Scalar{Dtype::I64, 0}),
+        end(args.scalar(count > 1 ? 1 : 0)),
+        step(count > 2 ? args.scalar(2) : Scalar{Dtype::I64, 1}) {}
+
+  [[nodiscard]] bool is_integral() const {
+    return start.dtype == Dtype::I64 && end.dtype == Dtype::I64 && step.dtype == Dtype::I64;
+  }
+
+  [[nodiscard]] Size length() const {
+    constexpr const char* kDirection = "the step does not lead from the start to the end";
+    for (const Scalar& number : {start, end, step}) require(std::abs(number.hint()) < 0x1p52 && number.dtype != Dtype::Bool);
+    if (!is_integral()) {
+      const double steps = std::ceil((end.fixed() - start.fixed()) / step.fixed());
+      require(steps > 0 && steps < 0x1p52, kDirection);
+      return static_cast<int64_t>(steps);
+    }
+    const int64_t stride = step.bits.fixed();
+    const Size distance = stride > 0 ? end.bits - start.bits : start.bits - end.bits;
+    require(stride != 0 && distance >= 0, kDirection);
+    return ceil_div(distance, std::abs(stride));
+  }
+
+  Scalar start;
+  Scalar end;
+  Scalar step;
+};
+
+void add_arange(Table& table, const char* name, int count) {
+  const auto shape = [=](const Operands& args, Results& results) {
+    const Sequence sequence(args, count);
+    std::optional<Dtype> dtype = tensor_options(args, count);
+    if (!dtype) dtype = sequence.is_integral() ? Dtype::I64 : default_float();
+    require(dtype != Dtype::Bool && (sequence.is_integral() || is_float(*dtype)), "its dtype is not supported");
+    for (const Scalar& number : {sequence.start, sequence.end}) require_fits(number, *dtype);
+    results.add(dense(*dtype, {sequence.length()}));
+  };
+  table.add(name, shape, [=](const Operands& args, Lowering& l) {
+    const Sequence sequence(args, count);
+    l.define([&](const Index& index) {
+      if (sequence.is_integral()) return l.position(sequence.start.bits + index[0] * sequence.step.bits.fixed());
+      return cast(l.position(index[0]), Dtype::F64) * sequence.step.fixed() + sequence.start.fixed();
+    });
+  });
+}
+
+}  // namespace
+
+void add_factories(Table& table) {
+  const auto in_format = [](const Operands& args, int options) {
+    return dense(from_sizes(args, options).dtype, args.sizes(0), memory_format(args, options + 4, MemoryFormat::Contiguous));
+  };
+  add_constant(table, "empty.memory_format", in_format, 1, std::nullopt);
+  add_constant(table, "empty_like", like_tensor, 1, std::nullopt);
+  add_constant(table, "new_empty", new_from_tensor, 2, std::nullopt);
+  table.add("empty_strided", empty_strided);
+
+  add_constant(table, "zeros", from_sizes, 1, 0);
+  add_constant(table, "zeros_like", like_tensor, 1, 0);
+  add_constant(table, "new_zeros", new_from_tensor, 2, 0);
+  add_constant(table, "ones", from_sizes, 1, 1);
+  add_constant(table, "ones_like", like_tensor, 1, 1);
+  add_constant(table, "new_ones", new_from_tensor, 2, 1);
+
+  add_full(table, "full_like", like_tensor, 2);
+  add_full(table, "new_full", new_from_tensor, 3);
+  add_full(table, "full", [](const Operands& args, int options) {
+    const std::optional<Dtype> dtype = tensor_options(args, options);
+    return dense(dtype ? *dtype : dtype_for_number(args.scalar(1)), args.sizes(0));
+  }, 2);
+  add_full(table, "scalar_tensor", [](const Operands& args, int options) {
+    const std::optional<Dtype> dtype = tensor_options(args, options);
+    return dense(dtype ? *dtype : default_float(), {});
+  }, 1);
+
+  add_arange(table, "arange", 1);
+  add_arange(table, "arange.start", 2);
+  add_arange(table, "arange.start_step", 3);
+}
+
+}  // namespace wick::ops

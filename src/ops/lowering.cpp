@@ -1,0 +1,169 @@
+#include "ops/lowering.h"
+
+#include "ops/strides.h"
+
+namespace wick::ops {
+namespace {
+
+Size address_of(const Layout& layout, const Index& index) {
+  Size address = layout.offset;
+  const int lead = index.size() - layout.rank();
+  for (int axis = 0; axis < layout.rank(); ++axis) {
+    if (layout.sizes[axis] != 1) address += index[lead + axis] * layout.strides[axis];
+  }
+  return address;
+}
+
+}  // namespace
+
+Lowering::Lowering(ir::Program& program, const Graph& graph, const std::vector<Tensor>& tensors)
+    : program_(program), graph_(graph), tensors_(tensors) {
+  for (int32_t input = 0; input < std::ssize(graph.inputs); ++input) {
+    program.buffers.push_back({.kind = ir::Buffer::Kind::Input,
+                               .source = input,
+                               .overlaps_written_input = !graph.overlaps.empty() && graph.overlaps[input] != 0});
+  }
+}
+
+void Lowering::lower(const Graph::Node& node, const Operands& operands, std::span<const DataCheck> checks) {
+  node_ = &node;
+  operands_ = &operands;
+  if (node.op->effect == Effect::Create) {
+    for (int which = 0; which < node.result_count; ++which) buffers_.push_back(new_buffer(result(which).end_byte()));
+  }
+  for (const DataCheck& check : checks) add_check(check);
+  bool has_elements = false;
+  for (int which = 0; which < std::max(node.result_count, 1) && node.op->lower; ++which) has_elements |= !result(which).is_empty();
+  if (has_elements) node.op->lower(operands, *this);
+}
+
+void Lowering::finish() {
+  for (int32_t output = 0; output < std::ssize(graph_.outputs); ++output) {
+    ir::Buffer& buffer = program_.buffers[buffers_[graph_.outputs[output]]];
+    buffer.kind = ir::Buffer::Kind::Output;
+    buffer.source = output;
+  }
+}
+
+TensorId Lowering::result_id(int which) const {
+  return node_->op->effect == Effect::Write ? operands_->id(node_->op->target) : node_->first_result + which;
+}
+
+View Lowering::view_with_id(TensorId id) const {
+  const Tensor& tensor = tensors_[id];
+  return {tensor.is_input_data ? tensor.home : buffers_[tensor.home], static_cast<const Layout&>(tensor)};
+}
+
+ir::BufferId Lowering::new_buffer(Size bytes) {
+  program_.buffers.push_back({.bytes = bytes});
+  return static_cast<ir::BufferId>(program_.buffers.size()) - 1;
+}
+
+Value Lowering::load(const View& view, const Index& index, Value offset) {
+  return {dag(), ir::Node{.op = ir::Op::Load,
+                          .dtype = view.layout.dtype,
+                          .operands = {offset.id(), ir::kNoNode, ir::kNoNode},
+                          .immediate = view.buffer,
+                          .index = address_of(view.layout, index)}};
+}
+
+Value Lowering::element(int argument, const Index& index) {
+  if (operands_->is_tensor(argument)) return load(view(argument), index);
+  const Scalar scalar = operands_->scalar(argument);
+  const Value bits = position(scalar.bits);
+  return scalar.dtype == Dtype::F64 ? bitcast(bits, Dtype::F64) : cast(bits, scalar.dtype);
+}
+
+Index Lowering::new_index(const Sizes& sizes, Size& domain) {
+  Index index;
+  for (const Size size : sizes) {
+    index.push_back(size == 1 ? 0 : program_.context.variable(next_variable_++, size));
+    domain += index.back();
+  }
+  return index;
+}
+
+Value Lowering::reduce(ir::Op reduction, const Sizes& sizes, Body body) {
+  Size domain;
+  const Index index = new_index(sizes, domain);
+  return ir::reduce(reduction, body(index), domain);
+}
+
+ir::NodeId Lowering::store(const View& target, Value value, const Index& index, Size domain, Value offset) {
+  return dag().add({.op = ir::Op::Store,
+                    .dtype = target.layout.dtype,
+                    .operands = {cast(value, target.layout.dtype).id(), offset.id(), ir::kNoNode},
+                    .immediate = target.buffer,
+                    .index = address_of(target.layout, index),
+                    .domain = domain});
+}
+
+void Lowering::fill(const View& target, Body body) {
+  if (target.layout.is_empty()) return;
+  next_variable_ = 0;
+  Size domain;
+  const Index index = new_index(target.layout.sizes, domain);
+  program_.stages.push_back({ir::Define{target, store(target, body(index), index, domain)}, node_->op->short_name()});
+}
+
+void Lowering::update(const View& target, Body body, std::optional<Body> offset) {
+  if (target.layout.is_empty()) return;
+  next_variable_ = 0;
+  Size domain;
+  const Index index = new_index(target.layout.sizes, domain);
+  const ir::NodeId node = store(target, body(index), index, domain, offset ? (*offset)(index) : Value());
+  program_.stages.push_back({ir::Update{node}, node_->op->short_name()});
+}
+
+void Lowering::define(int which, Body body) {
+  const Tensor& tensor = tensors_[result_id(which)];
+  View target = view_with_id(result_id(which));
+  if (node_->op->effect != Effect::Write) {
+    fill(target, body);
+    return;
+  }
+  const Size bytes = program_.buffers[target.buffer].bytes;
+  if (tensor.is_input_data || !tensor.offset.is(0) || !same(tensor.numel() * bytes_of(tensor.dtype), bytes) || !is_dense(tensor)) {
+    update(target, body);
+    return;
+  }
+  // Overwriting a whole storage is the same as giving it a new buffer, which leaves fusion free.
+  target.buffer = new_buffer(bytes);
+  fill(target, body);
+  buffers_[tensor.home] = target.buffer;
+}
+
+View Lowering::temporary(const Sizes& sizes, Body body) {
+  require(std::ranges::none_of(sizes, [](Size size) { return size == 0; }), "a temporary is empty");
+  next_variable_ = 0;
+  Size domain;
+  const Index index = new_index(sizes, domain);
+  const Value value = body(index);
+  const Layout layout = dense(value.dtype(), sizes);
+  const View target{new_buffer(layout.end_byte()), layout};
+  program_.stages.push_back({ir::Define{target, store(target, value, index, domain)}, node_->op->short_name()});
+  return target;
+}
+
+View Lowering::product(const View& left, const View& right) {
+  const Layout layout = dense(Dtype::F32, {left.layout.sizes[0], left.layout.sizes[1], right.layout.sizes[2]});
+  const View target{new_buffer(layout.end_byte()), layout};
+  program_.stages.push_back({ir::Product{target, left, right}, node_->op->short_name()});
+  return target;
+}
+
+// The tracer has already checked data that existed when the operator was recorded.
+void Lowering::add_check(const DataCheck& check) {
+  const View source = view_with_id(check.tensor);
+  if (tensors_[check.tensor].is_input_data || source.layout.is_empty()) return;
+  const View flag = temporary({}, [&](const Index&) {
+    return reduce(ir::Op::Greatest, source.layout.sizes, [&](const Index& index) {
+      const Value x = cast(load(source, index), check.nonzero_as.value_or(Dtype::I64));
+      const Value fails = check.nonzero_as ? equal(widen(x), 0) : (x < position(check.low)) | (x >= position(check.high));
+      return cast(fails, Dtype::I32);
+    });
+  });
+  program_.stages.push_back({ir::Check{flag.buffer}, node_->op->short_name()});
+}
+
+}  // namespace wick::ops

@@ -1,0 +1,76 @@
+// What an operator's lowering uses to add stages to a Program.
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include "ir/program.h"
+#include "ir/value.h"
+#include "ops/table.h"
+
+namespace wick::ops {
+
+using ir::Value;
+using ir::View;
+
+/// A position in a tensor.
+using Index = Sizes;
+/// Gives the element at a position.
+using Body = absl::FunctionRef<Value(const Index&)>;
+
+class Lowering {
+ public:
+  /// `tensors` are the graph's, with symbolic layouts.
+  Lowering(ir::Program& program, const Graph& graph, const std::vector<Tensor>& tensors);
+
+  /// Lowers one node of the graph.
+  void lower(const Graph::Node& node, const Operands& operands, std::span<const DataCheck> checks);
+  /// Marks the buffers that hold the graph's outputs.
+  void finish();
+
+  [[nodiscard]] ir::Dag& dag() const { return program_.dag; }
+  [[nodiscard]] View view(int argument) const { return view_with_id(operands_->id(argument)); }
+  [[nodiscard]] View view_with_id(TensorId id) const;
+  [[nodiscard]] const Layout& result(int which = 0) const { return tensors_[result_id(which)]; }
+
+  /// The view broadcasts against the index. `offset`, if given, is a further i64 number of elements.
+  Value load(const View& view, const Index& index, Value offset = {});
+  /// A tensor argument's element, or a number, in its own dtype.
+  Value element(int argument, const Index& index);
+  Value scalar(int argument, Dtype dtype) { return cast(element(argument, {}), dtype); }
+  Value position(Size size) { return ir::position(dag(), size); }
+  Value holds(Size nonnegative) { return ir::is_nonnegative(dag(), nonnegative); }
+  Value constant(Dtype dtype, ir::Operand literal) { return ir::constant(dag(), dtype, literal); }
+  /// Reduces over all positions in `sizes`, none of which is zero.
+  Value reduce(ir::Op reduction, const Sizes& sizes, Body body);
+
+  /// Computes a result. The body's value is cast to the result's dtype.
+  void define(Body body) { define(0, body); }
+  void define(int which, Body body);
+  /// Makes a whole buffer that is laid out as the result be the result.
+  void adopt(const View& view) { buffers_[tensors_[result_id(0)].home] = view.buffer; }
+  /// Computes a contiguous tensor that only this lowering sees. Fusion will usually keep it out of memory.
+  View temporary(const Sizes& sizes, Body body);
+  /// Overwrites part of a buffer, such as a slice of `unwritten_result()`. `offset` is as for load().
+  void update(const View& target, Body body, std::optional<Body> offset = std::nullopt);
+  [[nodiscard]] View unwritten_result() const { return view_with_id(result_id(0)); }
+  /// The batched matrix product of two three-dimensional f32 views.
+  View product(const View& left, const View& right);
+
+ private:
+  [[nodiscard]] TensorId result_id(int which) const;
+  ir::BufferId new_buffer(Size bytes);
+  Index new_index(const Sizes& sizes, Size& domain);
+  ir::NodeId store(const View& target, Value value, const Index& index, Size domain, Value offset = {});
+  void fill(const View& target, Body body);
+  void add_check(const DataCheck& check);
+
+  ir::Program& program_;
+  const Graph& graph_;
+  const std::vector<Tensor>& tensors_;
+  std::vector<ir::BufferId> buffers_;  // What each of the graph's storages holds now.
+  const Graph::Node* node_ = nullptr;
+  const Operands* operands_ = nullptr;
+  int next_variable_ = 0;
+};
+
+}  // namespace wick::ops

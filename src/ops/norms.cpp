@@ -1,0 +1,178 @@
+// Operators that rescale a tensor by statistics of its own: softmax and the normalisations.
+#include "ir/math.h"
+#include "ops/reducer.h"
+#include "ops/strides.h"
+
+namespace wick::ops {
+namespace {
+
+using ir::Op;
+
+void softmax_shape(const Operands& args, Results& results) {
+  const Tensor& self = args.tensor(0);
+  require(is_float(self.dtype) && !args.is_set(2), "its dtype is not supported");
+  wrap_axis(args.flag(1), self.rank());
+  results.add(dense(self.dtype, self.sizes));
+}
+
+// A NaN in a row reaches the sum, and from there every result, so the greatest element may pass over it.
+void lower_softmax(const Operands& args, Lowering& l, bool takes_log) {
+  const Tensor& self = args.tensor(0);
+  const Reducer row(self.sizes, AxisSet().set(args.axis(1, self.rank())));
+  const auto x = [&](const Index& index) { return widen(l.element(0, index)); };
+  const View greatest = row.partial(l, [&](const Index& index) { return row.at(l, index, Op::GreatestNumber, x); });
+  const auto shifted = [&](const Index& index) { return x(index) - l.load(greatest, index); };
+  const View powers = l.temporary(self.sizes, [&](const Index& index) { return ir::exp_of_nonpositive(shifted(index)); });
+  const View scale = row.partial(l, [&](const Index& at) {
+    const Value total = cast(row.at(l, at, Op::Sum, [&](const Index& index) { return l.load(powers, index); }), powers.layout.dtype);
+    return takes_log ? ir::log(total) : 1 / total;
+  });
+  l.define([&](const Index& index) {
+    return takes_log ? shifted(index) - l.load(scale, index) : l.load(powers, index) * l.load(scale, index);
+  });
+}
+
+/// Declines unless the weights from argument `first` up to `end` are absent, or have these sizes and the input's dtype.
+void check_weights(const Operands& args, int first, int end, const Sizes& sizes) {
+  require(is_float(args.tensor(0).dtype), "its dtype is not supported");
+  require(!args.tensor(0).is_empty(), "the tensor is empty");
+  for (int i = first; i < end; ++i) {
+    if (!args.has(i)) continue;
+    require(args.tensor(i).dtype == args.tensor(0).dtype, "the dtypes differ");
+    require(std::ranges::equal(args.tensor(i).sizes, sizes), "a weight has the wrong sizes");
+  }
+}
+
+/// The mean and the reciprocal of the standard deviation, found in two passes.
+struct Moments {
+  Moments(Lowering& l, const View& input, const Reducer& reducer, int epsilon) {
+    const Dtype dtype = arithmetic_type(input.layout.dtype);
+    const auto x = [&](const Index& index) { return widen(l.load(input, index)); };
+    mean = reducer.partial(l, [&](const Index& index) { return cast(reducer.mean_at(l, index, x), dtype); });
+    scale = reducer.partial(l, [&](const Index& at) {
+      const Value variance = reducer.mean_at(l, at, [&](const Index& index) {
+        const Value deviation = x(index) - l.load(mean, index);
+        return deviation * deviation;
+      });
+      return 1 / sqrt(cast(variance, dtype) + l.scalar(epsilon, dtype));
+    });
+  }
+
+  Value normalize(Lowering& l, Value x, const Index& index) const { return (widen(x) - l.load(mean, index)) * l.load(scale, index); }
+
+  /// Defines the operator's second and third results.
+  void define(Lowering& l, const Reducer& reducer) const {
+    l.define(1, [&](const Index& index) { return l.load(mean, reducer.full_index(index)); });
+    l.define(2, [&](const Index& index) { return l.load(scale, reducer.full_index(index)); });
+  }
+
+  View mean;
+  View scale;
+};
+
+/// Applies the optional weight at argument `weight` and the bias after it.
+Value affine(const Operands& args, Lowering& l, Value x, int weight, const Index& index) {
+  const auto parameter = [&](int i) { return widen(l.element(i, index)); };
+  if (args.has(weight) && args.has(weight + 1)) return fma(x, parameter(weight), parameter(weight + 1));
+  if (args.has(weight)) return x * parameter(weight);
+  return args.has(weight + 1) ? x + parameter(weight + 1) : x;
+}
+
+Reducer layer_reducer(const Operands& args) {
+  const Tensor& self = args.tensor(0);
+  const int lead = self.rank() - args[1].count;
+  require(args[1].count > 0 && lead >= 0 && std::ranges::equal(std::span(self.sizes).subspan(lead), args.sizes(1)),
+          "the normalised sizes are not the last ones");
+  return {self.sizes, AxisSet().set() << lead};
+}
+
+void layer_norm_shape(const Operands& args, Results& results) {
+  const Tensor& self = args.tensor(0);
+  const Layout statistic = dense(self.dtype, layer_reducer(args).result_sizes(true));
+  check_weights(args, 2, 4, args.sizes(1));
+  results.add(dense(self.dtype, self.sizes));
+  results.add(statistic);
+  results.add(statistic);
+}
+
+void lower_layer_norm(const Operands& args, Lowering& l) {
+  const Reducer reducer = layer_reducer(args);
+  const Moments moments(l, l.view(0), reducer, 4);
+  moments.define(l, reducer);
+  l.define(0, [&](const Index& index) { return affine(args, l, moments.normalize(l, l.element(0, index), index), 2, index); });
+}
+
+/// The input with its channels split into groups, as [batch, group, channel, ...].
+Layout grouped(const Operands& args) {
+  Layout layout = static_cast<const Layout&>(args.tensor(0));
+  const int64_t groups = args.size(6).fixed();
+  require(layout.rank() >= 2 && groups > 0 && layout.sizes[1] % groups == 0, "the groups do not divide the channels");
+  require(layout.sizes[0] == args.size(3) && layout.sizes[1] == args.size(4) && layout.numel() == args.size(3) * args.size(4) * args.size(5));
+  layout.sizes[1] = layout.sizes[1] / groups;
+  layout.strides.insert(1, layout.strides[1] * layout.sizes[1]);
+  layout.sizes.insert(1, groups);
+  return layout;
+}
+
+void group_norm_shape(const Operands& args, Results& results) {
+  const Tensor& self = args.tensor(0);
+  const Layout groups = grouped(args);
+  check_weights(args, 1, 3, {self.sizes[1]});
+  results.add(dense(self.dtype, self.sizes, suggested_format(self)));
+  results.add(results.add(dense(self.dtype, {groups.sizes[0], groups.sizes[1]})));
+}
+
+void lower_group_norm(const Operands& args, Lowering& l) {
+  const View input{l.view(0).buffer, grouped(args)};
+  const Reducer reducer(input.layout.sizes, AxisSet().set() << 2);
+  const Moments moments(l, input, reducer, 7);
+  moments.define(l, reducer);
+  l.define(0, [&](const Index& index) {
+    const Index group = reducer.full_index({index[0], index[1] / input.layout.sizes[2]});
+    return affine(args, l, moments.normalize(l, l.element(0, index), group), 1, {index[1]});
+  });
+}
+
+void batch_norm_shape(const Operands& args, Results& results) {
+  const Tensor& self = args.tensor(0);
+  const bool uses_own_statistics = args.is_set(5);
+  require(self.rank() >= 2 && args.has(3) != uses_own_statistics && args.has(4) != uses_own_statistics,
+          "it updates running statistics");
+  check_weights(args, 1, 5, {self.sizes[1]});
+  results.add(dense(self.dtype, self.sizes, is_contiguous(self) ? MemoryFormat::Contiguous : suggested_format(self)));
+  results.add(results.add(dense(self.dtype, {uses_own_statistics ? self.sizes[1] : 0})));
+}
+
+void lower_batch_norm(const Operands& args, Lowering& l) {
+  if (args.is_set(5)) {
+    const Reducer reducer(args.tensor(0).sizes, AxisSet().set().reset(1));
+    const Moments moments(l, l.view(0), reducer, 7);
+    moments.define(l, reducer);
+    l.define(0, [&](const Index& index) { return affine(args, l, moments.normalize(l, l.element(0, index), index), 1, {index[1]}); });
+    return;
+  }
+  const Sizes channels{args.tensor(0).sizes[1]};
+  const View scale = l.temporary(channels, [&](const Index& channel) {
+    const Value variance = widen(l.element(4, channel));
+    const Value inverse = 1 / sqrt(variance + l.scalar(7, variance.dtype()));
+    return args.has(1) ? inverse * widen(l.element(1, channel)) : inverse;
+  });
+  l.define(0, [&](const Index& index) {
+    const Value centred = widen(l.element(0, index)) - widen(l.element(3, {index[1]}));
+    const Value factor = l.load(scale, {index[1]});
+    return args.has(2) ? fma(centred, factor, widen(l.element(2, {index[1]}))) : centred * factor;
+  });
+}
+
+}  // namespace
+
+void add_norms(Table& table) {
+  table.add("_softmax", softmax_shape, [](const Operands& args, Lowering& l) { lower_softmax(args, l, false); });
+  table.add("_log_softmax", softmax_shape, [](const Operands& args, Lowering& l) { lower_softmax(args, l, true); });
+  table.add("native_layer_norm", layer_norm_shape, lower_layer_norm);
+  table.add("native_group_norm", group_norm_shape, lower_group_norm);
+  table.add("native_batch_norm", batch_norm_shape, lower_batch_norm);
+  table.transparent.emplace_back("_safe_softmax");
+}
+
+}  // namespace wick::ops

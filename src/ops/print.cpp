@@ -1,0 +1,57 @@
+#include "ops/print.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+#include "ops/table.h"
+
+namespace wick::ops {
+namespace {
+
+std::string declaration(const Graph& graph, TensorId id) {
+  const Tensor& tensor = graph.tensors[id];
+  const auto append = [](std::string* out, Size size) { absl::StrAppend(out, size.hint()); };
+  return absl::StrCat("t", id, ": ", name_of(tensor.dtype), "[", absl::StrJoin(tensor.sizes, ", ", append), "]");
+}
+
+std::string argument_text(const Graph& graph, const Operands& args, int i) {
+  const auto append_tensor = [](std::string* out, TensorId id) { *out += id == kNoTensor ? "none" : absl::StrCat("t", id); };
+  switch (args[i].kind) {
+    case Argument::Kind::Tensor: return absl::StrCat("t", args.id(i));
+    case Argument::Kind::Tensors: return absl::StrCat("[", absl::StrJoin(args.list(i), ", ", append_tensor), "]");
+    case Argument::Kind::Integer: return absl::StrCat(args.size(i).hint());
+    case Argument::Kind::Real: return absl::StrCat(args.scalar(i).hint());
+    case Argument::Kind::Integers:
+      return absl::StrCat("[", absl::StrJoin(std::span(graph.argument_slots).subspan(args[i].index, args[i].count), ", "), "]");
+    case Argument::Kind::Flag: return absl::StrCat(args.flag(i));
+    case Argument::Kind::Flags: return absl::StrCat("[", absl::StrJoin(args.list(i), ", "), "]");
+    case Argument::Kind::Boolean: return args.is_set(i) ? "true" : "false";
+    case Argument::Kind::Word: return std::string(args.word(i));
+    case Argument::Kind::Cpu: return "cpu";
+    default: return "none";
+  }
+}
+
+}  // namespace
+
+std::string to_string(const Graph& graph) {
+  std::string text;
+  for (const TensorId input : graph.inputs) absl::StrAppend(&text, "  input ", declaration(graph, input), "\n");
+  for (size_t number = 0; number < graph.nodes.size(); ++number) {
+    const Graph::Node& node = graph.nodes[number];
+    std::vector<std::string> results;
+    bool is_output = false;
+    for (TensorId id = node.first_result; id < node.first_result + node.result_count; ++id) {
+      results.push_back(declaration(graph, id));
+      is_output |= node.op->effect == Effect::Create && std::ranges::binary_search(graph.outputs, graph.tensors[id].home);
+    }
+    const Operands args(graph, node.first_argument, graph.tensors.data());
+    std::vector<std::string> arguments;
+    for (int i = 0; i < std::ssize(node.op->argument_names); ++i) arguments.push_back(argument_text(graph, args, i));
+    absl::StrAppend(&text, "  #", number, " ", absl::StrJoin(results, ", "), results.empty() ? "" : " = ", node.op->name, "(",
+                    absl::StrJoin(arguments, ", "), is_output ? "), held\n" : ")\n");
+  }
+  return text;
+}
+
+}  // namespace wick::ops

@@ -1,0 +1,79 @@
+#include "ops/promotion.h"
+
+#include <cmath>
+#include <limits>
+
+#include "ir/fold.h"
+#include "ops/table.h"
+
+namespace wick::ops {
+namespace {
+
+int category(Dtype dtype) {
+  if (dtype == Dtype::Bool) return 0;
+  return is_float(dtype) ? 2 : 1;
+}
+
+double greatest_finite(Dtype dtype) {
+  switch (dtype) {
+    case Dtype::F16: return 65504;
+    case Dtype::BF16: return 0x1.FEp127;
+    case Dtype::F32: return std::numeric_limits<float>::max();
+    default: return std::numeric_limits<double>::max();
+  }
+}
+
+}  // namespace
+
+Dtype promote(Dtype a, Dtype b) {
+  if (a == b) return a;
+  if (category(a) != category(b)) return category(a) > category(b) ? a : b;
+  if (bytes_of(a) != bytes_of(b)) return bytes_of(a) > bytes_of(b) ? a : b;
+  return is_float(a) ? Dtype::F32 : Dtype::I16;
+}
+
+bool can_cast(Dtype from, Dtype to) { return category(from) <= category(to); }
+
+Dtype default_float() {
+  require(default_dtype_is_f32(), "the default dtype is not float32");
+  return Dtype::F32;
+}
+
+void Promotion::add(const Tensor& tensor) {
+  add(tensor.is_wrapped_number ? kNumber : (tensor.rank() == 0 ? kZeroDim : kDimensioned), tensor.dtype);
+}
+
+void Promotion::add(const Operands& operands, int i) {
+  if (operands.is_tensor(i)) {
+    add(operands.tensor(i));
+  } else if (operands.has(i)) {
+    add(kNumber, operands.scalar(i).dtype);
+  }
+}
+
+Dtype Promotion::result() const {
+  std::optional<Dtype> result;
+  for (const Rank rank : {kDimensioned, kZeroDim, kNumber}) {
+    const std::optional<Dtype> dtype = best_[rank];
+    if (!dtype || (result && category(*result) >= category(*dtype))) continue;
+    result = rank == kNumber && is_float(*dtype) ? default_float() : *dtype;
+  }
+  if (!result) decline("it has no operands");
+  return *result;
+}
+
+void require_fits(const Scalar& scalar, Dtype dtype) {
+  constexpr const char* kReason = "a number is outside the range of the dtype";
+  const double value = scalar.hint();
+  if (is_float(dtype)) {
+    require(!std::isfinite(value) || std::abs(value) <= greatest_finite(dtype), kReason);
+  } else if (dtype != Dtype::Bool && scalar.dtype == Dtype::F64) {
+    require(std::abs(value) < 0x1p62, kReason);
+    require_fits({Dtype::I64, static_cast<int64_t>(std::ceil(value))}, dtype);
+    require_fits({Dtype::I64, static_cast<int64_t>(std::floor(value))}, dtype);
+  } else if (dtype != Dtype::Bool) {
+    require(ir::constant_bits(dtype, scalar.bits.hint()) == scalar.bits.hint(), kReason);
+  }
+}
+
+}  // namespace wick::ops

@@ -1,0 +1,224 @@
+#include <cmath>
+#include <limits>
+
+#include "ir/math.h"
+#include "ops/promotion.h"
+#include "ops/reducer.h"
+#include "ops/strides.h"
+
+namespace wick::ops {
+namespace {
+
+using ir::Op;
+
+constexpr int kAbsent = -1;
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+/// Where a reduction's overload has its usual arguments.
+struct Signature {
+  const char* name;
+  int axes = kAbsent;
+  int keeps = kAbsent;
+  int dtype = kAbsent;
+
+  /// No axis, or an empty list of them, means all.
+  [[nodiscard]] Reducer reducer(const Operands& args) const {
+    const Tensor& self = args.tensor(0);
+    if (axes != kAbsent && args[axes].kind == Argument::Kind::Flag) return {self.sizes, AxisSet().set(args.axis(axes, self.rank()))};
+    const bool is_all = axes == kAbsent || args.list(axes).empty();
+    return {self.sizes, is_all ? AxisSet().set() : axis_set(args.list(axes), self.rank())};
+  }
+  [[nodiscard]] Layout result(const Operands& args, Dtype type) const {
+    return dense(type, reducer(args).result_sizes(keeps != kAbsent && args.is_set(keeps)));
+  }
+  [[nodiscard]] std::optional<Dtype> requested(const Operands& args) const {
+    return dtype == kAbsent ? std::nullopt : args.dtype(dtype);
+  }
+  void require_elements(const Operands& args) const { require(reducer(args).count() != 0, "it reduces nothing"); }
+};
+
+using DtypeRule = std::function<Dtype(const Signature&, const Operands&)>;
+using ReductionRule = std::function<void(const Reducer&, const Operands&, Lowering&)>;
+
+void add_reduction(Table& table, std::initializer_list<Signature> overloads, const DtypeRule& dtype, const ReductionRule& lower) {
+  for (const Signature& signature : overloads) {
+    table.add(
+        signature.name, [=](const Operands& args, Results& results) { results.add(signature.result(args, dtype(signature, args))); },
+        [=](const Operands& args, Lowering& l) { lower(signature.reducer(args), args, l); });
+  }
+}
+
+/// The operand, converted to the result's dtype as eager does before it reduces.
+auto converted(Lowering& l) {
+  return [&l](const Index& index) { return widen(cast(l.element(0, index), l.result().dtype)); };
+}
+
+auto widened(Lowering& l) {
+  return [&l](const Index& index) { return widen(l.element(0, index)); };
+}
+
+Dtype sum_dtype(const Signature& signature, const Operands& args) {
+  const Dtype self = args.tensor(0).dtype;
+  return signature.requested(args).value_or(is_float(self) ? self : Dtype::I64);
+}
+
+Dtype float_dtype(const Signature& signature, const Operands& args) {
+  const Dtype dtype = signature.requested(args).value_or(args.tensor(0).dtype);
+  require(is_float(dtype), "its dtype is not supported");
+  return dtype;
+}
+
+Dtype own_dtype(const Signature& signature, const Operands& args) {
+  signature.require_elements(args);
+  return args.tensor(0).dtype;
+}
+
+/// The position of the first element that is the extreme, or of the first NaN.
+Value first_position(const Reducer& reducer, Lowering& l, const Index& at, const View& extreme) {
+  const Dtype dtype = reducer.count() <= INT32_MAX ? Dtype::I32 : Dtype::I64;
+  return reducer.at(l, at, Op::Least, [&](const Index& index) {
+    const Value x = widen(l.element(0, index));
+    const Value matches = equal(x, l.load(extreme, index));
+    return select(is_float(x.dtype()) ? matches | is_nan(x) : matches, cast(l.position(reducer.flat_position(index)), dtype),
+                  cast(l.position(reducer.count() - 1), dtype));
+  });
+}
+
+View find_extreme(const Reducer& reducer, Lowering& l, Op extreme) {
+  return reducer.partial(l, [&](const Index& index) { return reducer.at(l, index, extreme, widened(l)); });
+}
+
+void add_extremes(Table& table, Op extreme, Signature values, Signature all, Signature both, Signature positions) {
+  add_reduction(table, {values, all}, own_dtype, [=](const Reducer& reducer, const Operands&, Lowering& l) {
+    l.define([&](const Index& index) { return reducer.at(l, index, extreme, widened(l)); });
+  });
+  const auto position_dtype = [](const Signature& signature, const Operands& args) {
+    require(own_dtype(signature, args) != Dtype::Bool, "its dtype is not supported");
+    return Dtype::I64;
+  };
+  add_reduction(table, {positions}, position_dtype, [=](const Reducer& reducer, const Operands&, Lowering& l) {
+    const View best = find_extreme(reducer, l, extreme);
+    l.define([&](const Index& index) { return first_position(reducer, l, index, best); });
+  });
+  const auto shape = [=](const Operands& args, Results& results) {
+    results.add(both.result(args, own_dtype(both, args)));
+    results.add(both.result(args, Dtype::I64));
+  };
+  table.add(both.name, shape, [=](const Operands& args, Lowering& l) {
+    const Reducer reducer = both.reducer(args);
+    const View best = find_extreme(reducer, l, extreme);
+    l.define(0, [&](const Index& index) { return l.load(best, reducer.full_index(index)); });
+    l.define(1, [&](const Index& index) { return first_position(reducer, l, index, best); });
+  });
+}
+
+void add_quantifier(Table& table, std::initializer_list<Signature> overloads, bool is_any) {
+  const auto dtype = [](const Signature& signature, const Operands& args) {
+    // Here an empty list means no axis.
+    require(signature.axes == kAbsent || args[signature.axes].kind != Argument::Kind::Flags || args[signature.axes].count > 0);
+    return args.tensor(0).dtype == Dtype::U8 ? Dtype::U8 : Dtype::Bool;
+  };
+  add_reduction(table, overloads, dtype, [=](const Reducer& reducer, const Operands&, Lowering& l) {
+    l.define([&](const Index& at) {
+      const Value found = reducer.at(l, at, Op::Greatest, [&](const Index& index) {
+        const Value x = widen(l.element(0, index));
+        return cast(is_any ? not_equal(x, 0) : equal(x, 0), Dtype::I32);
+      });
+      return equal(found, is_any ? 1 : 0);
+    });
+  });
+}
+
+Scalar correction_of(const Operands& args) { return args.has(2) ? args.scalar(2) : Scalar{Dtype::I64, 1}; }
+
+// In f64 and in two passes, so that neither the range of the squares nor a large mean costs accuracy.
+void add_spread(Table& table, const char* name, bool takes_root) {
+  const auto dtype = [](const Signature& signature, const Operands& args) {
+    const auto count = static_cast<double>(signature.reducer(args).count().hint());
+    require(count > std::max(correction_of(args).hint(), 0.0), "it has too few elements, of which eager warns");
+    return float_dtype(signature, args);
+  };
+  add_reduction(table, {{name, 1, 3}}, dtype, [=](const Reducer& reducer, const Operands& args, Lowering& l) {
+    const auto x = [&](const Index& index) { return cast(l.element(0, index), Dtype::F64); };
+    const View mean = reducer.partial(l, [&](const Index& index) { return reducer.mean_at(l, index, x); });
+    l.define([&](const Index& at) {
+      const Value squares = reducer.at(l, at, Op::Sum, [&](const Index& index) {
+        const Value deviation = x(index) - l.load(mean, index);
+        return deviation * deviation;
+      });
+      const Value correction = args.has(2) ? l.scalar(2, Dtype::F64) : l.constant(Dtype::F64, 1);
+      const Value variance = squares / (cast(l.position(reducer.count()), Dtype::F64) - correction);
+      return takes_root ? sqrt(variance) : variance;
+    });
+  });
+}
+
+Dtype norm_dtype(const Signature& signature, const Operands& args) {
+  const Dtype dtype = float_dtype(signature, args);
+  const Dtype self = own_dtype(signature, args);
+  require(is_float(self) && promote(self, dtype) == dtype, "its dtype is not supported");
+  require(!args.has(1) || (args.scalar(1).dtype != Dtype::Bool && !std::isnan(args.scalar(1).hint())));
+  return dtype;
+}
+
+void lower_norm(const Reducer& reducer, const Operands& args, Lowering& l) {
+  const double order = args.has(1) ? args.scalar(1).fixed() : 2;
+  l.define([&](const Index& at) {
+    const auto size = [&](const Index& index) { return abs(converted(l)(index)); };
+    if (order != 0 && reducer.count() == 1) return size(reducer.full_index(at));
+    if (std::isinf(order)) return reducer.at(l, at, order > 0 ? Op::Greatest : Op::Least, size);
+    const Value total = cast(reducer.at(l, at, Op::Sum, [&](const Index& index) {
+      const Value x = size(index);
+      if (order == 0) return cast(not_equal(x, 0), x.dtype());
+      return order == 1 ? x : (order == 2 ? x * x : ir::pow(x, constant_like(x, order)));
+    }), arithmetic_type(l.result().dtype));
+    if (order == 0 || order == 1) return total;
+    return order == 2 ? sqrt(total) : ir::pow(total, constant_like(total, 1 / order));
+  });
+}
+
+void lower_logsumexp(const Reducer& reducer, const Operands& /*args*/, Lowering& l) {
+  const View shift = reducer.partial(l, [&](const Index& index) {
+    const Value greatest = reducer.at(l, index, Op::Greatest, converted(l));
+    return select(equal(abs(greatest), kInfinity), 0, greatest);
+  });
+  l.define([&](const Index& at) {
+    const Value offset = l.load(shift, reducer.full_index(at));
+    const Value total = reducer.at(l, at, Op::Sum, [&](const Index& index) { return ir::exp(converted(l)(index) - offset); });
+    return ir::log(cast(total, offset.dtype())) + offset;
+  });
+}
+
+}  // namespace
+
+void add_reductions(Table& table) {
+  add_reduction(table, {{"sum", kAbsent, kAbsent, 1}, {"sum.dim_IntList", 1, 2, 3}}, sum_dtype,
+                [](const Reducer& reducer, const Operands&, Lowering& l) {
+                  l.define([&](const Index& index) { return reducer.at(l, index, Op::Sum, converted(l)); });
+                });
+  add_reduction(table, {{"mean", kAbsent, kAbsent, 1}, {"mean.dim", 1, 2, 3}}, float_dtype,
+                [](const Reducer& reducer, const Operands&, Lowering& l) {
+                  const Dtype dtype = arithmetic_type(l.result().dtype);
+                  const auto x = [&](const Index& index) { return cast(l.element(0, index), dtype); };
+                  l.define([&](const Index& index) {
+                    return cast(reducer.at(l, index, Op::Sum, x), dtype) / cast(l.position(reducer.count()), dtype);
+                  });
+                });
+  add_extremes(table, Op::Greatest, {"amax", 1, 2}, {"max"}, {"max.dim", 1, 2}, {"argmax", 1, 2});
+  add_extremes(table, Op::Least, {"amin", 1, 2}, {"min"}, {"min.dim", 1, 2}, {"argmin", 1, 2});
+  add_quantifier(table, {{"any"}, {"any.dim", 1, 2}, {"any.dims", 1, 2}}, true);
+  add_quantifier(table, {{"all"}, {"all.dim", 1, 2}, {"all.dims", 1, 2}}, false);
+  add_spread(table, "var.correction", false);
+  add_spread(table, "std.correction", true);
+  add_reduction(table,
+                {{"linalg_vector_norm", 2, 3, 4}, {"norm.Scalar"}, {"norm.ScalarOpt_dtype", kAbsent, kAbsent, 2},
+                 {"norm.ScalarOpt_dim", 2, 3}, {"norm.ScalarOpt_dim_dtype", 2, 3, 4}},
+                norm_dtype, lower_norm);
+  const auto logsumexp_dtype = [](const Signature& signature, const Operands& args) {
+    require(!args.list(1).empty() && !args.tensor(0).is_empty());
+    return to_float(own_dtype(signature, args));
+  };
+  add_reduction(table, {{"logsumexp", 1, 2}}, logsumexp_dtype, lower_logsumexp);
+}
+
+}  // namespace wick::ops

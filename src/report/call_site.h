@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace wick::detail {
+
+/// The innermost return addresses outside wick and LibTorch. Equal sites are one object, which lives for good.
+struct CallSite {
+  std::vector<uintptr_t> addresses;
+};
+
+/// Where the program called from. `stack_limit` is an address further out on this thread's stack, such as that of the
+/// compiled call. With it, frames beyond are left out, and a site that was seen before is found without unwinding.
+const CallSite* find_call_site(const void* stack_limit = nullptr);
+
+/// Such as "sampler.cpp:41 (correlation_forward)". The first use reads debug information, which takes a while.
+std::string describe(const CallSite& site);
+
+}  // namespace wick::detail

@@ -1,0 +1,53 @@
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+#include <wick/report.h>
+
+#include <ostream>
+
+#include "report/journal.h"
+
+namespace wick {
+
+std::string_view detail::name_of(EventKind kind) {
+  constexpr std::array<std::string_view, 4> kNames{"graph break", "fallback", "recompile", "note"};
+  return kNames[static_cast<size_t>(kind)];
+}
+
+std::string detail::to_string(EventKind kind, const Event& event) {
+  std::string text(name_of(kind));
+  if (event.count > 1) absl::StrAppend(&text, " x", event.count);
+  if (!event.where.empty()) absl::StrAppend(&text, " at ", event.where);
+  absl::StrAppend(&text, ": ", event.what, ".");
+  if (!event.hint.empty()) absl::StrAppend(&text, "\n  ", event.hint);
+  return text;
+}
+
+std::ostream& operator<<(std::ostream& out, const Stats& stats) {
+  return out << absl::StrFormat(
+             "calls %d, graph runs %d (reference %d), compiles %d (recompiles %d, %.1f ms), graph breaks %d, "
+             "operators compiled %d, fallbacks %d, kernel launches %d, memory %d bytes",
+             stats.calls, stats.graph_runs, stats.reference_runs, stats.compiles, stats.recompiles,
+             std::chrono::duration<double, std::milli>(stats.compile_time).count(), stats.graph_breaks,
+             stats.compiled_ops, stats.fallback_ops, stats.kernel_launches, stats.memory_bytes);
+}
+
+std::ostream& operator<<(std::ostream& out, const Report& report) {
+  using detail::EventKind;
+  const std::string prefix = report.name.empty() ? "" : report.name + ": ";
+  const auto print = [&](EventKind kind, const std::vector<Event>& events) {
+    for (const Event& event : events) out << prefix << detail::to_string(kind, event) << '\n';
+  };
+  print(EventKind::Break, report.breaks);
+  print(EventKind::Fallback, report.fallbacks);
+  print(EventKind::Recompile, report.recompiles);
+  print(EventKind::Note, report.notes);
+  for (const GraphSummary& graph : report.graphs) {
+    out << absl::StrFormat("%sgraph %d: operators %d, kernels %d, runs %d\n", prefix, graph.id, graph.operators,
+                           graph.kernels.size(), graph.runs);
+    for (const std::string& guard : graph.guards) out << "  guard  " << guard << '\n';
+    for (const std::string& kernel : graph.kernels) out << "  kernel " << kernel << '\n';
+  }
+  return out;
+}
+
+}  // namespace wick

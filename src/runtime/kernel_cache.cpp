@@ -1,0 +1,41 @@
+#include "runtime/kernel_cache.h"
+
+#include <absl/strings/str_cat.h>
+
+namespace wick::detail {
+
+std::shared_ptr<const x86::Code> KernelCache::code_for(const ir::Kernel& kernel, std::string_view name) {
+  // The number of pointers decides where the symbols are, and an unused pointer does not show in the text.
+  const std::string text = absl::StrCat("pointers ", kernel.pointer_count, "\n", to_string(kernel));
+  {
+    const absl::MutexLock lock(mutex_);
+    if (const auto found = known_.find(text); found != known_.end()) {
+      if (std::shared_ptr<const x86::Code> code = found->second.lock()) return code;
+    }
+  }
+  if (journal_.logs(Topic::Ir)) journal_.log(absl::StrCat("kernel ", name, ", ", text));
+  std::shared_ptr<const x86::Code> code = assemble(kernel, name);
+
+  const absl::MutexLock lock(mutex_);
+  known_[text] = code;
+  if (known_.size() >= size_to_prune_at_) {
+    absl::erase_if(known_, [](const auto& entry) { return entry.second.expired(); });
+    size_to_prune_at_ = 2 * known_.size() + 64;
+  }
+  return code;
+}
+
+std::shared_ptr<const x86::Code> KernelCache::assemble(const ir::Kernel& kernel, std::string_view name) {
+  std::string listing;
+  const bool is_listed = journal_.logs(Topic::Asm);
+  auto code = std::make_unique<const x86::Code>(x86::assemble(kernel, {.isa = isa_, .listing = is_listed ? &listing : nullptr}));
+  if (is_listed) journal_.log(absl::StrCat("assembly of kernel ", name, ":\n", listing));
+  Counter& memory = journal_.counters.memory_bytes;
+  memory.add(static_cast<int64_t>(code->mapped_bytes()));
+  return {code.release(), [&memory](const x86::Code* dead) {
+            memory.add(-static_cast<int64_t>(dead->mapped_bytes()));
+            delete dead;
+          }};
+}
+
+}  // namespace wick::detail

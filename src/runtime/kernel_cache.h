@@ -1,0 +1,31 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/synchronization/mutex.h>
+
+#include <memory>
+
+#include "report/journal.h"
+#include "x86/code.h"
+
+namespace wick::detail {
+
+/// Machine code by its IR, so that equal layers and unrolled steps are assembled once. Plans own the code.
+class KernelCache {
+ public:
+  KernelCache(Journal& journal, x86::Isa isa) : journal_(journal), isa_(isa) {}
+
+  [[nodiscard]] x86::Isa isa() const { return isa_; }
+  std::shared_ptr<const x86::Code> code_for(const ir::Kernel& kernel, std::string_view name);
+
+ private:
+  std::shared_ptr<const x86::Code> assemble(const ir::Kernel& kernel, std::string_view name);
+
+  Journal& journal_;
+  x86::Isa isa_;
+  absl::Mutex mutex_;
+  absl::flat_hash_map<std::string, std::weak_ptr<const x86::Code>> known_;
+  size_t size_to_prune_at_ = 64;
+};
+
+}  // namespace wick::detail

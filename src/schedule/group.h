@@ -1,0 +1,66 @@
+// A kernel while the fuser grows it.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include "ir/rewrite.h"
+#include "schedule/fusion.h"
+
+namespace wick::schedule {
+
+/// A load in a group, and the loops around it from the outermost in.
+struct Use {
+  int group;
+  ir::NodeId load;
+  Variables loops;
+  bool is_in_reduction;
+
+  bool operator==(const Use&) const = default;
+};
+
+class Group {
+ public:
+  /// Starts the kernel of the stage at `position`, which has this store.
+  Group(ir::Program& program, int position, ir::NodeId store);
+
+  [[nodiscard]] int position() const { return position_; }
+  [[nodiscard]] const Variables& loops() const { return loops_; }
+  [[nodiscard]] const std::vector<ir::NodeId>& stores() const { return stores_; }
+  [[nodiscard]] bool is_update() const { return std::holds_alternative<ir::Update>(program_.stages[position_].work); }
+
+  /// A stage's value at the element that `index` addresses in its buffer.
+  ir::NodeId instantiate(const ir::Define& stage, Size index);
+  /// Whether a reduction that depends on these variables can run once for each of their values.
+  [[nodiscard]] bool can_hoist(VariableSet variables) const;
+  /// Computes `value` in place of `load`.
+  void replace(ir::NodeId load, ir::NodeId value);
+  void add_store(ir::NodeId store) { stores_.push_back(store); }
+  void add_origin(std::string_view origin) { origins_.push_back(origin); }
+
+  /// Reports each load in an expression that stands where `place` does.
+  void for_each_use(ir::NodeId root, const Use& place, absl::FunctionRef<void(const Use&)> visit);
+
+  FusedKernel finish();
+
+  int weight = 0;  // Its nodes, as a measure of compile time and register pressure.
+
+ private:
+  const Atom* new_variable(Size extent);
+  void bind(const ir::Node& reduction, ir::Substitution& inside);
+  ir::NodeId resolve(ir::NodeId id, absl::flat_hash_map<ir::NodeId, ir::NodeId>& done);
+
+  ir::Program& program_;
+  int position_;
+  Variables variables_;
+  Variables loops_;
+  std::vector<ir::NodeId> stores_;
+  std::vector<std::string_view> origins_;
+  absl::flat_hash_map<ir::NodeId, ir::NodeId> replacements_;
+  std::vector<VariableSet> hoisted_;  // The free variables of each reduction.
+  VariableSet bound_ = 0;
+};
+
+/// The variables of a store, from the greatest stride to the least.
+Variables loops_of(const ir::Node& store);
+
+}  // namespace wick::schedule

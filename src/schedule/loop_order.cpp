@@ -1,0 +1,129 @@
+#include "schedule/loop_order.h"
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "schedule/group.h"
+
+namespace wick::schedule {
+namespace {
+
+using ir::Node;
+using ir::NodeId;
+
+/// Estimates the instructions that a nest executes, for one choice of vector variable.
+class CostModel {
+ public:
+  CostModel(const ir::Dag& dag, int lanes) : dag_(dag), lanes_(lanes) {}
+
+  double nest_cost(NodeId root, const Variables& loops, const Atom* vector) {
+    double total = trips(loops, set_of(loops), vector);
+    absl::flat_hash_set<NodeId> seen;
+    std::vector<NodeId> stack{is_reduction(dag_[root].op) ? dag_[root].operands[0] : root};
+    while (!stack.empty()) {
+      const NodeId id = stack.back();
+      stack.pop_back();
+      if (id == ir::kNoNode || dag_[id].mentioned == 0 || !seen.insert(id).second) continue;
+      const Node& node = dag_[id];
+      if (is_reduction(node.op)) {
+        total += reduction_cost(id, loops, vector);
+        continue;
+      }
+      const double each = is_access(node.op) ? access_cost(node, vector) : dag_.cost(id);
+      total += each * trips(loops, node.free | node.domain.variables(), vector);
+      stack.insert(stack.end(), node.operands.begin(), node.operands.end());
+    }
+    return total;
+  }
+
+ private:
+  [[nodiscard]] double trips(const Variables& loops, VariableSet variables, const Atom* vector) const {
+    double count = 1;
+    for (const Atom* variable : loops) {
+      const auto extent = static_cast<double>(typical_extent(variable));
+      if ((variable->variables & variables) != 0) count *= variable == vector ? std::ceil(extent / lanes_) : extent;
+    }
+    return count;
+  }
+
+  [[nodiscard]] double access_cost(const Node& access, const Atom* vector) const {
+    if (vector == nullptr) return 1;
+    const NodeId offset = access.data_offset();
+    const bool is_indirect = offset != ir::kNoNode && (dag_[offset].free & vector->variables) != 0;
+    const std::optional<Size> stride = stride_along(access.index, vector);
+    if (!stride) return 4.0 * lanes_;
+    if (is_indirect) return 2.0 * lanes_;
+    if (stride->is(0)) return 1;
+    const bool is_store = access.op == ir::Op::Store;
+    if (stride->is(1) || (stride->is(-1) && !is_store)) return is_store && typical_extent(vector) < lanes_ ? 6 : 1;
+    return (is_store ? 2.0 : 1.0) * lanes_;
+  }
+
+  double reduction_cost(NodeId id, const Variables& around, const Atom* vector) {
+    const Node& node = dag_[id];
+    if (vector != nullptr && (node.free & vector->variables) == 0) vector = nullptr;
+    if (const auto found = reductions_.find({id, vector}); found != reductions_.end()) return found->second;
+    Variables loops;
+    std::ranges::copy_if(around, std::back_inserter(loops), [&](const Atom* v) { return (v->variables & node.free) != 0; });
+    const double across_lanes = 12 * trips(loops, node.free, nullptr);
+    const Variables bound = variables_in(node.domain);
+    loops.insert(loops.end(), bound.begin(), bound.end());
+    double cost = nest_cost(id, loops, vector);
+    if (vector == nullptr) {
+      for (const Atom* variable : bound) cost = std::min(cost, nest_cost(id, loops, variable) + across_lanes);
+    }
+    return reductions_[{id, vector}] = cost;
+  }
+
+  const ir::Dag& dag_;
+  int lanes_;
+  absl::flat_hash_map<std::pair<NodeId, const Atom*>, double> reductions_;
+};
+
+}  // namespace
+
+int64_t typical_extent(const Atom* variable) {
+  const Size extent = extent_of(variable);
+  return extent.is_constant() ? extent.hint() : std::max<int64_t>(extent.hint(), 32);
+}
+
+Variables order_loops(const ir::Dag& dag, NodeId root) {
+  const std::vector<NodeId> nodes = dag.reachable({dag[root].operands.data(), 1});
+  Variables loops = dag[root].op == ir::Op::Store ? loops_of(dag[root]) : variables_in(dag[root].domain);
+  if (is_reduction(dag[root].op)) {
+    std::ranges::stable_sort(loops, std::greater{}, [&](const Atom* variable) {
+      int64_t greatest = 0;
+      for (const NodeId id : nodes) {
+        greatest = std::max(greatest, std::abs(stride_along(dag[id].index, variable).value_or(0).hint()));
+      }
+      return greatest;
+    });
+  }
+  // A reduction runs once only if the variables that it depends on are the outermost.
+  std::ranges::stable_sort(loops, std::greater{}, [&](const Atom* variable) {
+    return std::ranges::count_if(
+        nodes, [&](NodeId id) { return is_reduction(dag[id].op) && (dag[id].free & variable->variables) != 0; });
+  });
+  return loops;
+}
+
+const Atom* choose_vector_loop(const ir::Dag& dag, NodeId root, const Variables& open, const Variables& candidates,
+                               int lanes) {
+  Variables loops = open;
+  loops.insert(loops.end(), candidates.begin(), candidates.end());
+  CostModel model(dag, lanes);
+  const Atom* best = nullptr;
+  double least = model.nest_cost(root, loops, nullptr);
+  for (const Atom* candidate : candidates) {
+    const double cost = model.nest_cost(root, loops, candidate);
+    if (cost > least) continue;
+    best = candidate;
+    least = cost;
+  }
+  return best;
+}
+
+}  // namespace wick::schedule

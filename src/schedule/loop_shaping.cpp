@@ -1,0 +1,177 @@
+#include "schedule/loop_shaping.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "ir/rewrite.h"
+#include "schedule/group.h"
+#include "symbolic/bounds.h"
+
+namespace wick::schedule {
+namespace {
+
+using ir::Node;
+using ir::NodeId;
+
+constexpr size_t kMostPieces = 24;
+constexpr int kVariablesToSpare = 16;
+
+/// The first value of `variable` at which something changes.
+struct Cut {
+  const Atom* variable;
+  Size at;
+};
+
+/// Where `size`, a linear function of one variable, changes between negative and not. With `zero_suits_both`, the
+/// point where it is zero may go to either side.
+std::optional<Cut> find_sign_change(Size size, bool zero_suits_both) {
+  if (!std::has_single_bit(size.variables())) return std::nullopt;
+  const Atom* variable = variables_in(size)[0];
+  const std::optional<Size> slope = stride_along(size, variable);
+  if (!slope || !slope->is_constant()) return std::nullopt;
+  const Size start = known_part(size, 0);
+  const Size at = slope->hint() > 0 ? ceil_div(-start, *slope) : ceil_div(start + (zero_suits_both ? 0 : 1), -*slope);
+  const Size after = extent_of(variable) - at;
+  if (at.is(0) || after.is(0) || !proves_nonnegative(at) || !proves_nonnegative(after)) return std::nullopt;
+  return Cut{variable, at};
+}
+
+class Shaper {
+ public:
+  Shaper(ir::Program& program, std::vector<NodeId>& stores) : program_(program), dag_(program.dag), stores_(stores) {
+    for (const NodeId store : stores) next_index_ = std::max<int>(next_index_, std::bit_width(dag_[store].mentioned));
+  }
+
+  void run() {
+    while (has_variables() && (split_a_division() || cut_a_loop())) {
+    }
+    while (has_variables() && merge_two_loops()) {
+    }
+  }
+
+ private:
+  [[nodiscard]] bool has_variables() const { return next_index_ < kMaxVariables - kVariablesToSpare; }
+
+  Size new_variable(Size extent) { return extent.is(1) ? 0 : program_.context.variable(next_index_++, extent); }
+
+  void rewrite_all(const ir::Substitution& substitution) {
+    ir::Rewriter rewrite(dag_, substitution);
+    for (NodeId& store : stores_) store = rewrite(store);
+  }
+
+  bool split_a_division() {
+    const Atom* variable = nullptr;
+    Size divisor;
+    for (const NodeId id : dag_.reachable(stores_)) {
+      for_each_atom(dag_[id].index, [&](const Atom& atom) {
+        const bool divides = atom.kind == Atom::Kind::Quotient || atom.kind == Atom::Kind::Remainder;
+        const Atom* dividend = divides && atom.b.variables() == 0 ? as_atom(atom.a) : nullptr;
+        if (variable != nullptr || dividend == nullptr || dividend->kind != Atom::Kind::Variable) return;
+        if (!(extent_of(dividend) % atom.b).is(0)) return;
+        variable = dividend;
+        divisor = atom.b;
+      });
+    }
+    if (variable == nullptr) return false;
+    const Size high = new_variable(extent_of(variable) / divisor);
+    ir::Substitution substitution;
+    substitution.set(*variable, high * divisor + new_variable(divisor));
+    rewrite_all(substitution);
+    return true;
+  }
+
+  /// Prefers outer loops, whose cuts leave whole regions constant, and conditions, whose cuts settle their clamps too.
+  [[nodiscard]] std::optional<Cut> find_cut(NodeId store) const {
+    std::vector<Cut> cuts;
+    const std::vector<NodeId> nodes = dag_.reachable({&store, 1});
+    const auto consider = [&](Size size, bool zero_suits_both) {
+      if (const auto cut = find_sign_change(size, zero_suits_both)) cuts.push_back(*cut);
+    };
+    for (const NodeId id : nodes) {
+      if (dag_[id].op == ir::Op::Holds) consider(dag_[id].index, false);
+    }
+    for (const NodeId id : nodes) {
+      for_each_atom(dag_[id].index, [&](const Atom& atom) {
+        if (atom.kind == Atom::Kind::Min || atom.kind == Atom::Kind::Max) consider(atom.a - atom.b, true);
+      });
+    }
+    for (const Atom* variable : loops_of(dag_[store])) {
+      if (const auto cut = std::ranges::find(cuts, variable, &Cut::variable); cut != cuts.end()) return *cut;
+    }
+    return std::nullopt;
+  }
+
+  bool cut_a_loop() {
+    if (stores_.size() >= kMostPieces) return false;
+    for (const NodeId store : stores_) {
+      if (const std::optional<Cut> cut = find_cut(store)) {
+        apply(*cut);
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /// Cuts every store over that variable, so that stores which shared the loop share its pieces.
+  void apply(const Cut& cut) {
+    const VariableSet variable = cut.variable->variables;
+    const auto spare_bound = [](const Node& reduction, ir::Substitution& inside) {
+      inside.keep(reduction.domain.variables());
+    };
+    std::vector<NodeId> pieces;
+    std::ranges::copy_if(stores_, std::back_inserter(pieces),
+                         [&](NodeId store) { return (dag_[store].domain.variables() & variable) == 0; });
+    const Size before = new_variable(cut.at);
+    for (const Size value : {before, cut.at + new_variable(extent_of(cut.variable) - cut.at)}) {
+      ir::Substitution substitution;
+      substitution.set(*cut.variable, value);
+      ir::Rewriter rewrite(dag_, substitution, spare_bound);
+      for (const NodeId store : stores_) {
+        if ((dag_[store].domain.variables() & variable) != 0) pieces.push_back(rewrite(store));
+      }
+    }
+    stores_ = std::move(pieces);
+  }
+
+  [[nodiscard]] bool walk_as_one(const std::vector<NodeId>& nodes, const Atom* outer, const Atom* inner) const {
+    const VariableSet both = outer->variables | inner->variables;
+    return std::ranges::all_of(nodes, [&](NodeId id) {
+      const Node& node = dag_[id];
+      const VariableSet looped = node.domain.variables() & both;
+      if (looped != 0 && looped != both) return false;
+      const std::optional<Size> outer_stride = stride_along(node.index, outer);
+      const std::optional<Size> inner_stride = stride_along(node.index, inner);
+      return outer_stride && inner_stride && same(*outer_stride, *inner_stride * extent_of(inner));
+    });
+  }
+
+  bool merge_two_loops() {
+    std::vector<NodeId> nodes = dag_.reachable(stores_);
+    std::erase_if(nodes, [&](NodeId id) { return (dag_[id].index.variables() | dag_[id].domain.variables()) == 0; });
+    for (const NodeId id : nodes) {
+      const Variables variables = variables_in(dag_[id].domain);
+      for (const Atom* outer : variables) {
+        for (const Atom* inner : variables) {
+          if (outer == inner || !walk_as_one(nodes, outer, inner)) continue;
+          ir::Substitution substitution;
+          substitution.set(*outer, 0);
+          substitution.set(*inner, new_variable(extent_of(outer) * extent_of(inner)));
+          rewrite_all(substitution);
+          return true;
+        }
+      }
+    }
+    return false;
+  }
+
+  ir::Program& program_;
+  ir::Dag& dag_;
+  std::vector<NodeId>& stores_;
+  int next_index_ = 0;
+};
+
+}  // namespace
+
+void shape_loops(ir::Program& program, std::vector<NodeId>& stores) { Shaper(program, stores).run(); }
+
+}  // namespace wick::schedule

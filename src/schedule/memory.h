@@ -1,0 +1,10 @@
+#pragma once
+
+#include "schedule/schedule.h"
+
+namespace wick::schedule {
+
+/// Places the temporary buffers in one arena, where those that are never live together share a region.
+void plan_memory(const ir::Program& program, Schedule& schedule);
+
+}  // namespace wick::schedule

@@ -1,0 +1,53 @@
+#include "symbolic/variables.h"
+
+#include <algorithm>
+
+namespace wick {
+
+Variables variables_in(Size size) {
+  Variables variables;
+  for_each_atom(size, [&](const Atom& atom) {
+    if (atom.kind == Atom::Kind::Variable && (set_of(variables) & atom.variables) == 0) variables.push_back(&atom);
+  });
+  std::ranges::sort(variables, {}, &Atom::index);
+  return variables;
+}
+
+VariableSet set_of(const Variables& variables) {
+  VariableSet set = 0;
+  for (const Atom* variable : variables) set |= variable->variables;
+  return set;
+}
+
+Size domain_of(const Variables& variables) {
+  Terms terms;
+  for (const Atom* variable : variables) terms.push_back({1, {variable}});
+  return sum_of(std::move(terms));
+}
+
+Size volume_of(const Variables& variables) {
+  Size volume = 1;
+  for (const Atom* variable : variables) volume *= extent_of(variable);
+  return volume;
+}
+
+std::optional<Size> stride_along(Size size, const Atom* variable) {
+  if ((size.variables() & variable->variables) == 0) return 0;
+  Terms stride;
+  for (const Term& term : size.polynomial()->terms) {
+    if ((term.variables() & variable->variables) == 0) continue;
+    const auto factor = std::ranges::find(term.factors, variable);
+    if (factor == term.factors.end()) return std::nullopt;
+    stride.push_back(term);
+    stride.back().factors.erase(stride.back().factors.begin() + (factor - term.factors.begin()));
+    if (stride.back().variables() != 0) return std::nullopt;
+  }
+  return sum_of(std::move(stride));
+}
+
+Size known_part(Size size, VariableSet known) {
+  if ((size.variables() & ~known) == 0) return size;
+  return filter_terms(size, [&](const Term& term) { return (term.variables() & ~known) == 0; });
+}
+
+}  // namespace wick

@@ -1,0 +1,107 @@
+#include "trace/fallback.h"
+
+#include <absl/cleanup/cleanup.h>
+
+#include "trace/eligibility.h"
+#include "trace/hook.h"
+
+namespace wick::detail {
+namespace {
+
+using Tensors = c10::SmallVector<at::Tensor, 6>;
+
+void collect_tensors(c10::ArrayRef<c10::IValue> values, Tensors& tensors) {
+  for (const c10::IValue& value : values) {
+    if (value.isTensor() && storage_of(value.toTensor()) != nullptr) tensors.push_back(value.toTensor());
+    if (value.isList()) collect_tensors(value.toListRef(), tensors);
+  }
+}
+
+/// Whether an operator only tells the host something about its operands, as item() and equal() do.
+bool returns_to_host(const c10::FunctionSchema& schema) {
+  return !schema.returns().empty() && std::ranges::all_of(schema.returns(), [](const c10::Argument& result) {
+    const c10::TypeKind kind = result.type()->kind();
+    return kind == c10::TypeKind::NumberType || kind == c10::TypeKind::BoolType || kind == c10::TypeKind::IntType ||
+           kind == c10::TypeKind::FloatType;
+  });
+}
+
+/// Gets the session ready for an operator that is about to run on these operands.
+void interrupt(Session& session, const c10::FunctionSchema& schema, const Tensors& operands, const char* reason) {
+  const bool is_aten = schema.name().starts_with("aten::");
+  const bool needs_data = std::ranges::any_of(operands, [&](const at::Tensor& tensor) {
+    const PendingStorage* pending = PendingStorage::if_pending(storage_of(tensor));
+    return pending != nullptr && &pending->session() == &session && pending->is_used;
+  });
+  if (is_aten && returns_to_host(schema)) {
+    const std::string_view subject = schema.name() == "aten::_local_scalar_dense" ? "aten::item" : std::string_view(schema.name());
+    if (needs_data) {
+      session.break_graph({EventKind::Break, "host code asked for a value",
+                           "Work before and after is compiled separately. Keep the value in a tensor if you can, or ask in wick::eager.", subject});
+    }
+    return;
+  }
+  // A custom operator may write to anything, whatever its schema says.
+  if (needs_data || !is_aten || schema.is_mutable()) session.flush();
+  if (reason == nullptr) return;
+  if (reason == kNeedsAutograd) {
+    session.function().journal().warn_once(
+        "grad mode is on and tensors require grad, so their operators are not compiled. For inference, make the call "
+        "under c10::InferenceMode.");
+  }
+  const char* hint = reason == kNeedsAutograd ? "For inference, make the call under c10::InferenceMode."
+                                              : "LibTorch ran it, once its operands were computed. If that is intended, wrap it in wick::eager.";
+  session.report({EventKind::Fallback, is_aten ? reason : "it is a custom operator", hint, schema.name()});
+}
+
+}  // namespace
+
+Unguarded::Unguarded(Session& session, c10::ArrayRef<at::Tensor> tensors) : session_(session) {
+  const absl::MutexLock lock(session.mutex);
+  for (const at::Tensor& tensor : tensors) {
+    if (session.barrier.disarm(*storage_of(tensor))) disarmed_.push_back(tensor.unsafeGetTensorImpl()->unsafe_storage());
+  }
+}
+
+Unguarded::~Unguarded() {
+  if (disarmed_.empty()) return;
+  const absl::MutexLock lock(session_.mutex);
+  for (const c10::Storage& storage : disarmed_) {
+    // The operator may have made it copy-on-write. Its data is then safe where it is, but later reads need a copy.
+    if (!session_.barrier.rearm(*storage.unsafeGetStorageImpl())) session_.tape.stop_deferring(*storage.unsafeGetStorageImpl());
+  }
+}
+
+void fall_back(const c10::OperatorHandle& op, torch::jit::Stack& stack, const char* reason) {
+  Session* session = Session::current();
+  const absl::Cleanup restore = [was_on = is_hook_on()] { set_hook_on(was_on); };
+  set_hook_on(false);
+  if (session == nullptr) {  // This thread only inherited the key.
+    op.callBoxed(stack);
+    return;
+  }
+
+  const c10::FunctionSchema& schema = op.schema();
+  const size_t first = stack.size() - schema.arguments().size();
+  {
+    Tensors operands;
+    collect_tensors(c10::ArrayRef(stack).slice(first), operands);
+    {
+      const absl::MutexLock lock(session->mutex);
+      interrupt(*session, schema, operands, reason);
+    }
+    for (const at::Tensor& operand : operands) operand.has_storage();  // Allocates an empty one, or waits for another call's.
+    const Unguarded unguarded(*session, operands);
+    op.callBoxed(stack);
+  }
+
+  Tensors results;
+  collect_tensors(c10::ArrayRef(stack).slice(first), results);
+  if (results.empty()) return;
+  const absl::MutexLock lock(session->mutex);
+  for (const at::Tensor& result : results) {
+    if (result.is_cpu() && PendingStorage::if_pending(storage_of(result)) == nullptr) session->barrier.watch(result);
+  }
+}
+
+}  // namespace wick::detail

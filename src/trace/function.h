@@ -1,0 +1,47 @@
+#pragma once
+
+#include <wick/detail/call.h>
+
+#include "guard/cache.h"
+#include "runtime/arena.h"
+#include "trace/throttle.h"
+#include "trace/weights.h"
+
+namespace wick::detail {
+
+/// What the copies of one Compiled share.
+class Function {
+ public:
+  Function(Options options, std::function<Weights()> find_weights);
+
+  [[nodiscard]] const Options& options() const { return options_; }
+  Journal& journal() { return journal_; }
+  [[nodiscard]] std::shared_ptr<const WeightSet> weights() const { return weights_.load(); }
+
+  /// Counts a call, and says whether to trace it.
+  bool begin_call();
+  void end_call(const Tally& tally);
+
+  /// Runs one graph: from the cache, compiled now, or on the reference backend.
+  void run(const ops::Graph& graph, std::span<const InputOrigin> origins, const GraphMemory& memory, Lookup& lookup);
+
+  [[nodiscard]] Stats stats() const { return journal_.counters.snapshot(); }
+  [[nodiscard]] Report explain() const;
+  void seal() { cache_.seal(); }
+  void reset();
+
+ private:
+  void find_weights();
+
+  Options options_;
+  std::function<Weights()> find_weights_;
+  Environment environment_;
+  Journal journal_;
+  Cache cache_;
+  ArenaPool arenas_;
+  Throttle throttle_;
+  std::atomic<std::shared_ptr<const WeightSet>> weights_;
+  bool can_trace_;
+};
+
+}  // namespace wick::detail

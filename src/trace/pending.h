@@ -1,0 +1,83 @@
+// The tensors that traced operators return: true sizes, strides and dtype, and data as soon as anyone asks for it.
+#pragma once
+
+#include <ATen/core/TensorBody.h>
+
+#include <atomic>
+#include <exception>
+#include <typeinfo>
+
+#include "ops/graph.h"
+
+namespace wick::detail {
+
+class Session;
+
+class PendingStorage final : public c10::StorageImpl {
+ public:
+  PendingStorage(Session& session, int64_t bytes, bool is_written);
+
+  /// Null unless the storage is one of these and still has no valid data.
+  static PendingStorage* if_pending(c10::StorageImpl* storage) {
+    // This class is hidden in one library, so it has one type_info, and comparing addresses is enough.
+    if (storage == nullptr || &typeid(*storage) != &typeid(PendingStorage)) return nullptr;
+    auto* pending = static_cast<PendingStorage*>(storage);
+    return pending->is_ready_.load(std::memory_order_acquire) ? nullptr : pending;
+  }
+
+  /// Sessions are never destroyed, so this is valid even after the call.
+  [[nodiscard]] Session& session() const { return session_; }
+
+  // The session's mutex guards these.
+  char* allocate();
+  void set_ready() { is_ready_.store(true, std::memory_order_release); }
+  std::exception_ptr error;  // Of the graph that should have computed it.
+  bool is_used;      // Whether a recorded operator reads or writes it.
+
+  static void* operator new(size_t size);
+  static void operator delete(void* memory);
+
+ private:
+  std::atomic<bool> is_ready_ = false;
+  Session& session_;
+};
+
+/// Where on a tape a tensor was recorded.
+struct TapePlace {
+  const Session* session;
+  uint64_t epoch;  // The tape's, which changes at each flush.
+  ops::TensorId id;
+};
+
+class PendingTensor final : public c10::TensorImpl {
+ public:
+  /// A new tensor, which is an inference tensor if the mode says so.
+  PendingTensor(c10::Storage storage, const Layout& layout, TapePlace where);
+  /// A view, which is one if its base is.
+  PendingTensor(const c10::TensorImpl& base, const Layout& layout, TapePlace where);
+
+  static PendingTensor* if_is_one(c10::TensorImpl* tensor) {
+    return &typeid(*tensor) == &typeid(PendingTensor) ? static_cast<PendingTensor*>(tensor) : nullptr;
+  }
+
+  // Every way to a tensor's data passes through one of these.
+  bool has_storage() const override;
+  const c10::Storage& storage() const override;
+  c10::intrusive_ptr<c10::TensorImpl> shallow_copy_and_detach(const c10::VariableVersion& version, bool may_change) const override;
+  c10::intrusive_ptr<c10::TensorImpl> shallow_copy_and_detach(c10::VariableVersion&& version, bool may_change) const override;
+
+  static void* operator new(size_t size);
+  static void operator delete(void* memory);
+
+  TapePlace place;
+
+ private:
+  void compute() const;
+  void lay_out(const Layout& layout);
+};
+
+inline c10::StorageImpl* storage_of(const at::Tensor& tensor) {
+  return tensor.unsafeGetTensorImpl()->unsafe_storage().unsafeGetStorageImpl();
+}
+
+}  // namespace wick::detail

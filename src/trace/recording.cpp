@@ -1,0 +1,279 @@
+#include "trace/recording.h"
+
+#include <c10/core/GradMode.h>
+
+#include <cstring>
+
+#include "runtime/plain_tensors.h"
+#include "trace/data_checks.h"
+#include "trace/eligibility.h"
+#include "trace/fallback.h"
+#include "trace/view_tracking.h"
+
+namespace wick::detail {
+namespace {
+
+using Kind = ops::Argument::Kind;
+
+// Up to this size, copying data that may change unseen costs less than cutting the graph to read it at once.
+constexpr int64_t kMostCopiedBytes = 1 << 20;
+
+ops::Tensor layout_of(const c10::TensorImpl& tensor) {
+  ops::Tensor layout;
+  layout.dtype = static_cast<Dtype>(c10::typeMetaToScalarType(tensor.dtype()));
+  layout.offset = tensor.storage_offset();
+  layout.is_wrapped_number = tensor.is_wrapped_number();
+  for (const int64_t size : tensor.sizes()) layout.sizes.push_back(size);
+  for (const int64_t stride : tensor.strides()) layout.strides.push_back(stride);
+  return layout;
+}
+
+/// Whether no two elements can share an address.
+bool has_distinct_elements(const Layout& layout) {
+  Axes order;
+  for (int axis = 0; axis < layout.rank(); ++axis) {
+    if (layout.sizes[axis] > 1) order.push_back(axis);
+  }
+  std::sort(order.begin(), order.end(), [&](int a, int b) { return layout.strides[a] < layout.strides[b]; });
+  Size reach = 0;
+  for (const int axis : order) {
+    if (layout.strides[axis] <= reach) return false;
+    reach += layout.strides[axis] * (layout.sizes[axis] - 1);
+  }
+  return true;
+}
+
+/// Copy-on-write, and other calls that have deferred reads of the storage, must hear of a write first.
+const at::Tensor* prepare_write(Session& session, const at::Tensor* target) {
+  c10::StorageImpl* storage = target != nullptr ? storage_of(*target) : nullptr;
+  if (storage != nullptr && storage->has_materializer()) {
+    const Unguarded unguarded(session, {target, 1});
+    storage->mutable_data();
+  }
+  return target;
+}
+
+}  // namespace
+
+Recording::Recording(Session& session, const AtenOperator& op, const at::Tensor* target)
+    : session_(session),
+      tape_(session.tape),
+      op_(op),
+      target_(prepare_write(session, target)),
+      lock_(session.mutex),
+      reads_(op.lower != nullptr),
+      refusal_(check_modes()) {
+  if (tape_.is_full()) session.flush();
+  writes_input_ = target != nullptr && PendingStorage::if_pending(storage_of(*target)) == nullptr;
+  mark_ = tape_.mark();
+}
+
+Recording::~Recording() {
+  if (!is_committed_) tape_.roll_back(mark_);
+}
+
+void Recording::push(Kind kind, size_t index, size_t count) {
+  if (count > UINT16_MAX) refuse("a list is too long");
+  tape_.graph.arguments.push_back({kind, static_cast<uint16_t>(count), static_cast<int32_t>(index)});
+}
+
+void Recording::push_slot(Kind kind, int64_t bits) {
+  push(kind, tape_.graph.argument_slots.size());
+  tape_.graph.argument_slots.push_back(bits);
+}
+
+int32_t Recording::narrow_flag(int64_t value) {
+  if (value != static_cast<int32_t>(value)) refuse("an axis is out of range");
+  return static_cast<int32_t>(value);
+}
+
+void Recording::add(const at::Tensor& tensor) {
+  if (first_ == nullptr) first_ = &tensor;
+  tensor.defined() ? push(Kind::Tensor, resolve(tensor)) : push(Kind::None, 0);
+}
+
+void Recording::add(const c10::Scalar& scalar) {
+  if (scalar.isSymbolic() || scalar.isComplex() || scalar.type() == c10::kUInt64) {
+    refuse("a number has a type that is not supported");
+  } else if (scalar.isBoolean()) {
+    add(*static_cast<const int64_t*>(scalar.data_ptr()) != 0);
+  } else {
+    int64_t bits = 0;
+    std::memcpy(&bits, scalar.data_ptr(), sizeof(bits));
+    push_slot(scalar.isFloatingPoint() ? Kind::Real : Kind::Integer, bits);
+  }
+}
+
+void Recording::add(int64_t integer) { is_flag() ? push(Kind::Flag, narrow_flag(integer)) : push_slot(Kind::Integer, integer); }
+
+void Recording::add(c10::IntArrayRef integers) {
+  ops::Graph& graph = tape_.graph;
+  if (is_flag()) {
+    push(Kind::Flags, graph.lists.size(), integers.size());
+    for (const int64_t integer : integers) graph.lists.push_back(narrow_flag(integer));
+  } else {
+    push(Kind::Integers, graph.argument_slots.size(), integers.size());
+    for (const int64_t integer : integers) graph.argument_slots.push_back(integer);
+  }
+}
+
+void Recording::add_tensors(c10::ArrayRef<c10::IValue> tensors) {
+  push(Kind::Tensors, tape_.graph.lists.size(), tensors.size());
+  for (const c10::IValue& item : tensors) {
+    tape_.graph.lists.push_back(item.isTensor() && item.toTensor().defined() ? resolve(item.toTensor()) : ops::kNoTensor);
+  }
+}
+
+void Recording::add(const c10::IValue& value) {
+  if (value.isTensor()) {
+    add(value.toTensor());
+  } else if (value.isNone()) {
+    push(Kind::None, 0);
+  } else if (value.isInt()) {
+    add(value.toInt());
+  } else if (value.isScalar()) {
+    add(value.toScalar());
+  } else if (value.isIntList()) {
+    add(c10::IntArrayRef(value.toDimVector()));
+  } else if (value.isTensorList() || value.isOptionalTensorList()) {
+    add_tensors(value.toListRef());
+  } else if (value.isDevice()) {
+    value.toDevice().is_cpu() ? push(Kind::Cpu, 0) : refuse("the device is not the CPU");
+  } else if (const auto* word = value.isString() ? std::ranges::find(ops::kWords, value.toStringRef()) : ops::kWords.end();
+             word != ops::kWords.end()) {
+    push(Kind::Word, word - ops::kWords.begin());
+  } else {
+    refuse("an argument is not supported");
+  }
+}
+
+ops::TensorId Recording::resolve(const at::Tensor& tensor) {
+  if (refusal_ == nullptr) refusal_ = check_operand(*tensor.unsafeGetTensorImpl());
+  if (refusal_ != nullptr) return ops::kNoTensor;
+  ops::TensorId id = find_on_tape(*tensor.unsafeGetTensorImpl());
+  if (id == ops::kNoTensor) id = add_input(tensor);
+  if (id != ops::kNoTensor && reads_) tape_.use(tape_.graph.tensors[id], session_.function().options().verify);
+  return id;
+}
+
+ops::TensorId Recording::find_on_tape(c10::TensorImpl& tensor) {
+  const PendingTensor* pending = PendingTensor::if_is_one(&tensor);
+  if (pending == nullptr || pending->place.session != &session_ || pending->place.epoch != tape_.epoch()) return ops::kNoTensor;
+  // Its metadata may have been changed without the dispatcher.
+  const ops::Tensor& recorded = tape_.graph.tensors[pending->place.id];
+  if (!has_shape(tensor, recorded) || tensor.storage_offset() != recorded.offset.hint()) return ops::kNoTensor;
+  c10::StorageImpl* storage = tensor.unsafe_storage().unsafeGetStorageImpl();
+  if (recorded.is_input_data) {
+    const Tape::Input& input = tape_.input(recorded.home);
+    return input.storage.unsafeGetStorageImpl() == storage && (input.can_defer || !reads_) ? pending->place.id : ops::kNoTensor;
+  }
+  return tape_.is_pending(recorded.home, storage) ? pending->place.id : ops::kNoTensor;
+}
+
+ops::TensorId Recording::add_input(const at::Tensor& tensor) {
+  const c10::TensorImpl& impl = *tensor.unsafeGetTensorImpl();
+  refusal_ = tape_.has_room_for_input() ? check_input(impl) : "it has too many operands";
+  if (refusal_ != nullptr) return ops::kNoTensor;
+  ops::Tensor layout = layout_of(impl);
+  const auto [can_defer, origin] = session_.barrier.watch(tensor);
+  if (can_defer || !reads_ || writes_input_ || layout.is_empty()) return tape_.add_input(impl.unsafe_storage(), layout, can_defer, origin);
+
+  const int64_t offset = layout.offset.hint() * bytes_of(layout.dtype);
+  const int64_t bytes = layout.end_byte().hint() - offset;
+  if (bytes > kMostCopiedBytes) {
+    must_run_now_ = true;
+    return tape_.add_input(impl.unsafe_storage(), layout, false, origin);
+  }
+  const c10::Storage copy = allocate(bytes);
+  std::memcpy(copy.mutable_data(), static_cast<const char*>(impl.unsafe_storage().data()) + offset, bytes);
+  layout.offset = 0;
+  return tape_.add_input(copy, layout, true, origin);
+}
+
+// Where eager's result depends on the order of its loop, or eager objects, eager runs the operator.
+void Recording::check_write(const ops::Graph::Node& node) const {
+  ops::require(c10::InferenceMode::is_enabled() || !target_->is_inference(), "it writes an inference tensor outside InferenceMode");
+  const ops::Tensor& target = tape_.graph.tensors[tape_.graph.arguments[node.first_argument + op_.target].index];
+  ops::require(has_distinct_elements(target), "elements of the tensor that it writes may overlap");
+  const Extent written = tape_.extent_of(target);
+  int own_reads = 0;
+  for_each_operand(tape_.graph, node, [&](ops::TensorId id) {
+    const ops::Tensor& operand = tape_.graph.tensors[id];
+    if (operand.is_input_data != target.is_input_data || (!target.is_input_data && operand.home != target.home)) return;
+    const Extent read = tape_.extent_of(operand);
+    if (!read.overlaps(written)) return;
+    const bool is_same = read.begin == written.begin && operand.dtype == target.dtype &&
+                         std::ranges::equal(operand.sizes, target.sizes) && std::ranges::equal(operand.strides, target.strides);
+    ops::require(is_same && (op_.is_pointwise || ++own_reads == 1), "an operand overlaps the tensor that it writes");
+  });
+}
+
+void Recording::infer() {
+  ops::Graph& graph = tape_.graph;
+  ops::Graph::Node node{&op_, static_cast<int32_t>(mark_.arguments), static_cast<ops::TensorId>(graph.tensors.size()), 0};
+  tape_.checks.clear();
+  ops::infer(op_, {graph, node.first_argument, graph.tensors.data()}, graph.tensors, graph.storage_count, tape_.checks);
+  node.result_count = static_cast<int32_t>(graph.tensors.size()) - node.first_result;
+
+  int64_t elements = 0;
+  for (const ops::Tensor& result : std::span(graph.tensors).subspan(node.first_result)) {
+    elements = (result.numel() * bytes_of(result.dtype)).hint() / bytes_of(result.dtype);  // Throws if that overflows.
+  }
+  if (op_.effect == ops::Effect::Write) check_write(node);
+  if (op_.effect == ops::Effect::ChangeView) {
+    ops::require(can_change_view(*first_), "it changes the layout of a tensor that wick did not make");
+  }
+  for (const ops::DataCheck& check : tape_.checks) {
+    const ops::Tensor& tensor = graph.tensors[check.tensor];
+    ops::require(!tensor.is_input_data || passes(check, tensor, tape_.data_of(tensor)), "an index is out of range, or a divisor is zero");
+  }
+  tape_.add_node(node, reads_);
+  if (!reads_) return;
+  ++session_.tally.operators;
+  session_.tally.elements += std::min<int64_t>(std::max(elements, first_ != nullptr ? first_->numel() : 0), INT32_MAX);
+}
+
+const char* Recording::commit() {
+  if (refusal_ != nullptr) return refusal_;
+  try {
+    infer();
+  } catch (const ops::Decline& decline) {
+    return decline.what();
+  } catch (const std::length_error&) {
+    return "a tensor has too many dimensions";
+  } catch (const SizeOverflow&) {
+    return "a size overflows";
+  }
+  is_committed_ = true;
+  return nullptr;
+}
+
+at::Tensor Recording::make_view(const Layout& layout, TapePlace place) const {
+  at::Tensor view(c10::make_intrusive<PendingTensor>(*first_->unsafeGetTensorImpl(), layout, place));
+  return first_->is_inference() ? view : relate_to_base(std::move(view), *first_, op_.kinship);
+}
+
+at::Tensor Recording::make_result(int which) {
+  const TapePlace place{&session_, tape_.epoch(), tape_.graph.nodes.back().first_result + which};
+  const Layout& layout = tape_.graph.tensors[place.id];
+  if (op_.effect == ops::Effect::View) return make_view(layout, place);
+  return at::Tensor(c10::make_intrusive<PendingTensor>(tape_.add_storage(session_, layout.end_byte().hint(), reads_), layout, place));
+}
+
+void Recording::finish() {
+  if (op_.effect == ops::Effect::ChangeView) {
+    PendingTensor& tensor = *PendingTensor::if_is_one(first_->unsafeGetTensorImpl());
+    tensor.place = {&session_, tape_.epoch(), tape_.graph.nodes.back().first_result};
+    set_layout(tensor, tape_.graph.tensors[tensor.place.id]);
+    count_write(*first_);
+  }
+  if (writes_input_ || must_run_now_) session_.flush();
+  if (target_ != nullptr) count_write(*target_);
+  if (!must_run_now_) return;
+  session_.function().journal().record(
+      {EventKind::Note, "a large tensor that host code can change unseen was read at once, which ends a graph",
+       "That is a tensor from from_blob, or one whose mutable pointer was taken. Pass it as an argument, or clone it."},
+      session_.call_site());
+}
+
+}  // namespace wick::detail

@@ -1,0 +1,73 @@
+#pragma once
+
+#include "runtime/aten_operator.h"
+#include "trace/session.h"
+
+namespace wick::detail {
+
+/// Whether the tracer would rather have LibTorch compute with this at once. Traced TorchScript carries sizes in
+/// tensors without dimensions, and needs their values straight away.
+inline bool is_known_scalar(const at::Tensor& tensor) {
+  return tensor.dim() == 0 && PendingStorage::if_pending(storage_of(tensor)) == nullptr;
+}
+
+/// Puts one operator call on the tape: add() each argument, then commit(). It holds the session's mutex, and takes
+/// the call off the tape again unless it was committed.
+class Recording {
+ public:
+  /// `target` is the tensor that the operator writes, if it writes one.
+  Recording(Session& session, const AtenOperator& op, const at::Tensor* target);
+  Recording(const Recording&) = delete;
+  Recording& operator=(const Recording&) = delete;
+  ~Recording();
+
+  void add(const at::Tensor& tensor);
+  void add(const c10::Scalar& scalar);
+  void add(int64_t integer);
+  void add(c10::IntArrayRef integers);
+  void add(bool flag) { push(ops::Argument::Kind::Boolean, flag ? 1 : 0); }
+  void add(const c10::IValue& value);
+  template <class T>
+  void add(const std::optional<T>& value) { value ? add(*value) : push(ops::Argument::Kind::None, 0); }
+
+  /// Returns null, or why the operator is declined.
+  const char* commit();
+
+  [[nodiscard]] int result_count() const { return tape_.graph.nodes.back().result_count; }
+  /// Call it once for each result, in order, and then finish().
+  at::Tensor make_result(int which);
+  /// Runs the graph now if the operator cannot wait.
+  void finish();
+
+ private:
+  void push(ops::Argument::Kind kind, size_t index, size_t count = 0);
+  void push_slot(ops::Argument::Kind kind, int64_t bits);
+  void refuse(const char* reason) {
+    if (refusal_ == nullptr) refusal_ = reason;
+  }
+  [[nodiscard]] bool is_flag() const { return op_.flags[tape_.graph.arguments.size() - mark_.arguments]; }
+  int32_t narrow_flag(int64_t value);
+  void add_tensors(c10::ArrayRef<c10::IValue> tensors);
+
+  ops::TensorId resolve(const at::Tensor& tensor);
+  ops::TensorId find_on_tape(c10::TensorImpl& tensor);
+  ops::TensorId add_input(const at::Tensor& tensor);
+  void infer();
+  void check_write(const ops::Graph::Node& node) const;
+  at::Tensor make_view(const Layout& layout, TapePlace place) const;
+
+  Session& session_;
+  Tape& tape_;
+  const AtenOperator& op_;
+  const at::Tensor* target_;
+  const at::Tensor* first_ = nullptr;
+  absl::MutexLock lock_;
+  Tape::Mark mark_{};
+  bool writes_input_ = false;
+  bool reads_;
+  bool must_run_now_ = false;
+  bool is_committed_ = false;
+  const char* refusal_ = nullptr;
+};
+
+}  // namespace wick::detail

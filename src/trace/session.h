@@ -1,0 +1,73 @@
+// The tracer. The user's function always runs. While it does, each ATen call is recorded on a tape and returns a
+// pending tensor, and the tape is flushed as one graph when host code needs data or the function returns.
+//
+// Invariants:
+//  - Nothing that the program can observe differs from eager. Sizes, strides and versions are right at once, and data
+//    is right by the time that a pointer to it exists.
+//  - A write is deferred only into storage that is still pending. Any other is the last node of its graph.
+//  - Any thread may flush a tape, under the session's mutex. That mutex is never held while LibTorch runs a declined
+//    operator or while another session's is taken.
+//  - Sessions are pooled and never destroyed, so a tensor or a barrier can always reach the one that it names.
+#pragma once
+
+#include <absl/synchronization/mutex.h>
+
+#include <mutex>
+
+#include "trace/barrier.h"
+#include "trace/function.h"
+#include "trace/tape.h"
+
+namespace wick::detail {
+
+class Session {
+ public:
+  /// The one that is tracing this thread, if any.
+  static Session* current() { return current_; }
+
+  /// Starts tracing this thread. `stack_limit` is an address in the frame of the compiled call.
+  static Session* begin(Function& function, const void* stack_limit);
+  /// Runs the pending work and stops tracing, even if that work throws.
+  void end();
+
+  /// Stops and resumes tracing on the session's own thread.
+  void suspend();
+  void resume();
+
+  /// Gives a pending storage its data, or rethrows the error that it got instead.
+  void demand(PendingStorage& storage);
+  /// The barrier of a storage has gone off.
+  void expose(c10::StorageImpl& storage);
+
+  // The rest needs the mutex.
+
+  /// Runs the pending work before the function has returned.
+  void flush();
+  /// Flushes, and reports a graph break if there was work.
+  void break_graph(const Cause& cause, bool is_intended = false);
+  /// Counts a break or a fallback. Under Options::fullgraph it throws, unless the user asked for it.
+  void report(const Cause& cause, bool is_intended = false);
+  [[nodiscard]] const CallSite* call_site() const;
+  [[nodiscard]] Function& function() const { return *function_; }
+
+  absl::Mutex mutex;
+  Tape tape;
+  Barrier barrier{*this};
+  Tally tally;
+
+ private:
+  /// For work that another thread sets off. That thread may know nothing of this call, so errors wait for its end.
+  void break_graph_from_any_thread(const Cause& cause);
+  [[nodiscard]] bool is_own_thread() const;
+
+  static inline constinit thread_local Session* current_ = nullptr;
+
+  Function* function_ = nullptr;
+  const void* stack_limit_ = nullptr;
+  const void* thread_ = nullptr;
+  Session* outer_ = nullptr;
+  bool was_hook_on_ = false;
+  std::exception_ptr deferred_error_;
+};
+
+}  // namespace wick::detail

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace wick::detail {
+
+/// What tracing one call found.
+struct Tally {
+  int64_t operators = 0;  // That compute, and were recorded.
+  int64_t elements = 0;   // Of their results.
+  int64_t graph_runs = 0;
+  int64_t interruptions = 0;  // Breaks and fallbacks.
+};
+
+/// Stops tracing a function that tracing cannot help, and tries again now and then. It judges by counts and never by
+/// the clock, so that a program behaves the same on every run.
+class Throttle {
+ public:
+  bool should_trace();
+  /// Returns true if tracing pauses from here on.
+  bool learn(const Tally& tally);
+  void reset();
+
+ private:
+  std::atomic<int> futile_calls_ = 0;  // In a row.
+  std::atomic<int> calls_to_skip_ = 0;
+};
+
+}  // namespace wick::detail

@@ -1,0 +1,128 @@
+#include "x86/vector_emitter.h"
+
+namespace wick::x86 {
+namespace {
+
+using asmjit::imm;
+using ir::Op;
+namespace I = asmjit::x86::Inst;
+
+constexpr int pair(Dtype from, Dtype to) { return static_cast<int>(from) * 16 + static_cast<int>(to); }
+
+}  // namespace
+
+Vec VectorEmitter::half(const asmjit::Operand& whole, int which) {
+  const Vec source = in_register(whole);
+  if (which == 0) return is_wide() ? Vec(source.ymm()) : Vec(source.xmm());
+  const Vec result = fresh(bytes() / 2);
+  cc_.emit(is_wide() ? I::kIdVextractf64x4 : I::kIdVextractf128, result, source, imm(1));
+  return result;
+}
+
+Vec VectorEmitter::join(const Vec& low, const Vec& high) {
+  const Vec result = fresh(2 * static_cast<int>(low.size()));
+  // The low half is copied first, since a register cannot be read as wider than it was made.
+  cc_.emit(I::kIdVmovups, result.isZmm() ? Vec(result.ymm()) : Vec(result.xmm()), low);
+  cc_.emit(result.isZmm() ? I::kIdVinsertf64x4 : I::kIdVinsertf128, result, result, high, imm(1));
+  return result;
+}
+
+Lanes VectorEmitter::widen_halves(InstId instruction, const Lanes& value) {
+  const Vec source = in_register(value[0]);
+  return each_part(Dtype::I64, [&](int part) { return produce(instruction, half(source, part)); });
+}
+
+Lanes VectorEmitter::narrow_parts(InstId instruction, const Lanes& value) {
+  const Lanes halves = each_part(Dtype::I64, [&](int part) {
+    const Vec result = fresh(bytes() / 2);
+    cc_.emit(instruction, result, in_register(value[part]));
+    return result;
+  });
+  return {join(halves[0].as<Vec>(), halves[1].as<Vec>())};
+}
+
+Lanes VectorEmitter::low_words(const Lanes& value) {
+  if (is_wide()) return narrow_parts(I::kIdVpmovqd, value);
+  constexpr int kEvenWords = 0x88;
+  constexpr int kSwapMiddle = 0xd8;
+  return {produce(I::kIdVpermq, produce(I::kIdVshufps, in_register(value[0]), value[1], imm(kEvenWords)), imm(kSwapMiddle))};
+}
+
+Lanes VectorEmitter::cast(Dtype from, Dtype to, const Lanes& value, bool is_varying) {
+  using enum Dtype;
+  const auto whole = [&](InstId instruction) {
+    return each_part(to, [&](int part) { return produce(instruction, value[part]); });
+  };
+  if (!is_wide() && ((from == I64 && is_float(to)) || (is_float(from) && to == I64))) {
+    return cast_by_lane(from, to, value, is_varying);
+  }
+  switch (pair(from, to)) {
+    case pair(Bool, I32): return unary(Op::ShiftRight, I32, value, 31);
+    case pair(I32, U8): return binary(Op::And, I32, value, constant(I32, 0xff));
+    case pair(I32, I8):
+    case pair(I32, I16): {
+      const int unused_bits = 32 - 8 * bytes_of(to);
+      return {produce(I::kIdVpsrad, unary(Op::ShiftLeft, I32, value, unused_bits)[0], imm(unused_bits))};
+    }
+    case pair(F16, F32): return {produce(I::kIdVcvtph2ps, pack(F16, value))};
+    case pair(F32, F16): {
+      const Vec packed = fresh(bytes() / 2);
+      cc_.emit(I::kIdVcvtps2ph, packed, in_register(value[0]), imm(0));
+      return unpack(F16, packed);
+    }
+    case pair(I32, F32): return whole(I::kIdVcvtdq2ps);
+    case pair(F32, I32): return whole(I::kIdVcvttps2dq);
+    case pair(I64, F64): return whole(I::kIdVcvtqq2pd);
+    case pair(F64, I64): return whole(I::kIdVcvttpd2qq);
+    case pair(I32, I64): return widen_halves(I::kIdVpmovsxdq, value);
+    case pair(I32, F64): return widen_halves(I::kIdVcvtdq2pd, value);
+    case pair(F32, F64): return widen_halves(I::kIdVcvtps2pd, value);
+    case pair(F32, I64): return widen_halves(I::kIdVcvttps2qq, value);
+    case pair(I64, I32): return low_words(value);
+    case pair(I64, F32): return narrow_parts(I::kIdVcvtqq2ps, value);
+    case pair(F64, I32): return narrow_parts(I::kIdVcvttpd2dq, value);
+    case pair(F64, F32): return narrow_parts(I::kIdVcvtpd2ps, value);
+    default: throw std::logic_error("a cast has no vector instruction");
+  }
+}
+
+// AVX2 converts between 64-bit integers and reals only one at a time.
+Lanes VectorEmitter::cast_by_lane(Dtype from, Dtype to, const Lanes& value, bool is_varying) {
+  store(from, scratch(0), value);
+  const Vec zero = fresh(16);
+  if (from == Dtype::I64) cc_.vxorps(zero, zero, zero);
+  for (int lane = 0; lane < (is_varying ? lanes() : 1); ++lane) {
+    const Mem source = scratch(0).cloneAdjusted(int64_t{lane} * bytes_of(from)).cloneResized(bytes_of(from));
+    const Mem target = scratch(1).cloneAdjusted(int64_t{lane} * bytes_of(to)).cloneResized(bytes_of(to));
+    if (from == Dtype::I64) {
+      const Vec real = fresh(16);
+      cc_.emit(to == Dtype::F32 ? I::kIdVcvtsi2ss : I::kIdVcvtsi2sd, real, zero, source);
+      cc_.emit(to == Dtype::F32 ? I::kIdVmovss : I::kIdVmovsd, target, real);
+    } else {
+      const Gp integer = cc_.newInt64();
+      cc_.emit(from == Dtype::F32 ? I::kIdVcvttss2si : I::kIdVcvttsd2si, integer, source);
+      cc_.mov(target, integer);
+    }
+  }
+  // Loading the lanes one by one avoids the stall of a wide load after narrow stores.
+  const auto lane_address = [&](int lane) { return scratch(1).cloneAdjusted(int64_t{lane} * bytes_of(to)); };
+  return is_varying ? gather(to, lane_address) : load_one(to, scratch(1));
+}
+
+Lanes VectorEmitter::call(ir::ScalarFunction function, Dtype dtype, const Lanes& a, const Lanes& b, bool is_varying) {
+  store(dtype, scratch(0), a);
+  store(dtype, scratch(1), b);
+  std::array<Gp, 3> registers{cc_.newInt64(), cc_.newInt64(), cc_.newInt64()};
+  cc_.lea(registers[0], scratch(0));
+  cc_.lea(registers[1], scratch(1));
+  cc_.mov(registers[2], reinterpret_cast<intptr_t>(ir::lane_function(function, dtype)));
+  asmjit::InvokeNode* invoke = nullptr;
+  if (cc_.invoke(&invoke, registers[2], asmjit::FuncSignatureT<void, void*, const void*, int64_t>()) == asmjit::kErrorOk) {
+    invoke->setArg(0, registers[0]);
+    invoke->setArg(1, registers[1]);
+    invoke->setArg(2, imm(is_varying ? lanes() : 1));
+  }
+  return is_varying ? load(dtype, scratch(0)) : load_one(dtype, scratch(0));
+}
+
+}  // namespace wick::x86

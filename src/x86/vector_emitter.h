@@ -1,0 +1,129 @@
+// Operations on one vector of lanes. This is the only layer in which AVX2 and AVX-512 differ.
+//
+// Every type has the same number of lanes. A 64-bit type takes two registers. A narrow integer or the bits of a half
+// sit in 32 bits, sign-extended unless the type is unsigned. A bool is 32 ones or zeros.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/functional/function_ref.h>
+#include <asmjit/x86.h>
+
+#include <array>
+#include <optional>
+#include <string>
+
+#include "ir/dag.h"
+#include "ir/scalar_functions.h"
+#include "x86/isa.h"
+
+namespace wick::x86 {
+
+using asmjit::x86::Compiler;
+using asmjit::x86::Gp;
+using asmjit::x86::Mem;
+using asmjit::x86::Vec;
+
+/// The parts of a vector, each in a register or in memory.
+using Lanes = std::array<asmjit::Operand, 2>;
+
+constexpr int parts_of(Dtype dtype) { return bytes_of(dtype) == 8 ? 2 : 1; }
+
+/// The leading lanes of a vector that reaches past the end of its loop.
+struct Tail {
+  Lanes mask;
+  asmjit::x86::KReg bits;  // With AVX-512.
+};
+
+class VectorEmitter {
+ public:
+  VectorEmitter(Compiler& cc, Isa isa);
+
+  [[nodiscard]] int lanes() const { return lanes_of(isa_); }
+  [[nodiscard]] int registers() const { return is_wide() ? 32 : 16; }
+  /// Emits the constants. Call it after the function.
+  void finish();
+
+  // vector_emitter.cpp: arithmetic.
+  Lanes constant(Dtype dtype, int64_t bits);
+  /// 0, step, 2 * step and so on, as i32 or i64.
+  Lanes ramp(Dtype dtype, int64_t step);
+  Lanes binary(ir::Op op, Dtype dtype, Lanes a, Lanes b);
+  /// The operand at `spare`, if there is one, is not needed afterwards and may be overwritten.
+  Lanes fma(Dtype dtype, const std::array<Lanes, 3>& operands, std::optional<int> spare);
+  Lanes unary(ir::Op op, Dtype dtype, const Lanes& a, int64_t immediate);
+  Lanes compare(ir::Op op, Dtype dtype, const Lanes& a, const Lanes& b);
+  Lanes select(Dtype dtype, const Lanes& condition, const Lanes& if_true, const Lanes& if_false);
+  /// Combines all lanes, and leaves the result in each.
+  Lanes fold_lanes(Dtype dtype, const Lanes& value, absl::FunctionRef<Lanes(const Lanes&, const Lanes&)> combine);
+  Lanes copy(Dtype dtype, const Lanes& value);
+  void assign(Dtype dtype, const Lanes& target, const Lanes& value);
+
+  // vector_casts.cpp: conversions, and work that goes one lane at a time.
+  Lanes cast(Dtype from, Dtype to, const Lanes& value, bool is_varying);
+  Lanes call(ir::ScalarFunction function, Dtype dtype, const Lanes& a, const Lanes& b, bool is_varying);
+
+  // vector_memory.cpp.
+  Tail tail(int count);
+  Tail tail(const Gp& count);
+  /// Whether load() and store() can leave out the lanes beyond a tail.
+  [[nodiscard]] bool can_mask(Dtype dtype) const { return is_wide() || bytes_of(dtype) >= 4; }
+  Lanes load(Dtype dtype, const Mem& address, const Tail* tail = nullptr);
+  void store(Dtype dtype, const Mem& address, const Lanes& value, const Tail* tail = nullptr);
+  Lanes reverse(Dtype dtype, const Lanes& value);
+  /// The same element in every lane.
+  Lanes load_one(Dtype dtype, const Mem& address);
+  void store_one(Dtype dtype, const Mem& address, const Lanes& value);
+  Lanes broadcast(const Gp& value);
+  Gp first_lane(const Lanes& value);
+  /// Asks for each lane's address in turn.
+  Lanes gather(Dtype dtype, absl::FunctionRef<Mem(int lane)> address);
+  /// Copies one element.
+  void move(Dtype dtype, const Mem& to, const Mem& from);
+  /// One of two places on the stack, which the next user overwrites.
+  Mem scratch(int which);
+  /// Moves a value to a place of its own on the stack.
+  Lanes spill(Dtype dtype, const Lanes& value);
+
+ private:
+  using InstId = asmjit::InstId;
+
+  [[nodiscard]] bool is_wide() const { return isa_ == Isa::Avx512; }
+  [[nodiscard]] int bytes() const { return 4 * lanes(); }
+  /// A register of `size` bytes, or 16 if that is more.
+  Vec fresh(int size);
+  Vec fresh() { return fresh(bytes()); }
+  Vec in_register(const asmjit::Operand& part);
+  Mem pool(const std::string& data);
+
+  template <class... Operands>
+  Vec produce(InstId instruction, const Operands&... operands) {
+    const Vec result = fresh();
+    cc_.emit(instruction, result, operands...);
+    return result;
+  }
+  static Lanes each_part(Dtype dtype, absl::FunctionRef<asmjit::Operand(int part)> make);
+
+  Lanes multiply_i64(const Lanes& a, const Lanes& b);
+  Lanes compare_wide(ir::Op op, Dtype dtype, const Lanes& a, const Lanes& b);
+  Vec half(const asmjit::Operand& whole, int which);
+  Vec join(const Vec& low, const Vec& high);
+  Lanes widen_halves(InstId instruction, const Lanes& value);
+  Lanes narrow_parts(InstId instruction, const Lanes& value);
+  Lanes low_words(const Lanes& value);
+  Lanes cast_by_lane(Dtype from, Dtype to, const Lanes& value, bool is_varying);
+  /// Narrow elements side by side, from lanes and to lanes.
+  Vec pack(Dtype dtype, const Lanes& value);
+  Lanes unpack(Dtype dtype, const asmjit::Operand& packed, const Tail* tail = nullptr);
+  Lanes normalize(Dtype dtype, const Vec& extended);
+  asmjit::x86::KReg part_bits(const Tail& tail, int part);
+  Vec gather_bytes(int element_bytes, int first_lane, int count, absl::FunctionRef<Mem(int lane)> address);
+
+  Compiler& cc_;
+  Isa isa_;
+  asmjit::Label pool_label_;
+  std::string pool_;
+  absl::flat_hash_map<std::string, int32_t> pool_offsets_;
+  std::array<std::optional<Mem>, 2> scratch_;
+};
+
+}  // namespace wick::x86
