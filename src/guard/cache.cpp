@@ -17,8 +17,8 @@ constexpr size_t kMostSighted = 4096;
 
 /// Everything about a graph but its slots, as bytes.
 void write_structure(const ops::Graph& graph, std::string& structure) {
-  const size_t words = 5 + 2 * graph.nodes.size() + 2 * graph.inputs.size() + 2 * graph.arguments.size() + graph.lists.size() +
-                       graph.outputs.size();
+  const size_t words = 5 + 2 * graph.nodes.size() + 2 * graph.inputs.size() + 2 * graph.arguments.size() +
+                       graph.lists.size() + graph.outputs.size();
   structure.resize(words * sizeof(int32_t));
   char* next = structure.data();
   const auto write = [&](size_t value) {
@@ -40,7 +40,8 @@ void write_structure(const ops::Graph& graph, std::string& structure) {
     write(id);
     write(static_cast<size_t>(input.dtype) | input.rank() << 8 | (input.is_wrapped_number ? 1 << 16 : 0));
   }
-  static_assert(sizeof(ops::Argument) == 2 * sizeof(int32_t) && std::has_unique_object_representations_v<ops::Argument>);
+  static_assert(sizeof(ops::Argument) == 2 * sizeof(int32_t) &&
+                std::has_unique_object_representations_v<ops::Argument>);
   write_all(graph.arguments);
   write_all(graph.lists);
   write_all(graph.outputs);
@@ -72,12 +73,14 @@ std::shared_ptr<Entry> Cache::find_compiled(Lookup& lookup) const {
 
 std::shared_ptr<Entry> Cache::compile(const Request& request, Lookup& lookup) {
   if (is_sealed_) {
-    note("a graph missed the cache after seal()", "It ran on the reference backend. Warm up with such inputs before sealing.");
+    note("a graph missed the cache after seal()",
+         "It ran on the reference backend. Warm up with such inputs before sealing.");
     return nullptr;
   }
   const std::shared_ptr<Bucket> bucket = find_or_add_bucket(lookup.structure);
   if (bucket == nullptr) {
-    note("new graph structures keep coming", "Each is now compiled only when it comes a second time. A loop of varying length does this.");
+    note("new graph structures keep coming",
+         "Each is now compiled only when it comes a second time. A loop of varying length does this.");
     return nullptr;
   }
   const absl::MutexLock turn(bucket->compiling);
@@ -88,7 +91,8 @@ std::shared_ptr<Entry> Cache::compile(const Request& request, Lookup& lookup) {
   }();
   if (std::ssize(entries) >= options_.recompile_limit) {
     note(absl::StrCat("graph ", bucket->id, " has reached the recompile limit of ", options_.recompile_limit),
-         "Calls that its versions do not cover run on the reference backend. See the recompiles, or raise Options::recompile_limit.");
+         "Calls that its versions do not cover run on the reference backend. See the recompiles, or raise "
+         "Options::recompile_limit.");
     return nullptr;
   }
 
@@ -128,13 +132,15 @@ void Cache::report_recompile(const Request& request, const Bucket& bucket, const
   const std::string subject = absl::StrCat("graph ", bucket.id);
   const std::string reason = newest.guards.explain_failure(Slots(request.graph, request.origins), request.slots);
   std::string_view hint = "This case gets a version of its own, as sizes 0 and 1 do.";
-  if (has_new_symbols && options_.dynamic == Dynamic::Auto) hint = "What changed is symbolic from here on. Sizes 0 and 1 keep versions of their own.";
+  if (has_new_symbols && options_.dynamic == Dynamic::Auto)
+    hint = "What changed is symbolic from here on. Sizes 0 and 1 keep versions of their own.";
   if (options_.dynamic == Dynamic::Never) hint = "Under Dynamic::Never each new value compiles again.";
   journal_.counters.recompiles.add();
   journal_.record({EventKind::Recompile, reason, hint, subject}, find_call_site());
 }
 
-void Cache::insert(const std::string& structure, const std::shared_ptr<Bucket>& bucket, const std::shared_ptr<Entry>& entry) {
+void Cache::insert(const std::string& structure, const std::shared_ptr<Bucket>& bucket,
+                   const std::shared_ptr<Entry>& entry) {
   const absl::MutexLock lock(mutex_);
   // A reset or an eviction may have removed the bucket meanwhile. Then the entry serves this call alone.
   const auto found = buckets_.find(structure);

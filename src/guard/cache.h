@@ -47,7 +47,9 @@ class Cache {
   void report_recompile(const Request& request, const Bucket& bucket, const Entry& newest, bool has_new_symbols);
   void insert(const std::string& structure, const std::shared_ptr<Bucket>& bucket, const std::shared_ptr<Entry>& entry);
   void evict_one();
-  void note(std::string_view reason, std::string_view hint) { journal_.record({EventKind::Note, reason, hint}, nullptr); }
+  void note(std::string_view reason, std::string_view hint) {
+    journal_.record({EventKind::Note, reason, hint}, nullptr);
+  }
 
   const Options& options_;
   Journal& journal_;

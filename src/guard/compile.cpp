@@ -13,7 +13,8 @@ namespace {
 std::shared_ptr<Entry> reference_entry(const Request& request) {
   Context context;
   const Slots slots(request.graph, request.origins);
-  const std::vector<Size> sizes = slots.symbolize(context, request.slots, std::vector<bool>(request.slots.size()), Dynamic::Never);
+  const std::vector<Size> sizes =
+      slots.symbolize(context, request.slots, std::vector<bool>(request.slots.size()), Dynamic::Never);
   return std::make_shared<Entry>(std::ssize(request.graph.nodes), GuardSet(slots, sizes, {}));
 }
 
@@ -37,7 +38,8 @@ std::shared_ptr<Entry> Compiler::try_compile(const Request& request, const std::
   const size_t guard_count = context.guards().size();
   auto entry = std::make_shared<Entry>(std::ssize(request.graph.nodes), GuardSet(slots, sizes, context.guards()));
   if (schedule) entry->plan = std::make_unique<Plan>(program, *schedule, entry->guards.evaluator(), kernels_);
-  if (context.guards().size() != guard_count) throw std::logic_error("the backend made an assumption that is not guarded");
+  if (context.guards().size() != guard_count)
+    throw std::logic_error("the backend made an assumption that is not guarded");
   entry->guards.evaluator().seal();
   return entry;
 }

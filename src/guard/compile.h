@@ -29,7 +29,8 @@ struct Request {
 
 class Compiler {
  public:
-  Compiler(Journal& journal, Dynamic policy, x86::Isa isa) : journal_(journal), policy_(policy), kernels_(journal, isa) {}
+  Compiler(Journal& journal, Dynamic policy, x86::Isa isa)
+      : journal_(journal), policy_(policy), kernels_(journal, isa) {}
 
   /// `changed` marks the slots that have been seen to change. A compile that fails gives an entry without a plan.
   std::shared_ptr<Entry> compile(const Request& request, int64_t graph_id, const std::vector<bool>& changed);

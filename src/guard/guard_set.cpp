@@ -11,7 +11,8 @@ std::string text_of(const Slots& slots, const Guard& guard) {
   const Size left = filter_terms(guard.size, [](const Term& term) { return term.coefficient > 0; });
   const Size right = left - guard.size;
   constexpr std::array kRelations{" == ", " != ", " >= "};
-  if (left.is_constant() && guard.relation == Relation::NonNegative) return absl::StrCat(slots.text(right), " <= ", slots.text(left));
+  if (left.is_constant() && guard.relation == Relation::NonNegative)
+    return absl::StrCat(slots.text(right), " <= ", slots.text(left));
   return absl::StrCat(slots.text(left), kRelations[static_cast<size_t>(guard.relation)], slots.text(right));
 }
 
@@ -39,18 +40,21 @@ bool GuardSet::Condition::holds(const int64_t* values) const {
 
 bool GuardSet::admits(std::span<const int64_t> slots, std::vector<int64_t>& values) const {
   int64_t differences = 0;
-  for (size_t slot = 0; slot < slots.size(); ++slot) differences |= (slots[slot] ^ constants_[slot]) & constant_masks_[slot];
+  for (size_t slot = 0; slot < slots.size(); ++slot)
+    differences |= (slots[slot] ^ constants_[slot]) & constant_masks_[slot];
   if (differences != 0) return false;
   if (values.size() < evaluator_.value_count()) values.resize(evaluator_.value_count());
   return evaluator_.run(slots, values.data()) &&
-         std::ranges::all_of(derived_, [&](const Derived& derived) { return slots[derived.slot] == derived.value(values.data()); }) &&
+         std::ranges::all_of(
+             derived_, [&](const Derived& derived) { return slots[derived.slot] == derived.value(values.data()); }) &&
          std::ranges::all_of(conditions_, [&](const Condition& condition) { return condition.holds(values.data()); });
 }
 
 std::string GuardSet::explain_failure(const Slots& names, std::span<const int64_t> slots) const {
   for (size_t slot = 0; slot < slots.size(); ++slot) {
     if (constant_masks_[slot] == 0 || slots[slot] == constants_[slot]) continue;
-    return absl::StrCat(names.name(slot), " was ", names.value_text(slot, constants_[slot]), ", now ", names.value_text(slot, slots[slot]));
+    return absl::StrCat(names.name(slot), " was ", names.value_text(slot, constants_[slot]), ", now ",
+                        names.value_text(slot, slots[slot]));
   }
   std::vector<int64_t> values(evaluator_.value_count());
   const bool is_evaluated = evaluator_.run(slots, values.data());
@@ -60,7 +64,8 @@ std::string GuardSet::explain_failure(const Slots& names, std::span<const int64_
     }
   }
   for (const Condition& condition : conditions_) {
-    if (is_evaluated && !condition.holds(values.data())) return absl::StrCat("it is no longer true that ", condition.text);
+    if (is_evaluated && !condition.holds(values.data()))
+      return absl::StrCat("it is no longer true that ", condition.text);
   }
   return "a size is zero or too large for the compiled formulas";
 }

@@ -16,7 +16,8 @@ namespace {
 void relate_strides(std::span<const Size> sizes, std::span<Size> strides) {
   Axes order;
   for (int axis = static_cast<int>(sizes.size()) - 1; axis >= 0; --axis) order.push_back(axis);
-  std::ranges::stable_sort(order, {}, [&](int axis) { return std::pair(strides[axis].hint(), sizes[axis].hint() > 1); });
+  std::ranges::stable_sort(order, {},
+                           [&](int axis) { return std::pair(strides[axis].hint(), sizes[axis].hint() > 1); });
   for (int place = 1; place < order.size(); ++place) {
     Size& stride = strides[order[place]];
     for (int inner = place - 1; inner >= 0; --inner) {
@@ -33,7 +34,8 @@ void relate_strides(std::span<const Size> sizes, std::span<Size> strides) {
 Slots::Slots(const ops::Graph& graph, std::span<const InputOrigin> origins) : graph_(graph), origins_(origins) {
   for (int32_t input = 0; input < std::ssize(graph.inputs); ++input) {
     for (const Kind kind : {Kind::Size, Kind::Stride}) {
-      for (int axis = 0; axis < graph.tensors[graph.inputs[input]].rank(); ++axis) slots_.push_back({kind, input, axis});
+      for (int axis = 0; axis < graph.tensors[graph.inputs[input]].rank(); ++axis)
+        slots_.push_back({kind, input, axis});
     }
   }
   for (int32_t input = 0; input < std::ssize(graph.overlaps); ++input) slots_.push_back({Kind::Overlap, input, 0});
@@ -58,8 +60,10 @@ std::vector<Size> Slots::symbolize(Context& context, std::span<const int64_t> va
     const Kind kind = slots_[slot].kind;
     const int64_t value = values[slot];
     const bool is_of_input = kind == Kind::Size || kind == Kind::Stride;
-    const bool may_vary = policy != Dynamic::Never && (kind == Kind::Integer ? value != INT64_MAX : is_of_input && value >= 2);
-    const bool is_expected_to = policy == Dynamic::Always && value >= 2 && !(is_of_input && origins_[slots_[slot].owner].is_weight);
+    const bool may_vary =
+        policy != Dynamic::Never && (kind == Kind::Integer ? value != INT64_MAX : is_of_input && value >= 2);
+    const bool is_expected_to =
+        policy == Dynamic::Always && value >= 2 && !(is_of_input && origins_[slots_[slot].owner].is_weight);
     const bool is_symbol = kind == Kind::Real || (may_vary && (changed[slot] || is_expected_to));
     sizes.push_back(is_symbol ? context.symbol(slot, value, !changed[slot]) : value);
   }
@@ -75,7 +79,8 @@ std::vector<Size> Slots::symbolize(Context& context, std::span<const int64_t> va
 void Slots::assume_ranges(std::span<const Size> sizes) const {
   for (const Kind kind : {Kind::Size, Kind::Stride}) {
     for (size_t slot = 0; slot < slots_.size(); ++slot) {
-      if (slots_[slot].kind == kind && !sizes[slot].is_constant()) ops::require(sizes[slot] >= (kind == Kind::Size ? 2 : 1));
+      if (slots_[slot].kind == kind && !sizes[slot].is_constant())
+        ops::require(sizes[slot] >= (kind == Kind::Size ? 2 : 1));
     }
   }
 }
@@ -92,7 +97,8 @@ std::string Slots::name(size_t slot) const {
     return absl::StrCat(kind == Kind::Size ? "size(" : "stride(", input_name(owner), ", ", place, ")");
   }
   const ops::Operator& op = *graph_.nodes[owner].op;
-  return absl::StrCat(op.short_name(), "#", owner, ".", op.argument_names[place], item < 0 ? "" : absl::StrCat("[", item, "]"));
+  return absl::StrCat(op.short_name(), "#", owner, ".", op.argument_names[place],
+                      item < 0 ? "" : absl::StrCat("[", item, "]"));
 }
 
 std::string Slots::value_text(size_t slot, int64_t value) const {

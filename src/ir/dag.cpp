@@ -9,20 +9,50 @@
 namespace wick::ir {
 
 std::string_view name_of(Op op) {
-  static constexpr auto kNames = std::to_array<std::string_view>(
-      {"constant", "index", "holds", "load", "store", "cast", "bitcast", "add", "sub", "mul", "div", "fma", "sqrt",
-       "round", "min", "max", "and", "or", "xor", "shift_left", "shift_right", "equal", "not_equal", "less",
-       "less_equal", "select", "call", "sum", "greatest", "least", "greatest_number", "for", "end", "accumulate",
-       "finish"});
+  static constexpr auto kNames = std::to_array<std::string_view>({"constant",
+                                                                  "index",
+                                                                  "holds",
+                                                                  "load",
+                                                                  "store",
+                                                                  "cast",
+                                                                  "bitcast",
+                                                                  "add",
+                                                                  "sub",
+                                                                  "mul",
+                                                                  "div",
+                                                                  "fma",
+                                                                  "sqrt",
+                                                                  "round",
+                                                                  "min",
+                                                                  "max",
+                                                                  "and",
+                                                                  "or",
+                                                                  "xor",
+                                                                  "shift_left",
+                                                                  "shift_right",
+                                                                  "equal",
+                                                                  "not_equal",
+                                                                  "less",
+                                                                  "less_equal",
+                                                                  "select",
+                                                                  "call",
+                                                                  "sum",
+                                                                  "greatest",
+                                                                  "least",
+                                                                  "greatest_number",
+                                                                  "for",
+                                                                  "end",
+                                                                  "accumulate",
+                                                                  "finish"});
   static_assert(kNames.size() == static_cast<size_t>(Op::Finish) + 1);
   return kNames[static_cast<size_t>(op)];
 }
 
 NodeId Dag::add(Node node) {
   if (const NodeId folded = fold(*this, node); folded != kNoNode) return folded;
-  const auto [entry, is_new] =
-      table_.try_emplace(Key{node.op, node.dtype, node.operands, node.immediate, key_of(node.index), key_of(node.domain)},
-                         static_cast<NodeId>(nodes_.size()));
+  const auto [entry, is_new] = table_.try_emplace(
+      Key{node.op, node.dtype, node.operands, node.immediate, key_of(node.index), key_of(node.domain)},
+      static_cast<NodeId>(nodes_.size()));
   if (!is_new) return entry->second;
 
   node.free = node.index.variables();

@@ -6,7 +6,18 @@
 namespace wick {
 
 /// Element types, numbered as LibTorch numbers them.
-enum class Dtype : uint8_t { U8 = 0, I8 = 1, I16 = 2, I32 = 3, I64 = 4, F16 = 5, F32 = 6, F64 = 7, Bool = 11, BF16 = 15 };
+enum class Dtype : uint8_t {
+  U8 = 0,
+  I8 = 1,
+  I16 = 2,
+  I32 = 3,
+  I64 = 4,
+  F16 = 5,
+  F32 = 6,
+  F64 = 7,
+  Bool = 11,
+  BF16 = 15
+};
 
 constexpr bool is_dtype(int64_t number) { return (number >= 0 && number <= 7) || number == 11 || number == 15; }
 constexpr bool is_half(Dtype dtype) { return dtype == Dtype::F16 || dtype == Dtype::BF16; }

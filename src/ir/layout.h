@@ -18,8 +18,12 @@ template <class T>
 class PerAxis {
  public:
   PerAxis() {}  // NOLINT(modernize-use-equals-default): the items stay uninitialised
-  PerAxis(int count, T value) { while (count-- > 0) push_back(value); }
-  PerAxis(std::initializer_list<T> items) { for (const T& item : items) push_back(item); }
+  PerAxis(int count, T value) {
+    while (count-- > 0) push_back(value);
+  }
+  PerAxis(std::initializer_list<T> items) {
+    for (const T& item : items) push_back(item);
+  }
   PerAxis(const PerAxis& other) { *this = other; }
   PerAxis& operator=(const PerAxis& other) {  // NOLINT(bugprone-unhandled-self-assignment): it is harmless
     count_ = other.count_;

@@ -15,9 +15,8 @@ VariableSet Substitution::image(VariableSet variables) const {
 
 Size Substitution::operator()(Size size) const {
   if ((size.variables() & replaced_) == 0) return size;
-  return substitute(size, [&](const Atom& leaf) {
-    return (leaf.variables & replaced_) != 0 ? values_[leaf.index] : size_of(&leaf);
-  });
+  return substitute(
+      size, [&](const Atom& leaf) { return (leaf.variables & replaced_) != 0 ? values_[leaf.index] : size_of(&leaf); });
 }
 
 NodeId Rewriter::operator()(NodeId id) {

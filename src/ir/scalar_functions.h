@@ -9,11 +9,23 @@ namespace wick::ir {
 
 enum class ScalarFunction : uint8_t {
   // For f32 and f64.
-  Exp, Expm1, Log, Log1p, Sin, Cos, Sinh, Cosh, Tanh, Erf,
+  Exp,
+  Expm1,
+  Log,
+  Log1p,
+  Sin,
+  Cos,
+  Sinh,
+  Cosh,
+  Tanh,
+  Erf,
   // For those, i32 and i64. An integer divisor of 0 gives 0, and raises no signal.
-  Pow, Fmod, TruncDivide,
+  Pow,
+  Fmod,
+  TruncDivide,
   // For i32 and i64, with the amount in range.
-  ShiftLeft, ShiftRight,
+  ShiftLeft,
+  ShiftRight,
 };
 
 /// Sets a[i] to f(a[i], b[i]).

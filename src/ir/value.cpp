@@ -119,7 +119,8 @@ Value call(ScalarFunction function, Value a, Value b) { return binary(Op::Call, 
 
 Value reduce(Op reduction, Value value, Size domain) {
   const Dtype dtype = reduction == Op::Sum && value.dtype() == Dtype::F32 ? Dtype::F64 : value.dtype();
-  return {value.dag(), Node{.op = reduction, .dtype = dtype, .operands = {value.id(), kNoNode, kNoNode}, .domain = domain}};
+  return {value.dag(),
+          Node{.op = reduction, .dtype = dtype, .operands = {value.id(), kNoNode, kNoNode}, .domain = domain}};
 }
 
 }  // namespace wick::ir

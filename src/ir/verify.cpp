@@ -47,7 +47,8 @@ void verify(const Kernel& kernel) {
   for (InstructionId id = 0; id < std::ssize(kernel.instructions); ++id) {
     const Instruction& instruction = kernel.instructions[id];
     const auto require = [&](bool condition, const char* fault) {
-      if (!condition) throw std::logic_error(absl::StrCat("instruction ", id, " (", name_of(instruction.op), ") ", fault));
+      if (!condition)
+        throw std::logic_error(absl::StrCat("instruction ", id, " (", name_of(instruction.op), ") ", fault));
     };
     if (instruction.op == Op::Loop) {
       const bool is_vector = (instruction.immediate & kVectorLoop) != 0;

@@ -16,7 +16,8 @@ Dtype dtype_of(const Operands& args, int i) { return args.is_tensor(i) ? args.te
 void check_alpha(const Operands& args, Dtype common, Results& /*results*/) {
   const Scalar alpha = args.scalar(2);
   if (alpha.dtype == Dtype::I64 && alpha.bits.hint() == 1) return;
-  require(alpha.dtype != Dtype::Bool && common != Dtype::Bool && (is_float(common) || alpha.dtype == Dtype::I64), "alpha does not suit the dtype");
+  require(alpha.dtype != Dtype::Bool && common != Dtype::Bool && (is_float(common) || alpha.dtype == Dtype::I64),
+          "alpha does not suit the dtype");
   require_fits(alpha, common);
 }
 
@@ -148,11 +149,15 @@ Value round_to(Value x) {
 
 void add_sums_and_products(Table& table) {
   const Pointwise sum{.operands = 2, .casts_to_target = true, .check = check_alpha};
-  const Pointwise difference{.operands = 2, .accepts = Accepts::Numbers, .casts_to_target = true, .check = check_subtraction};
-  add_pointwise(table, {"add.Tensor", "add.Scalar"}, sum, [](const Elements& x) { return add_scaled(x, x[0], x[1], false); });
-  add_pointwise(table, {"sub.Tensor", "sub.Scalar"}, difference, [](const Elements& x) { return add_scaled(x, x[0], x[1], true); });
+  const Pointwise difference{
+      .operands = 2, .accepts = Accepts::Numbers, .casts_to_target = true, .check = check_subtraction};
+  add_pointwise(table, {"add.Tensor", "add.Scalar"}, sum,
+                [](const Elements& x) { return add_scaled(x, x[0], x[1], false); });
+  add_pointwise(table, {"sub.Tensor", "sub.Scalar"}, difference,
+                [](const Elements& x) { return add_scaled(x, x[0], x[1], true); });
   add_pointwise(table, {"rsub.Scalar"}, difference, [](const Elements& x) { return add_scaled(x, x[1], x[0], true); });
-  add_pointwise(table, {"mul.Tensor", "mul.Scalar"}, {.operands = 2, .casts_to_target = true, .keeps_scalar_precision = true},
+  add_pointwise(table, {"mul.Tensor", "mul.Scalar"},
+                {.operands = 2, .casts_to_target = true, .keeps_scalar_precision = true},
                 [](Value a, Value b) { return a * b; });
   add_pointwise(table, {"addcmul"}, {.operands = 3, .accepts = Accepts::Numbers, .check = check_factor},
                 [](Value a, Value b, Value c, Value factor) { return fma(factor * b, c, a); });
@@ -162,13 +167,15 @@ void add_sums_and_products(Table& table) {
 }
 
 void add_divisions(Table& table) {
-  const Pointwise rounding{.operands = 2, .accepts = Accepts::Numbers, .keeps_scalar_precision = true, .check = check_divisor};
+  const Pointwise rounding{
+      .operands = 2, .accepts = Accepts::Numbers, .keeps_scalar_precision = true, .check = check_divisor};
   const Pointwise rest{.operands = 2, .accepts = Accepts::Numbers, .check = check_divisor};
   add_pointwise(table, {"div.Tensor", "div.Scalar"},
                 {.operands = 2, .yields = Yields::Float, .casts_to_target = true, .keeps_scalar_precision = true},
                 [](Value a, Value b) { return a / b; });
   add_pointwise(table, {"div.Tensor_mode", "div.Scalar_mode"},
-                {.operands = 2, .accepts = Accepts::Numbers, .keeps_scalar_precision = true, .check = check_mode}, divide_with_mode);
+                {.operands = 2, .accepts = Accepts::Numbers, .keeps_scalar_precision = true, .check = check_mode},
+                divide_with_mode);
   add_pointwise(table, {"floor_divide", "floor_divide.Scalar"}, rounding, floor_divide);
   add_pointwise(table, {"remainder.Tensor", "remainder.Scalar", "remainder.Scalar_Tensor"}, rest, remainder);
   add_pointwise(table, {"fmod.Tensor", "fmod.Scalar"}, rest, trunc_remainder);
@@ -176,7 +183,8 @@ void add_divisions(Table& table) {
 }
 
 void add_powers(Table& table) {
-  add_pointwise(table, {"pow.Tensor_Scalar"}, {.operands = 2, .accepts = Accepts::Numbers, .check = check_exponent}, power_by_number);
+  add_pointwise(table, {"pow.Tensor_Scalar"}, {.operands = 2, .accepts = Accepts::Numbers, .check = check_exponent},
+                power_by_number);
   add_pointwise(table, {"pow.Tensor_Tensor", "pow.Scalar"}, {.operands = 2, .accepts = Accepts::Numbers}, power);
   add_pointwise(table, {"sqrt"}, {.yields = Yields::Float}, ir::sqrt);
   add_pointwise(table, {"rsqrt"}, {.yields = Yields::Float}, [](Value x) { return 1 / sqrt(x); });
@@ -195,10 +203,13 @@ void add_signs_and_bounds(Table& table) {
   add_pointwise(table, {"minimum"}, {.operands = 2}, ir::minimum);
 
   const Pointwise one_bound{.operands = 2, .accepts = Accepts::Numbers, .check = check_bounds<2>};
-  add_pointwise(table, {"clamp", "clamp.Tensor"}, {.operands = 3, .accepts = Accepts::Numbers, .check = check_bounds<3>},
+  add_pointwise(table, {"clamp", "clamp.Tensor"},
+                {.operands = 3, .accepts = Accepts::Numbers, .check = check_bounds<3>},
                 [](const Elements& x) { return clamp_between(x, 1, 2); });
-  add_pointwise(table, {"clamp_min", "clamp_min.Tensor"}, one_bound, [](const Elements& x) { return clamp_between(x, 1, 0); });
-  add_pointwise(table, {"clamp_max", "clamp_max.Tensor"}, one_bound, [](const Elements& x) { return clamp_between(x, 0, 1); });
+  add_pointwise(table, {"clamp_min", "clamp_min.Tensor"}, one_bound,
+                [](const Elements& x) { return clamp_between(x, 1, 0); });
+  add_pointwise(table, {"clamp_max", "clamp_max.Tensor"}, one_bound,
+                [](const Elements& x) { return clamp_between(x, 0, 1); });
 }
 
 }  // namespace

@@ -6,7 +6,8 @@ namespace wick::ops {
 namespace {
 
 LowerRule copy_of(int argument) {
-  return [=](const Operands&, Lowering& l) { l.define([&](const Index& index) { return l.element(argument, index); }); };
+  return
+      [=](const Operands&, Lowering& l) { l.define([&](const Index& index) { return l.element(argument, index); }); };
 }
 
 void add_overwrite(Table& table, const char* name, const ShapeRule& check, LowerRule lower) {
@@ -40,7 +41,8 @@ void cat_shape(const Operands& args, Results& results) {
     }
     require(part.rank() == sizes->size(), "the ranks differ");
     (*sizes)[joined] += part.sizes[joined];
-    for (int axis = 0; axis < part.rank(); ++axis) require(axis == joined || (*sizes)[axis] == part.sizes[axis], "the sizes differ");
+    for (int axis = 0; axis < part.rank(); ++axis)
+      require(axis == joined || (*sizes)[axis] == part.sizes[axis], "the sizes differ");
   }
   if (!sizes) decline("every tensor is empty");
   results.add(dense(promotion.result(), *sizes, format));
@@ -137,20 +139,31 @@ void lower_pixel_shuffle(const Operands& args, Lowering& l) {
 }  // namespace
 
 void add_copies(Table& table) {
-  table.add("clone", [](const Operands& args, Results& results) {
-    results.add(dense_like(args.tensor(0), args.tensor(0).dtype, memory_format(args, 1, MemoryFormat::Preserve)));
-  }, copy_of(0));
-  table.add("_to_copy", [](const Operands& args, Results& results) {
-    const Dtype dtype = tensor_options(args, 1).value_or(args.tensor(0).dtype);
-    results.add(dense_like(args.tensor(0), dtype, memory_format(args, 6, MemoryFormat::Preserve)));
-  }, copy_of(0));
+  table.add(
+      "clone",
+      [](const Operands& args, Results& results) {
+        results.add(dense_like(args.tensor(0), args.tensor(0).dtype, memory_format(args, 1, MemoryFormat::Preserve)));
+      },
+      copy_of(0));
+  table.add(
+      "_to_copy",
+      [](const Operands& args, Results& results) {
+        const Dtype dtype = tensor_options(args, 1).value_or(args.tensor(0).dtype);
+        results.add(dense_like(args.tensor(0), dtype, memory_format(args, 6, MemoryFormat::Preserve)));
+      },
+      copy_of(0));
 
-  add_overwrite(table, "copy_", [](const Operands& args, Results&) { expanded(args.tensor(1), args.tensor(0).sizes); }, copy_of(1));
-  add_overwrite(table, "fill_.Scalar", [](const Operands& args, Results&) { require_fits(args.scalar(1), args.tensor(0).dtype); }, copy_of(1));
-  add_overwrite(table, "fill_.Tensor", [](const Operands& args, Results&) { require(args.tensor(1).rank() == 0); }, copy_of(1));
-  add_overwrite(table, "zero_", [](const Operands&, Results&) {}, [](const Operands&, Lowering& l) {
-    l.define([&](const Index&) { return l.constant(l.result().dtype, 0); });
-  });
+  add_overwrite(
+      table, "copy_", [](const Operands& args, Results&) { expanded(args.tensor(1), args.tensor(0).sizes); },
+      copy_of(1));
+  add_overwrite(
+      table, "fill_.Scalar", [](const Operands& args, Results&) { require_fits(args.scalar(1), args.tensor(0).dtype); },
+      copy_of(1));
+  add_overwrite(
+      table, "fill_.Tensor", [](const Operands& args, Results&) { require(args.tensor(1).rank() == 0); }, copy_of(1));
+  add_overwrite(
+      table, "zero_", [](const Operands&, Results&) {},
+      [](const Operands&, Lowering& l) { l.define([&](const Index&) { return l.constant(l.result().dtype, 0); }); });
 
   table.add("cat", cat_shape, lower_cat);
   table.add("repeat", repeat_shape, lower_repeat);

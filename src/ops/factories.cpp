@@ -19,7 +19,8 @@ Layout from_sizes(const Operands& args, int options) {
 
 Layout like_tensor(const Operands& args, int options) {
   const Tensor& self = args.tensor(0);
-  return dense_like(self, tensor_options(args, options).value_or(self.dtype), memory_format(args, options + 4, MemoryFormat::Preserve));
+  return dense_like(self, tensor_options(args, options).value_or(self.dtype),
+                    memory_format(args, options + 4, MemoryFormat::Preserve));
 }
 
 Layout new_from_tensor(const Operands& args, int options) {
@@ -38,14 +39,17 @@ void add_constant(Table& table, const char* name, const LayoutRule& layout, int 
 void add_full(Table& table, const char* name, const LayoutRule& layout, int options) {
   table.add(
       name,
-      [=](const Operands& args, Results& results) { require_fits(args.scalar(options - 1), results.add(layout(args, options)).dtype); },
+      [=](const Operands& args, Results& results) {
+        require_fits(args.scalar(options - 1), results.add(layout(args, options)).dtype);
+      },
       [=](const Operands&, Lowering& l) { l.define([&](const Index&) { return l.element(options - 1, {}); }); });
 }
 
 void empty_strided(const Operands& args, Results& results) {
   Layout& result = results.add(from_sizes(args, 2));
   result.strides = args.sizes(1);
-  require(result.strides.size() == result.rank() && std::ranges::all_of(result.strides, [](Size stride) { return stride >= 0; }));
+  require(result.strides.size() == result.rank() &&
+          std::ranges::all_of(result.strides, [](Size stride) { return stride >= 0; }));
 }
 
 /// The arguments of arange, of which there are one, two or three before the options.
@@ -61,7 +65,8 @@ struct Sequence {
 
   [[nodiscard]] Size length() const {
     constexpr const char* kDirection = "the step does not lead from the start to the end";
-    for (const Scalar& number : {start, end, step}) require(std::abs(number.hint()) < 0x1p52 && number.dtype != Dtype::Bool);
+    for (const Scalar& number : {start, end, step})
+      require(std::abs(number.hint()) < 0x1p52 && number.dtype != Dtype::Bool);
     if (!is_integral()) {
       const double steps = std::ceil((end.fixed() - start.fixed()) / step.fixed());
       require(steps > 0 && steps < 0x1p52, kDirection);
@@ -100,7 +105,8 @@ void add_arange(Table& table, const char* name, int count) {
 
 void add_factories(Table& table) {
   const auto in_format = [](const Operands& args, int options) {
-    return dense(from_sizes(args, options).dtype, args.sizes(0), memory_format(args, options + 4, MemoryFormat::Contiguous));
+    return dense(from_sizes(args, options).dtype, args.sizes(0),
+                 memory_format(args, options + 4, MemoryFormat::Contiguous));
   };
   add_constant(table, "empty.memory_format", in_format, 1, std::nullopt);
   add_constant(table, "empty_like", like_tensor, 1, std::nullopt);
@@ -116,14 +122,20 @@ void add_factories(Table& table) {
 
   add_full(table, "full_like", like_tensor, 2);
   add_full(table, "new_full", new_from_tensor, 3);
-  add_full(table, "full", [](const Operands& args, int options) {
-    const std::optional<Dtype> dtype = tensor_options(args, options);
-    return dense(dtype ? *dtype : dtype_for_number(args.scalar(1)), args.sizes(0));
-  }, 2);
-  add_full(table, "scalar_tensor", [](const Operands& args, int options) {
-    const std::optional<Dtype> dtype = tensor_options(args, options);
-    return dense(dtype ? *dtype : default_float(), {});
-  }, 1);
+  add_full(
+      table, "full",
+      [](const Operands& args, int options) {
+        const std::optional<Dtype> dtype = tensor_options(args, options);
+        return dense(dtype ? *dtype : dtype_for_number(args.scalar(1)), args.sizes(0));
+      },
+      2);
+  add_full(
+      table, "scalar_tensor",
+      [](const Operands& args, int options) {
+        const std::optional<Dtype> dtype = tensor_options(args, options);
+        return dense(dtype ? *dtype : default_float(), {});
+      },
+      1);
 
   add_arange(table, "arange", 1);
   add_arange(table, "arange.start", 2);

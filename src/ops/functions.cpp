@@ -90,11 +90,13 @@ void add_functions(Table& table) {
   add_pointwise(table, {"hardswish"}, floats, [](Value x) { return x * hard_gate(x) / 6; });
   add_pointwise(table, {"gelu"}, {.accepts = Accepts::Floats, .check = check_approximation},
                 [](const Elements& x) { return x.args().word(1) == "tanh" ? ir::gelu_tanh(x[0]) : ir::gelu(x[0]); });
-  add_pointwise(table, {"hardtanh"}, {.operands = 3, .accepts = Accepts::Numbers, .is_like_self = true, .check = check_hardtanh},
+  add_pointwise(table, {"hardtanh"},
+                {.operands = 3, .accepts = Accepts::Numbers, .is_like_self = true, .check = check_hardtanh},
                 [](Value x, Value low, Value high) { return lesser(high, greater(low, x)); });
   add_pointwise(table, {"leaky_relu"}, {.accepts = Accepts::Floats, .check = check_parameters<1>},
                 [](Value x, Value slope) { return select(x > 0, x, x * slope); });
-  add_pointwise(table, {"_prelu_kernel"}, {.operands = 2, .accepts = Accepts::Floats, .is_like_self = true, .check = check_prelu},
+  add_pointwise(table, {"_prelu_kernel"},
+                {.operands = 2, .accepts = Accepts::Floats, .is_like_self = true, .check = check_prelu},
                 [](Value x, Value slope) { return select(x > 0, x, x * slope); });
   add_pointwise(table, {"elu"}, {.accepts = Accepts::Floats, .check = check_parameters<3>}, elu);
   add_pointwise(table, {"softplus"}, {.accepts = Accepts::Floats, .check = check_parameters<2>}, softplus);

@@ -31,15 +31,15 @@ constexpr std::array<std::string_view, 4> kWords{"none", "tanh", "trunc", "floor
 struct Argument {
   enum class Kind : uint16_t {
     None,
-    Tensor,   // `index` is the tensor.
-    Tensors,  // `count` tensors in `lists`.
-    Integer,  // A slot.
-    Real,     // A slot with the bits of a double.
+    Tensor,    // `index` is the tensor.
+    Tensors,   // `count` tensors in `lists`.
+    Integer,   // A slot.
+    Real,      // A slot with the bits of a double.
     Integers,  // `count` slots.
-    Flag,     // `index` is the value: an axis or an enumerator.
-    Flags,    // `count` values in `lists`.
-    Boolean,  // `index` is the value.
-    Word,     // One of kWords.
+    Flag,      // `index` is the value: an axis or an enumerator.
+    Flags,     // `count` values in `lists`.
+    Boolean,   // `index` is the value.
+    Word,      // One of kWords.
     Cpu,
   };
 

@@ -149,7 +149,9 @@ void index_shape(const Operands& args, Results& results) {
 
 void lower_index(const Operands& args, Lowering& l) {
   const Subscript subscript(args);
-  l.define([&](const Index& index) { return l.load({l.view(0).buffer, subscript.base()}, index, subscript.offset(l, index)); });
+  l.define([&](const Index& index) {
+    return l.load({l.view(0).buffer, subscript.base()}, index, subscript.offset(l, index));
+  });
 }
 
 void index_put_shape(const Operands& args, Results& results) {
@@ -170,7 +172,8 @@ void lower_index_put(const Operands& args, Lowering& l) {
 void index_copy_shape(const Operands& args, Results& results) {
   const Tensor& self = args.tensor(0);
   const Tensor& source = args.tensor(3);
-  require(self.rank() > 0 && args.tensor(2).rank() <= 1 && args.tensor(2).dtype == Dtype::I64 && source.dtype == self.dtype);
+  require(self.rank() > 0 && args.tensor(2).rank() <= 1 && args.tensor(2).dtype == Dtype::I64 &&
+          source.dtype == self.dtype);
   const int axis = args.axis(1, self.rank());
   require(std::ranges::equal(source.sizes, narrowed(self, axis, 0, args.tensor(2).numel()).sizes), "the sizes differ");
   check_positions(args, args.id(2), self.sizes[axis], false, results);
@@ -182,7 +185,9 @@ void lower_index_copy(const Operands& args, Lowering& l) {
   View target = l.view(0);
   target.layout.sizes[axis] = args.tensor(3).sizes[axis];
   target.layout.strides[axis] = 0;
-  const auto offset = [&](const Index& index) { return offset_along(l, args.tensor(0), axis, l.element(2, {index[axis]})); };
+  const auto offset = [&](const Index& index) {
+    return offset_along(l, args.tensor(0), axis, l.element(2, {index[axis]}));
+  };
   l.update(target, [&](const Index& index) { return l.element(3, index); }, offset);
 }
 

@@ -33,7 +33,8 @@ void Lowering::lower(const Graph::Node& node, const Operands& operands, std::spa
   }
   for (const DataCheck& check : checks) add_check(check);
   bool has_elements = false;
-  for (int which = 0; which < std::max(node.result_count, 1) && node.op->lower; ++which) has_elements |= !result(which).is_empty();
+  for (int which = 0; which < std::max(node.result_count, 1) && node.op->lower; ++which)
+    has_elements |= !result(which).is_empty();
   if (has_elements) node.op->lower(operands, *this);
 }
 
@@ -123,7 +124,8 @@ void Lowering::define(int which, Body body) {
     return;
   }
   const Size bytes = program_.buffers[target.buffer].bytes;
-  if (tensor.is_input_data || !tensor.offset.is(0) || !same(tensor.numel() * bytes_of(tensor.dtype), bytes) || !is_dense(tensor)) {
+  if (tensor.is_input_data || !tensor.offset.is(0) || !same(tensor.numel() * bytes_of(tensor.dtype), bytes) ||
+      !is_dense(tensor)) {
     update(target, body);
     return;
   }
@@ -159,7 +161,8 @@ void Lowering::add_check(const DataCheck& check) {
   const View flag = temporary({}, [&](const Index&) {
     return reduce(ir::Op::Greatest, source.layout.sizes, [&](const Index& index) {
       const Value x = cast(load(source, index), check.nonzero_as.value_or(Dtype::I64));
-      const Value fails = check.nonzero_as ? equal(widen(x), 0) : (x < position(check.low)) | (x >= position(check.high));
+      const Value fails =
+          check.nonzero_as ? equal(widen(x), 0) : (x < position(check.low)) | (x >= position(check.high));
       return cast(fails, Dtype::I32);
     });
   });

@@ -22,7 +22,8 @@ Dtype where_dtype(const Operands& args) {
 void where_shape(const Operands& args, Results& results) {
   require(args.tensor(0).dtype == Dtype::Bool, "the condition is not boolean");
   const Dtype dtype = where_dtype(args);
-  results.add(pointwise_layout(args, dtype, std::array{std::pair{0, Dtype::Bool}, std::pair{1, dtype}, std::pair{2, dtype}}));
+  results.add(
+      pointwise_layout(args, dtype, std::array{std::pair{0, Dtype::Bool}, std::pair{1, dtype}, std::pair{2, dtype}}));
 }
 
 void lower_where(const Operands& args, Lowering& l) {
@@ -36,7 +37,9 @@ void masked_fill_shape(const Operands& args, Results& results) {
   const Tensor& self = args.tensor(0);
   require(args.tensor(1).dtype == Dtype::Bool, "the mask is not boolean");
   // Eager checks that the value fits, which for a tensor of another dtype would take its data.
-  if (args.is_tensor(2)) require(args.tensor(2).rank() == 0 && promote(args.tensor(2).dtype, self.dtype) == self.dtype && !is_half(self.dtype));
+  if (args.is_tensor(2))
+    require(args.tensor(2).rank() == 0 && promote(args.tensor(2).dtype, self.dtype) == self.dtype &&
+            !is_half(self.dtype));
   require_numbers_fit(args, 2, 3, self.dtype);
   Sizes sizes = self.sizes;
   broadcast(sizes, args.tensor(1).sizes);
@@ -54,12 +57,15 @@ void add_triangle(Table& table, const char* name, int side) {
     require(args.tensor(0).rank() >= 2 && std::abs(static_cast<double>(args.size(1).hint())) < 0x1p40);
     results.add(dense(args.tensor(0).dtype, args.tensor(0).sizes));
   };
-  table.add(name, shape, [side](const Operands& args, Lowering& l) {
-    l.define([&](const Index& index) {
-      const Size above = index.back() - index[index.size() - 2] - args.size(1);
-      return select(l.holds(above * side), l.element(0, index), 0);
-    });
-  }).is_pointwise = true;
+  table
+      .add(name, shape,
+           [side](const Operands& args, Lowering& l) {
+             l.define([&](const Index& index) {
+               const Size above = index.back() - index[index.size() - 2] - args.size(1);
+               return select(l.holds(above * side), l.element(0, index), 0);
+             });
+           })
+      .is_pointwise = true;
 }
 
 }  // namespace
@@ -81,13 +87,18 @@ void add_masks(Table& table) {
   add_pointwise(table, {"logical_not"}, {.yields = Yields::Bool}, [](Value x) { return equal(x, 0); });
 
   const Pointwise bits{.operands = 2, .accepts = Accepts::Bits};
-  add_pointwise(table, {"bitwise_and.Tensor", "bitwise_and.Scalar", "bitwise_and.Scalar_Tensor"}, bits, [](Value a, Value b) { return a & b; });
-  add_pointwise(table, {"bitwise_or.Tensor", "bitwise_or.Scalar", "bitwise_or.Scalar_Tensor"}, bits, [](Value a, Value b) { return a | b; });
-  add_pointwise(table, {"bitwise_xor.Tensor", "bitwise_xor.Scalar", "bitwise_xor.Scalar_Tensor"}, bits, [](Value a, Value b) { return a ^ b; });
-  add_pointwise(table, {"bitwise_not"}, {.accepts = Accepts::Bits}, [](const Elements& x) { return x[0] ^ (x.common() == Dtype::Bool ? 1 : -1); });
+  add_pointwise(table, {"bitwise_and.Tensor", "bitwise_and.Scalar", "bitwise_and.Scalar_Tensor"}, bits,
+                [](Value a, Value b) { return a & b; });
+  add_pointwise(table, {"bitwise_or.Tensor", "bitwise_or.Scalar", "bitwise_or.Scalar_Tensor"}, bits,
+                [](Value a, Value b) { return a | b; });
+  add_pointwise(table, {"bitwise_xor.Tensor", "bitwise_xor.Scalar", "bitwise_xor.Scalar_Tensor"}, bits,
+                [](Value a, Value b) { return a ^ b; });
+  add_pointwise(table, {"bitwise_not"}, {.accepts = Accepts::Bits},
+                [](const Elements& x) { return x[0] ^ (x.common() == Dtype::Bool ? 1 : -1); });
 
   table.add("where.self", where_shape, lower_where).is_pointwise = true;
-  for (const char* name : {"masked_fill.Scalar", "masked_fill.Tensor"}) table.add(name, masked_fill_shape, lower_masked_fill).is_pointwise = true;
+  for (const char* name : {"masked_fill.Scalar", "masked_fill.Tensor"})
+    table.add(name, masked_fill_shape, lower_masked_fill).is_pointwise = true;
   add_triangle(table, "tril", -1);
   add_triangle(table, "triu", 1);
   table.transparent.emplace_back("isinf");

@@ -22,9 +22,11 @@ void lower_softmax(const Operands& args, Lowering& l, bool takes_log) {
   const auto x = [&](const Index& index) { return widen(l.element(0, index)); };
   const View greatest = row.partial(l, [&](const Index& index) { return row.at(l, index, Op::GreatestNumber, x); });
   const auto shifted = [&](const Index& index) { return x(index) - l.load(greatest, index); };
-  const View powers = l.temporary(self.sizes, [&](const Index& index) { return ir::exp_of_nonpositive(shifted(index)); });
+  const View powers =
+      l.temporary(self.sizes, [&](const Index& index) { return ir::exp_of_nonpositive(shifted(index)); });
   const View scale = row.partial(l, [&](const Index& at) {
-    const Value total = cast(row.at(l, at, Op::Sum, [&](const Index& index) { return l.load(powers, index); }), powers.layout.dtype);
+    const Value total =
+        cast(row.at(l, at, Op::Sum, [&](const Index& index) { return l.load(powers, index); }), powers.layout.dtype);
     return takes_log ? ir::log(total) : 1 / total;
   });
   l.define([&](const Index& index) {
@@ -58,7 +60,9 @@ struct Moments {
     });
   }
 
-  Value normalize(Lowering& l, Value x, const Index& index) const { return (widen(x) - l.load(mean, index)) * l.load(scale, index); }
+  Value normalize(Lowering& l, Value x, const Index& index) const {
+    return (widen(x) - l.load(mean, index)) * l.load(scale, index);
+  }
 
   /// Defines the operator's second and third results.
   void define(Lowering& l, const Reducer& reducer) const {
@@ -99,7 +103,9 @@ void lower_layer_norm(const Operands& args, Lowering& l) {
   const Reducer reducer = layer_reducer(args);
   const Moments moments(l, l.view(0), reducer, 4);
   moments.define(l, reducer);
-  l.define(0, [&](const Index& index) { return affine(args, l, moments.normalize(l, l.element(0, index), index), 2, index); });
+  l.define(0, [&](const Index& index) {
+    return affine(args, l, moments.normalize(l, l.element(0, index), index), 2, index);
+  });
 }
 
 /// The input with its channels split into groups, as [batch, group, channel, ...].
@@ -107,7 +113,8 @@ Layout grouped(const Operands& args) {
   Layout layout = static_cast<const Layout&>(args.tensor(0));
   const int64_t groups = args.size(6).fixed();
   require(layout.rank() >= 2 && groups > 0 && layout.sizes[1] % groups == 0, "the groups do not divide the channels");
-  require(layout.sizes[0] == args.size(3) && layout.sizes[1] == args.size(4) && layout.numel() == args.size(3) * args.size(4) * args.size(5));
+  require(layout.sizes[0] == args.size(3) && layout.sizes[1] == args.size(4) &&
+          layout.numel() == args.size(3) * args.size(4) * args.size(5));
   layout.sizes[1] = layout.sizes[1] / groups;
   layout.strides.insert(1, layout.strides[1] * layout.sizes[1]);
   layout.sizes.insert(1, groups);
@@ -148,7 +155,9 @@ void lower_batch_norm(const Operands& args, Lowering& l) {
     const Reducer reducer(args.tensor(0).sizes, AxisSet().set().reset(1));
     const Moments moments(l, l.view(0), reducer, 7);
     moments.define(l, reducer);
-    l.define(0, [&](const Index& index) { return affine(args, l, moments.normalize(l, l.element(0, index), index), 1, {index[1]}); });
+    l.define(0, [&](const Index& index) {
+      return affine(args, l, moments.normalize(l, l.element(0, index), index), 1, {index[1]});
+    });
     return;
   }
   const Sizes channels{args.tensor(0).sizes[1]};

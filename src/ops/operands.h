@@ -25,7 +25,8 @@ class Decline : public std::exception {
 
 [[noreturn]] void decline(const char* reason);
 inline void require(bool condition, const char* otherwise = "its operands are invalid or unusual") {
-  if (!condition) [[unlikely]] decline(otherwise);
+  if (!condition) [[unlikely]]
+    decline(otherwise);
 }
 
 /// An axis in [-rank, rank) as one in [0, rank). A scalar has the axes 0 and -1.
@@ -86,7 +87,8 @@ class Operands {
   }
   /// Tensor ids or flags.
   [[nodiscard]] std::span<const int32_t> list(int i) const {
-    return has(i) ? std::span(graph_.lists).subspan(arguments_[i].index, arguments_[i].count) : std::span<const int32_t>();
+    return has(i) ? std::span(graph_.lists).subspan(arguments_[i].index, arguments_[i].count)
+                  : std::span<const int32_t>();
   }
 
   [[nodiscard]] Size size(int i, int item = 0) const {

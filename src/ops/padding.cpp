@@ -47,7 +47,8 @@ void constant_pad_shape(const Operands& args, Results& results) {
   const bool only_crops = !has_plain_strides(kept) && std::ranges::all_of(margins_of(args), [](const Margin& margin) {
     return margin.before <= 0 && margin.after <= 0;
   });
-  results.add(only_crops ? dense_like(kept, self.dtype) : dense(self.dtype, padded_sizes(args), suggested_format(self)));
+  results.add(only_crops ? dense_like(kept, self.dtype)
+                         : dense(self.dtype, padded_sizes(args), suggested_format(self)));
 }
 
 void lower_constant_pad(const Operands& args, Lowering& l) {
@@ -69,10 +70,12 @@ void add_edge_pad(Table& table, const char* name, int axes, bool reflects) {
     require(args[1].count == 2 * axes && (self.rank() == axes + 1 || self.rank() == axes + 2) && !self.is_empty());
     require(self.dtype != Dtype::Bool, "its dtype is not supported");
     for (const Margin& margin : margins_of(args)) {
-      for (const Size amount : {margin.before, margin.after}) require(amount >= 0 && (!reflects || amount < self.sizes[margin.axis]));
+      for (const Size amount : {margin.before, margin.after})
+        require(amount >= 0 && (!reflects || amount < self.sizes[margin.axis]));
     }
     const bool keeps_format = reflects && axes == 2;
-    results.add(dense(self.dtype, padded_sizes(args), keeps_format ? suggested_format(self) : MemoryFormat::Contiguous));
+    results.add(
+        dense(self.dtype, padded_sizes(args), keeps_format ? suggested_format(self) : MemoryFormat::Contiguous));
   };
   table.add(name, shape, [=](const Operands& args, Lowering& l) {
     l.define([&](Index index) {

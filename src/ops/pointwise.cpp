@@ -33,7 +33,8 @@ const Tensor* plain_operand(const Pointwise& rule, const Operands& args) {
     const Tensor& other = args.tensor(i);
     if (other.dtype != first.dtype || other.rank() != first.rank()) return nullptr;
     for (int axis = 0; axis < first.rank(); ++axis) {
-      if (!same(other.sizes[axis], first.sizes[axis]) || !same(other.strides[axis], first.strides[axis])) return nullptr;
+      if (!same(other.sizes[axis], first.sizes[axis]) || !same(other.strides[axis], first.strides[axis]))
+        return nullptr;
     }
   }
   return &first;

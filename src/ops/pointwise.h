@@ -60,16 +60,16 @@ template <class F>
   requires(!std::is_invocable_v<F, const Elements&>)
 void add_pointwise(Table& table, Names names, const Pointwise& rule, F formula) {
   add_pointwise(table, names, rule, Formula([=](const Elements& x) {
-    if constexpr (std::is_invocable_v<F, Value>) {
-      return formula(x[0]);
-    } else if constexpr (std::is_invocable_v<F, Value, Value>) {
-      return formula(x[0], x[1]);
-    } else if constexpr (std::is_invocable_v<F, Value, Value, Value>) {
-      return formula(x[0], x[1], x[2]);
-    } else {
-      return formula(x[0], x[1], x[2], x[3]);
-    }
-  }));
+                  if constexpr (std::is_invocable_v<F, Value>) {
+                    return formula(x[0]);
+                  } else if constexpr (std::is_invocable_v<F, Value, Value>) {
+                    return formula(x[0], x[1]);
+                  } else if constexpr (std::is_invocable_v<F, Value, Value, Value>) {
+                    return formula(x[0], x[1], x[2]);
+                  } else {
+                    return formula(x[0], x[1], x[2], x[3]);
+                  }
+                }));
 }
 
 /// The layout of a result whose operands, in this order, are first converted to the dtypes beside them.

@@ -15,14 +15,17 @@ std::string declaration(const Graph& graph, TensorId id) {
 }
 
 std::string argument_text(const Graph& graph, const Operands& args, int i) {
-  const auto append_tensor = [](std::string* out, TensorId id) { *out += id == kNoTensor ? "none" : absl::StrCat("t", id); };
+  const auto append_tensor = [](std::string* out, TensorId id) {
+    *out += id == kNoTensor ? "none" : absl::StrCat("t", id);
+  };
   switch (args[i].kind) {
     case Argument::Kind::Tensor: return absl::StrCat("t", args.id(i));
     case Argument::Kind::Tensors: return absl::StrCat("[", absl::StrJoin(args.list(i), ", ", append_tensor), "]");
     case Argument::Kind::Integer: return absl::StrCat(args.size(i).hint());
     case Argument::Kind::Real: return absl::StrCat(args.scalar(i).hint());
     case Argument::Kind::Integers:
-      return absl::StrCat("[", absl::StrJoin(std::span(graph.argument_slots).subspan(args[i].index, args[i].count), ", "), "]");
+      return absl::StrCat(
+          "[", absl::StrJoin(std::span(graph.argument_slots).subspan(args[i].index, args[i].count), ", "), "]");
     case Argument::Kind::Flag: return absl::StrCat(args.flag(i));
     case Argument::Kind::Flags: return absl::StrCat("[", absl::StrJoin(args.list(i), ", "), "]");
     case Argument::Kind::Boolean: return args.is_set(i) ? "true" : "false";
@@ -43,13 +46,14 @@ std::string to_string(const Graph& graph) {
     bool is_output = false;
     for (TensorId id = node.first_result; id < node.first_result + node.result_count; ++id) {
       results.push_back(declaration(graph, id));
-      is_output |= node.op->effect == Effect::Create && std::ranges::binary_search(graph.outputs, graph.tensors[id].home);
+      is_output |=
+          node.op->effect == Effect::Create && std::ranges::binary_search(graph.outputs, graph.tensors[id].home);
     }
     const Operands args(graph, node.first_argument, graph.tensors.data());
     std::vector<std::string> arguments;
     for (int i = 0; i < std::ssize(node.op->argument_names); ++i) arguments.push_back(argument_text(graph, args, i));
-    absl::StrAppend(&text, "  #", number, " ", absl::StrJoin(results, ", "), results.empty() ? "" : " = ", node.op->name, "(",
-                    absl::StrJoin(arguments, ", "), is_output ? "), held\n" : ")\n");
+    absl::StrAppend(&text, "  #", number, " ", absl::StrJoin(results, ", "), results.empty() ? "" : " = ",
+                    node.op->name, "(", absl::StrJoin(arguments, ", "), is_output ? "), held\n" : ")\n");
   }
   return text;
 }

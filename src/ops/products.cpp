@@ -12,7 +12,8 @@ Layout product_layout(const Operands& args, int left, int rank) {
   const Tensor& a = args.tensor(left);
   const Tensor& b = args.tensor(left + 1);
   require(a.dtype == Dtype::F32 && b.dtype == Dtype::F32, "only products of float32 are compiled");
-  require(a.rank() == rank && b.rank() == rank && a.sizes.back() == b.sizes[rank - 2] && (rank == 2 || a.sizes[0] == b.sizes[0]),
+  require(a.rank() == rank && b.rank() == rank && a.sizes.back() == b.sizes[rank - 2] &&
+              (rank == 2 || a.sizes[0] == b.sizes[0]),
           "the sizes do not match");
   require(a.sizes.back() != 0, "it sums nothing");
   Sizes sizes = a.sizes;

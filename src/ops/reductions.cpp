@@ -24,7 +24,8 @@ struct Signature {
   /// No axis, or an empty list of them, means all.
   [[nodiscard]] Reducer reducer(const Operands& args) const {
     const Tensor& self = args.tensor(0);
-    if (axes != kAbsent && args[axes].kind == Argument::Kind::Flag) return {self.sizes, AxisSet().set(args.axis(axes, self.rank()))};
+    if (axes != kAbsent && args[axes].kind == Argument::Kind::Flag)
+      return {self.sizes, AxisSet().set(args.axis(axes, self.rank()))};
     const bool is_all = axes == kAbsent || args.list(axes).empty();
     return {self.sizes, is_all ? AxisSet().set() : axis_set(args.list(axes), self.rank())};
   }
@@ -40,10 +41,12 @@ struct Signature {
 using DtypeRule = std::function<Dtype(const Signature&, const Operands&)>;
 using ReductionRule = std::function<void(const Reducer&, const Operands&, Lowering&)>;
 
-void add_reduction(Table& table, std::initializer_list<Signature> overloads, const DtypeRule& dtype, const ReductionRule& lower) {
+void add_reduction(Table& table, std::initializer_list<Signature> overloads, const DtypeRule& dtype,
+                   const ReductionRule& lower) {
   for (const Signature& signature : overloads) {
     table.add(
-        signature.name, [=](const Operands& args, Results& results) { results.add(signature.result(args, dtype(signature, args))); },
+        signature.name,
+        [=](const Operands& args, Results& results) { results.add(signature.result(args, dtype(signature, args))); },
         [=](const Operands& args, Lowering& l) { lower(signature.reducer(args), args, l); });
   }
 }
@@ -79,8 +82,8 @@ Value first_position(const Reducer& reducer, Lowering& l, const Index& at, const
   return reducer.at(l, at, Op::Least, [&](const Index& index) {
     const Value x = widen(l.element(0, index));
     const Value matches = equal(x, l.load(extreme, index));
-    return select(is_float(x.dtype()) ? matches | is_nan(x) : matches, cast(l.position(reducer.flat_position(index)), dtype),
-                  cast(l.position(reducer.count() - 1), dtype));
+    return select(is_float(x.dtype()) ? matches | is_nan(x) : matches,
+                  cast(l.position(reducer.flat_position(index)), dtype), cast(l.position(reducer.count() - 1), dtype));
   });
 }
 
@@ -115,7 +118,8 @@ void add_extremes(Table& table, Op extreme, Signature values, Signature all, Sig
 void add_quantifier(Table& table, std::initializer_list<Signature> overloads, bool is_any) {
   const auto dtype = [](const Signature& signature, const Operands& args) {
     // Here an empty list means no axis.
-    require(signature.axes == kAbsent || args[signature.axes].kind != Argument::Kind::Flags || args[signature.axes].count > 0);
+    require(signature.axes == kAbsent || args[signature.axes].kind != Argument::Kind::Flags ||
+            args[signature.axes].count > 0);
     return args.tensor(0).dtype == Dtype::U8 ? Dtype::U8 : Dtype::Bool;
   };
   add_reduction(table, overloads, dtype, [=](const Reducer& reducer, const Operands&, Lowering& l) {
@@ -167,11 +171,14 @@ void lower_norm(const Reducer& reducer, const Operands& args, Lowering& l) {
     const auto size = [&](const Index& index) { return abs(converted(l)(index)); };
     if (order != 0 && reducer.count() == 1) return size(reducer.full_index(at));
     if (std::isinf(order)) return reducer.at(l, at, order > 0 ? Op::Greatest : Op::Least, size);
-    const Value total = cast(reducer.at(l, at, Op::Sum, [&](const Index& index) {
-      const Value x = size(index);
-      if (order == 0) return cast(not_equal(x, 0), x.dtype());
-      return order == 1 ? x : (order == 2 ? x * x : ir::pow(x, constant_like(x, order)));
-    }), arithmetic_type(l.result().dtype));
+    const Value total =
+        cast(reducer.at(l, at, Op::Sum,
+                        [&](const Index& index) {
+                          const Value x = size(index);
+                          if (order == 0) return cast(not_equal(x, 0), x.dtype());
+                          return order == 1 ? x : (order == 2 ? x * x : ir::pow(x, constant_like(x, order)));
+                        }),
+             arithmetic_type(l.result().dtype));
     if (order == 0 || order == 1) return total;
     return order == 2 ? sqrt(total) : ir::pow(total, constant_like(total, 1 / order));
   });
@@ -184,7 +191,8 @@ void lower_logsumexp(const Reducer& reducer, const Operands& /*args*/, Lowering&
   });
   l.define([&](const Index& at) {
     const Value offset = l.load(shift, reducer.full_index(at));
-    const Value total = reducer.at(l, at, Op::Sum, [&](const Index& index) { return ir::exp(converted(l)(index) - offset); });
+    const Value total =
+        reducer.at(l, at, Op::Sum, [&](const Index& index) { return ir::exp(converted(l)(index) - offset); });
     return ir::log(cast(total, offset.dtype())) + offset;
   });
 }
@@ -211,8 +219,11 @@ void add_reductions(Table& table) {
   add_spread(table, "var.correction", false);
   add_spread(table, "std.correction", true);
   add_reduction(table,
-                {{"linalg_vector_norm", 2, 3, 4}, {"norm.Scalar"}, {"norm.ScalarOpt_dtype", kAbsent, kAbsent, 2},
-                 {"norm.ScalarOpt_dim", 2, 3}, {"norm.ScalarOpt_dim_dtype", 2, 3, 4}},
+                {{"linalg_vector_norm", 2, 3, 4},
+                 {"norm.Scalar"},
+                 {"norm.ScalarOpt_dtype", kAbsent, kAbsent, 2},
+                 {"norm.ScalarOpt_dim", 2, 3},
+                 {"norm.ScalarOpt_dim_dtype", 2, 3, 4}},
                 norm_dtype, lower_norm);
   const auto logsumexp_dtype = [](const Signature& signature, const Operands& args) {
     require(!args.list(1).empty() && !args.tensor(0).is_empty());

@@ -37,7 +37,8 @@ void replay(const Graph& graph, std::span<const Size> slots, ir::Program* progra
     const Operands operands(graph, node.first_argument, tensors.data(), slots.last(graph.argument_slots.size()).data());
     checks.clear();
     infer(*node.op, operands, tensors, storage_count, checks);
-    if (std::ssize(tensors) != node.first_result + node.result_count) throw std::logic_error("a shape rule changed its mind");
+    if (std::ssize(tensors) != node.first_result + node.result_count)
+      throw std::logic_error("a shape rule changed its mind");
     if (lowering) lowering->lower(node, operands, checks);
   }
   if (lowering) lowering->finish();

@@ -74,7 +74,8 @@ bool follow_common_layout(Layout& result, std::span<const Layout* const> operand
     result = dense(result.dtype, result.sizes);
   } else if (all(is_channels_last)) {
     result = dense(result.dtype, result.sizes, MemoryFormat::ChannelsLast);
-  } else if (all(is_dense) && all([&](const Layout& other) { return std::ranges::equal(other.strides, first.strides); })) {
+  } else if (all(is_dense) &&
+             all([&](const Layout& other) { return std::ranges::equal(other.strides, first.strides); })) {
     result.strides = first.strides;
   } else {
     return false;
@@ -259,7 +260,8 @@ Layout reshaped(const Layout& source, const Sizes& sizes) {
   for (int first = source.rank() - 1; first >= 0; --first) {
     const Size step = source.strides[first];
     Size run = source.sizes[first];
-    while (first > 0 && (source.sizes[first - 1] == 1 || source.strides[first - 1] == run * step)) run *= source.sizes[--first];
+    while (first > 0 && (source.sizes[first - 1] == 1 || source.strides[first - 1] == run * step))
+      run *= source.sizes[--first];
     Size covered = 1;
     for (; axis >= 0 && (covered < run || result.sizes[axis] == 1); --axis) {
       result.strides[axis] = covered * step;

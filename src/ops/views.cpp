@@ -128,7 +128,8 @@ void split_with_sizes(const Operands& args, Results& results) {
 void unbind(const Operands& args, Results& results) {
   const int axis = existing_axis(args, 1);
   const int64_t count = args.tensor(0).sizes[axis].fixed();
-  for (int64_t position = 0; position < count; ++position) remove_axis(results.add(narrowed(args.tensor(0), axis, position, 1)), axis);
+  for (int64_t position = 0; position < count; ++position)
+    remove_axis(results.add(narrowed(args.tensor(0), axis, position, 1)), axis);
 }
 
 }  // namespace

@@ -41,7 +41,8 @@ bool is_in_library(uintptr_t address) {
     dl_iterate_phdr(note_if_library, &found);
     return found;
   }());
-  return std::ranges::any_of(*ranges, [&](const auto& range) { return address >= range.first && address < range.second; });
+  return std::ranges::any_of(*ranges,
+                             [&](const auto& range) { return address >= range.first && address < range.second; });
 }
 
 const CallSite* intern(const std::vector<uintptr_t>& addresses) {
@@ -101,7 +102,8 @@ class KnownStacks {
 
  private:
   struct Step {
-    uintptr_t offset = 0;  // From the base to the next return address. At the end, to the limit if that ended the stack.
+    uintptr_t offset =
+        0;  // From the base to the next return address. At the end, to the limit if that ended the stack.
     const CallSite* site = nullptr;
   };
 

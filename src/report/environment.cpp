@@ -31,7 +31,8 @@ x86::Isa read_isa() {
   const std::string name = value_of("WICK_ISA");
   if (name.empty()) return host;
   const auto wanted = static_cast<x86::Isa>(position_among({"none", "avx2", "avx512"}, name, "WICK_ISA"));
-  if (wanted > host) log(LogLevel::Warning, absl::StrCat("WICK_ISA is ", name, ", which this CPU lacks. Using ", name_of(host), "."));
+  if (wanted > host)
+    log(LogLevel::Warning, absl::StrCat("WICK_ISA is ", name, ", which this CPU lacks. Using ", name_of(host), "."));
   return std::min(wanted, host);
 }
 
@@ -41,12 +42,14 @@ Environment Environment::read() {
   Environment environment;
   const std::string topics = value_of("WICK_LOG");
   for (const std::string_view topic : absl::StrSplit(topics, absl::ByAnyChar(",; "), absl::SkipEmpty())) {
-    environment.topics.set(position_among({"recompiles", "breaks", "guards", "graphs", "ir", "asm"}, topic, "WICK_LOG"));
+    environment.topics.set(
+        position_among({"recompiles", "breaks", "guards", "graphs", "ir", "asm"}, topic, "WICK_LOG"));
   }
   environment.isa = read_isa();
   const std::string disable = value_of("WICK_DISABLE");
   environment.is_disabled =
-      !disable.empty() && position_among({"0", "1", "false", "true", "off", "on", "no", "yes"}, disable, "WICK_DISABLE") % 2 == 1;
+      !disable.empty() &&
+      position_among({"0", "1", "false", "true", "off", "on", "no", "yes"}, disable, "WICK_DISABLE") % 2 == 1;
   return environment;
 }
 

@@ -19,7 +19,8 @@ Event event_of(const Cause& cause, const CallSite* site, int64_t count) {
 }
 
 std::vector<Event>& events_of(Report& report, EventKind kind) {
-  if (kind == EventKind::Break || kind == EventKind::Fallback) return kind == EventKind::Break ? report.breaks : report.fallbacks;
+  if (kind == EventKind::Break || kind == EventKind::Fallback)
+    return kind == EventKind::Break ? report.breaks : report.fallbacks;
   return kind == EventKind::Recompile ? report.recompiles : report.notes;
 }
 
@@ -51,7 +52,8 @@ bool Journal::count(const Cause& cause, const CallSite* site) {
     ++found->second->count;
     return false;
   }
-  Row& row = rows_.emplace_back(Row{kept.kind, site, std::string(kept.reason), std::string(kept.hint), std::string(kept.subject), 1});
+  Row& row = rows_.emplace_back(
+      Row{kept.kind, site, std::string(kept.reason), std::string(kept.hint), std::string(kept.subject), 1});
   index_[Key{site, row.reason, row.subject}] = &row;
   return true;
 }
@@ -77,7 +79,8 @@ void Journal::fill(Report& report) const {
   for (const Row& row : rows) {
     const Event event = event_of({row.kind, row.reason, row.hint, row.subject}, row.site, row.count);
     std::vector<Event>& events = events_of(report, row.kind);
-    const auto twin = std::ranges::find_if(events, [&](const Event& other) { return other.what == event.what && other.where == event.where; });
+    const auto twin = std::ranges::find_if(
+        events, [&](const Event& other) { return other.what == event.what && other.where == event.where; });
     if (twin == events.end()) {
       events.push_back(event);
     } else {

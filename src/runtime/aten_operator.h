@@ -10,7 +10,8 @@ namespace wick::detail {
 
 /// A rule, bound to the ATen operator that it describes. Every operator in a traced graph is one.
 struct AtenOperator : ops::Operator {
-  AtenOperator(ops::Operator rule, c10::OperatorHandle aten) : ops::Operator(std::move(rule)), handle(std::move(aten)) {}
+  AtenOperator(ops::Operator rule, c10::OperatorHandle aten)
+      : ops::Operator(std::move(rule)), handle(std::move(aten)) {}
 
   c10::OperatorHandle handle;
   std::bitset<32> flags;  // The integer arguments that belong to the structure: axes and enumerators.

@@ -28,7 +28,8 @@ std::shared_ptr<const x86::Code> KernelCache::code_for(const ir::Kernel& kernel,
 std::shared_ptr<const x86::Code> KernelCache::assemble(const ir::Kernel& kernel, std::string_view name) {
   std::string listing;
   const bool is_listed = journal_.logs(Topic::Asm);
-  auto code = std::make_unique<const x86::Code>(x86::assemble(kernel, {.isa = isa_, .listing = is_listed ? &listing : nullptr}));
+  auto code = std::make_unique<const x86::Code>(
+      x86::assemble(kernel, {.isa = isa_, .listing = is_listed ? &listing : nullptr}));
   if (is_listed) journal_.log(absl::StrCat("assembly of kernel ", name, ":\n", listing));
   Counter& memory = journal_.counters.memory_bytes;
   memory.add(static_cast<int64_t>(code->mapped_bytes()));

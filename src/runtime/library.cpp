@@ -19,7 +19,8 @@ void run_shares(int64_t count, absl::FunctionRef<void(int64_t)> share) {
   const auto run = [](int64_t begin, int64_t end, void* function) {
     for (int64_t number = begin; number < end; ++number) (*static_cast<decltype(share)*>(function))(number);
   };
-  if (torch_parallel_for(0, count, 1, run, &share) != AOTI_TORCH_SUCCESS) throw Error("LibTorch's threads could not run a kernel");
+  if (torch_parallel_for(0, count, 1, run, &share) != AOTI_TORCH_SUCCESS)
+    throw Error("LibTorch's threads could not run a kernel");
 }
 
 void multiply(const MatrixBatch& target, const MatrixBatch& left, const MatrixBatch& right) {

@@ -16,12 +16,13 @@ void set_layout(c10::TensorImpl& tensor, const Layout& layout) {
   std::ranges::transform(layout.sizes, sizes.begin(), &Size::hint);
   std::ranges::transform(layout.strides, strides.begin(), &Size::hint);
   const size_t rank = layout.rank();
-  tensor.set_sizes_and_strides(c10::IntArrayRef(sizes.data(), rank), c10::IntArrayRef(strides.data(), rank), layout.offset.hint());
+  tensor.set_sizes_and_strides(c10::IntArrayRef(sizes.data(), rank), c10::IntArrayRef(strides.data(), rank),
+                               layout.offset.hint());
 }
 
 at::Tensor tensor_on(c10::Storage storage, const Layout& layout) {
-  auto tensor = c10::make_intrusive<c10::TensorImpl>(std::move(storage), c10::DispatchKey::CPU,
-                                                     c10::scalarTypeToTypeMeta(static_cast<c10::ScalarType>(layout.dtype)));
+  auto tensor = c10::make_intrusive<c10::TensorImpl>(
+      std::move(storage), c10::DispatchKey::CPU, c10::scalarTypeToTypeMeta(static_cast<c10::ScalarType>(layout.dtype)));
   set_layout(*tensor, layout);
   return at::Tensor(std::move(tensor));
 }

@@ -11,8 +11,9 @@ namespace wick::detail {
 /// Inference mode with no tracing, autocast or any other mode of the caller's.
 class PlainMode {
   c10::InferenceMode inference_;
-  c10::impl::ForceDispatchKeyGuard keys_{c10::DispatchKeySet(c10::DispatchKey::BackendSelect),
-                                         c10::autograd_dispatch_keyset_with_ADInplaceOrView | c10::autocast_dispatch_keyset};
+  c10::impl::ForceDispatchKeyGuard keys_{
+      c10::DispatchKeySet(c10::DispatchKey::BackendSelect),
+      c10::autograd_dispatch_keyset_with_ADInplaceOrView | c10::autocast_dispatch_keyset};
 };
 
 /// A storage of its own over someone else's memory, so that using it sets off no read barrier.

@@ -19,12 +19,15 @@ class Plan::Builder {
 
   KernelStep operator()(const schedule::Launch& launch) {
     KernelStep step{launch.name, kernels_.code_for(launch.kernel, launch.name), {}, {}, evaluator_.add(launch.work)};
-    for (const schedule::Pointer& pointer : launch.pointers) step.pointers.push_back(address(pointer.buffer, pointer.byte_offset));
+    for (const schedule::Pointer& pointer : launch.pointers)
+      step.pointers.push_back(address(pointer.buffer, pointer.byte_offset));
     for (const Atom* symbol : launch.kernel.symbols) step.symbols.push_back(evaluator_.add(size_of(symbol)));
     scratch_bytes = max(scratch_bytes, launch.scratch_bytes);
     return step;
   }
-  ProductStep operator()(const ir::Product& product) { return {matrices(product.target), matrices(product.left), matrices(product.right)}; }
+  ProductStep operator()(const ir::Product& product) {
+    return {matrices(product.target), matrices(product.left), matrices(product.right)};
+  }
   CheckStep operator()(const ir::Check& check) { return {address(check.flag, 0)}; }
 
   Size scratch_bytes;
@@ -33,8 +36,10 @@ class Plan::Builder {
   Address address(ir::BufferId id, Size offset) {
     if (id == schedule::kScratch) return {Address::Base::Scratch, 0, evaluator_.add(offset)};
     const ir::Buffer& buffer = program_.buffers[id];
-    if (buffer.kind == ir::Buffer::Kind::Temporary) return {Address::Base::Arena, 0, evaluator_.add(schedule_.arena_offsets[id] + offset)};
-    return {buffer.kind == ir::Buffer::Kind::Input ? Address::Base::Input : Address::Base::Output, buffer.source, evaluator_.add(offset)};
+    if (buffer.kind == ir::Buffer::Kind::Temporary)
+      return {Address::Base::Arena, 0, evaluator_.add(schedule_.arena_offsets[id] + offset)};
+    return {buffer.kind == ir::Buffer::Kind::Input ? Address::Base::Input : Address::Base::Output, buffer.source,
+            evaluator_.add(offset)};
   }
 
   Matrices matrices(const ir::View& view) {
@@ -79,7 +84,9 @@ class Plan::Run {
     return true;
   }
 
-  bool operator()(const CheckStep& step) const { return *reinterpret_cast<const int32_t*>(resolve(step.flag)) == 0; }  // NOLINT(performance-no-int-to-ptr)
+  bool operator()(const CheckStep& step) const {
+    return *reinterpret_cast<const int32_t*>(resolve(step.flag)) == 0;
+  }  // NOLINT(performance-no-int-to-ptr)
 
   int64_t launches = 0;
 
@@ -119,7 +126,8 @@ class Plan::Run {
 
 Plan::Plan(const ir::Program& program, const schedule::Schedule& schedule, Evaluator& evaluator, KernelCache& kernels) {
   Builder builder(program, schedule, evaluator, kernels);
-  for (const schedule::Step& step : schedule.steps) std::visit([&](const auto& work) { steps_.emplace_back(builder(work)); }, step);
+  for (const schedule::Step& step : schedule.steps)
+    std::visit([&](const auto& work) { steps_.emplace_back(builder(work)); }, step);
   arena_bytes_ = evaluator.add(schedule.arena_bytes);
   scratch_bytes_ = evaluator.add(builder.scratch_bytes);
 }

@@ -15,7 +15,11 @@ using Kind = ops::Argument::Kind;
 class Interpreter {
  public:
   Interpreter(const ops::Graph& graph, const GraphMemory& memory, bool is_strict)
-      : graph_(graph), memory_(memory), is_strict_(is_strict), storages_(graph.storage_count), last_use_(graph.storage_count) {}
+      : graph_(graph),
+        memory_(memory),
+        is_strict_(is_strict),
+        storages_(graph.storage_count),
+        last_use_(graph.storage_count) {}
 
   void run() {
     find_last_uses();
@@ -91,7 +95,8 @@ class Interpreter {
 
     const ops::Operands args(graph_, node.first_argument, graph_.tensors.data());
     torch::jit::Stack stack;
-    for (const c10::Argument& declared : op.handle.schema().arguments()) stack.push_back(argument(args, static_cast<int>(stack.size()), declared));
+    for (const c10::Argument& declared : op.handle.schema().arguments())
+      stack.push_back(argument(args, static_cast<int>(stack.size()), declared));
     op.handle.callBoxed(stack);
     if (op.effect == ops::Effect::Write) return;
 
@@ -100,7 +105,8 @@ class Interpreter {
       if (result.isTensorList()) results = result.toTensorVector();
       if (result.isTensor()) results.push_back(std::move(result).toTensor());
     }
-    if (std::ssize(results) != node.result_count) throw VerifyError(c10::str("wick expected ", node.result_count, " results of ", op.name));
+    if (std::ssize(results) != node.result_count)
+      throw VerifyError(c10::str("wick expected ", node.result_count, " results of ", op.name));
     for (int which = 0; which < node.result_count; ++which) {
       const ops::Tensor& expected = graph_.tensors[node.first_result + which];
       check_layout(op, results[which], expected);
@@ -116,8 +122,11 @@ class Interpreter {
     if (fits(result, expected)) return;
     const at::Tensor wanted = tensor_on(borrow(nullptr, 0), expected);
     if (!is_strict_ && result.sizes() == wanted.sizes() && result.dtype() == wanted.dtype()) return;
-    const auto text = [](const at::Tensor& t) { return c10::str(t.dtype(), t.sizes(), " with strides ", t.strides(), " at offset ", t.storage_offset()); };
-    throw VerifyError(c10::str("wick expected ", op.name, " to give ", text(wanted), ", but LibTorch gave ", text(result)));
+    const auto text = [](const at::Tensor& t) {
+      return c10::str(t.dtype(), t.sizes(), " with strides ", t.strides(), " at offset ", t.storage_offset());
+    };
+    throw VerifyError(
+        c10::str("wick expected ", op.name, " to give ", text(wanted), ", but LibTorch gave ", text(result)));
   }
 
   void keep(const AtenOperator& op, const at::Tensor& result, const ops::Tensor& expected) {

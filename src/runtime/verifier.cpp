@@ -32,7 +32,8 @@ Verifier::Verifier(const ops::Graph& graph, const GraphMemory& memory) : graph_(
   std::vector<char*> inputs(memory.inputs.begin(), memory.inputs.end());
   std::vector<char*> outputs;
   for (const int32_t storage : graph.outputs) {
-    const auto& tensor = *std::ranges::find_if(graph.tensors, [&](const ops::Tensor& t) { return !t.is_input_data && t.home == storage; });
+    const auto& tensor = *std::ranges::find_if(
+        graph.tensors, [&](const ops::Tensor& t) { return !t.is_input_data && t.home == storage; });
     const int64_t bytes = tensor.end_byte().hint();
     expectations_.push_back({&tensor, memory.outputs[outputs.size()], allocate(bytes)});
     outputs.push_back(static_cast<char*>(expectations_.back().expected.mutable_data()));
@@ -58,9 +59,10 @@ void Verifier::compare() const {
     const at::Tensor places = differences(actual, expected, tensor->dtype).nonzero();
     if (places.numel() == 0) continue;
     const auto first = places[0].item<int64_t>();
-    throw VerifyError(c10::str("t", tensor - graph_.tensors.data(), " differs from LibTorch's in ", places.numel(), " of ",
-                               expected.numel(), " elements. Element ", first, " is ", actual[first].item<double>(),
-                               " instead of ", expected[first].item<double>(), ". The graph:\n", to_string(graph_)));
+    throw VerifyError(c10::str("t", tensor - graph_.tensors.data(), " differs from LibTorch's in ", places.numel(),
+                               " of ", expected.numel(), " elements. Element ", first, " is ",
+                               actual[first].item<double>(), " instead of ", expected[first].item<double>(),
+                               ". The graph:\n", to_string(graph_)));
   }
 }
 

@@ -28,7 +28,7 @@ using ir::Node;
 using ir::NodeId;
 using ir::Op;
 
-constexpr int kCheap = 6;        // Up to this cost, computing a value again is no dearer than storing and loading it.
+constexpr int kCheap = 6;  // Up to this cost, computing a value again is no dearer than storing and loading it.
 constexpr int kMostWeight = 600;
 constexpr size_t kMostStores = 12;
 constexpr int kNever = INT32_MAX;
@@ -179,7 +179,8 @@ class Fuser {
     if (group.position() >= needed_in_memory_at_[buffer] || !has_room_for_store(group)) return false;
 
     std::vector<Use> uses;
-    std::ranges::copy_if(uses_[buffer], std::back_inserter(uses), [&](const Use& use) { return use.group == first.group; });
+    std::ranges::copy_if(uses_[buffer], std::back_inserter(uses),
+                         [&](const Use& use) { return use.group == first.group; });
     Node store = dag_[first.load];
     store.op = Op::Store;
     store.operands[0] = first.load;
@@ -236,8 +237,8 @@ class Fuser {
     if (traits.cost > kCheap && repeats_work(define, uses)) return false;
     return std::ranges::all_of(uses, [&](const Use& use) {
       return reads_elements(define, dag_[use.load]) && groups_[use.group].weight + traits.weight <= kMostWeight &&
-             !(traits.is_piecewise && use.is_in_reduction) && (traits.reduced_volume == 0 || can_reduce_at(define, use)) &&
-             !crosses_update(define, use);
+             !(traits.is_piecewise && use.is_in_reduction) &&
+             (traits.reduced_volume == 0 || can_reduce_at(define, use)) && !crosses_update(define, use);
     });
   }
 

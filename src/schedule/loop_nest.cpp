@@ -26,8 +26,8 @@ constexpr int64_t kLeastSharedVolume = 2048;
 
 struct Task {
   NodeId node;
-  Variables loops;                    // Those not yet open.
-  NodeId result = kNoNode;            // For a reduction that starts at this level, the node that it computes.
+  Variables loops;          // Those not yet open.
+  NodeId result = kNoNode;  // For a reduction that starts at this level, the node that it computes.
   InstructionId accumulator = kNoNode;
 };
 
@@ -65,7 +65,8 @@ class NestBuilder {
     while (!stack.empty()) {
       const NodeId id = stack.back();
       stack.pop_back();
-      if (id == kNoNode || values_.contains(id) || rows_.contains(id) || !seen.insert(id).second || !visit(id)) continue;
+      if (id == kNoNode || values_.contains(id) || rows_.contains(id) || !seen.insert(id).second || !visit(id))
+        continue;
       stack.insert(stack.end(), dag_[id].operands.rbegin(), dag_[id].operands.rend());
     }
   }
@@ -147,8 +148,8 @@ class NestBuilder {
       if (task.result != kNoNode) task.accumulator = append({.op = dag_[task.node].op, .dtype = dag_[task.node].dtype});
     }
     const std::vector<NodeId> to_keep = worth_keeping(pass, later);
-    const int64_t flags = (is_vector_loop(pass) ? ir::kVectorLoop : 0) |
-                          (to_keep.empty() && is_shared_loop(pass) ? ir::kSharedLoop : 0);
+    const int64_t flags =
+        (is_vector_loop(pass) ? ir::kVectorLoop : 0) | (to_keep.empty() && is_shared_loop(pass) ? ir::kSharedLoop : 0);
     std::vector<Task> inner = pass;
     for (Task& task : inner) {
       task.loops.erase(task.loops.begin());
@@ -164,13 +165,15 @@ class NestBuilder {
 
     for (const Task& task : pass) {
       if (task.result == kNoNode) continue;
-      values_[task.result] = append({.op = Op::Finish, .dtype = dag_[task.node].dtype, .operands = {task.accumulator, kNoNode, kNoNode}});
+      values_[task.result] =
+          append({.op = Op::Finish, .dtype = dag_[task.node].dtype, .operands = {task.accumulator, kNoNode, kNoNode}});
     }
   }
 
   [[nodiscard]] bool is_vector_loop(const std::vector<Task>& pass) const {
     if (vector_ != nullptr) return false;
-    const Task& deepest = *std::ranges::max_element(pass, {}, [](const Task& task) { return volume_of(task.loops).hint(); });
+    const Task& deepest =
+        *std::ranges::max_element(pass, {}, [](const Task& task) { return volume_of(task.loops).hint(); });
     return choose_vector_loop(dag_, deepest.node, open_, deepest.loops, lanes_) == deepest.loops.front();
   }
 
@@ -180,7 +183,8 @@ class NestBuilder {
     bool is_large = false;
     for (const Task& task : pass) {
       const auto is_longer = [&](const Atom* variable) { return extent_of(variable).hint() > extent; };
-      if (dag_[task.node].op != Op::Store || (extent < kEnoughToShare && std::ranges::any_of(task.loops, is_longer))) return false;
+      if (dag_[task.node].op != Op::Store || (extent < kEnoughToShare && std::ranges::any_of(task.loops, is_longer)))
+        return false;
       Size volume = volume_of(open_) * volume_of(task.loops);
       walk(task.node, [&](NodeId id) {
         if (is_reduction(dag_[id].op)) is_large |= !is_small(volume * volume_of(variables_in(dag_[id].domain)));
@@ -250,7 +254,11 @@ class NestBuilder {
     const int pointer = static_cast<int>(launch_.pointers.size());
     launch_.pointers.push_back({kScratch, launch_.scratch_bytes});
     launch_.scratch_bytes += aligned(extent_of(variable) * bytes_of(dtype));
-    append({.op = Op::Store, .dtype = dtype, .operands = {value_of(id), kNoNode, kNoNode}, .immediate = pointer, .index = size_of(variable)});
+    append({.op = Op::Store,
+            .dtype = dtype,
+            .operands = {value_of(id), kNoNode, kNoNode},
+            .immediate = pointer,
+            .index = size_of(variable)});
     rows_[id] = {pointer, variable};
   }
 
@@ -268,9 +276,13 @@ class NestBuilder {
     const Node node = dag_[id];
     ir::Instruction instruction{.op = node.op, .dtype = node.dtype, .immediate = node.immediate, .index = node.index};
     if (const auto row = rows_.find(id); row != rows_.end()) {
-      instruction = {.op = Op::Load, .dtype = node.dtype, .immediate = row->second.pointer, .index = size_of(row->second.variable)};
+      instruction = {.op = Op::Load,
+                     .dtype = node.dtype,
+                     .immediate = row->second.pointer,
+                     .index = size_of(row->second.variable)};
     } else {
-      std::ranges::transform(node.operands, instruction.operands.begin(), [&](NodeId operand) { return value_of(operand); });
+      std::ranges::transform(node.operands, instruction.operands.begin(),
+                             [&](NodeId operand) { return value_of(operand); });
       if (is_access(node.op)) take_pointer(instruction);
     }
     const InstructionId result = append(instruction);
@@ -284,7 +296,9 @@ class NestBuilder {
       value_of(task.node);
       has_unshared_store_ |= shared_ == nullptr;
     } else {
-      append({.op = Op::Accumulate, .dtype = node.dtype, .operands = {task.accumulator, value_of(node.operands[0]), kNoNode}});
+      append({.op = Op::Accumulate,
+              .dtype = node.dtype,
+              .operands = {task.accumulator, value_of(node.operands[0]), kNoNode}});
     }
   }
 
@@ -292,7 +306,8 @@ class NestBuilder {
   void take_pointer(ir::Instruction& access) {
     const auto buffer = static_cast<ir::BufferId>(access.immediate);
     const int bytes = bytes_of(access.dtype);
-    const auto [entry, is_new] = pointers_.try_emplace({buffer, bytes}, launch_.pointers.size(), known_part(access.index, 0));
+    const auto [entry, is_new] =
+        pointers_.try_emplace({buffer, bytes}, launch_.pointers.size(), known_part(access.index, 0));
     const auto [pointer, offset] = entry->second;
     if (is_new) launch_.pointers.push_back({buffer, offset * bytes});
     access.immediate = pointer;
@@ -302,7 +317,8 @@ class NestBuilder {
   InstructionId append(ir::Instruction instruction) {
     std::vector<ir::Instruction>& instructions = launch_.kernel.instructions;
     if (vector_ != nullptr) {
-      instruction.is_varying = is_reduction(instruction.op) || (instruction.index.variables() & vector_->variables) != 0 ||
+      instruction.is_varying = is_reduction(instruction.op) ||
+                               (instruction.index.variables() & vector_->variables) != 0 ||
                                std::ranges::any_of(instruction.operands, [&](InstructionId operand) {
                                  return operand != kNoNode && instructions[operand].is_varying;
                                });
@@ -315,7 +331,8 @@ class NestBuilder {
   void note_symbols(Size size) {
     std::vector<const Atom*>& symbols = launch_.kernel.symbols;
     for_each_atom(size, [&](const Atom& atom) {
-      if (atom.kind == Atom::Kind::Symbol && std::ranges::find(symbols, &atom) == symbols.end()) symbols.push_back(&atom);
+      if (atom.kind == Atom::Kind::Symbol && std::ranges::find(symbols, &atom) == symbols.end())
+        symbols.push_back(&atom);
     });
   }
 

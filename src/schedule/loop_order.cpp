@@ -67,7 +67,8 @@ class CostModel {
     if (vector != nullptr && (node.free & vector->variables) == 0) vector = nullptr;
     if (const auto found = reductions_.find({id, vector}); found != reductions_.end()) return found->second;
     Variables loops;
-    std::ranges::copy_if(around, std::back_inserter(loops), [&](const Atom* v) { return (v->variables & node.free) != 0; });
+    std::ranges::copy_if(around, std::back_inserter(loops),
+                         [&](const Atom* v) { return (v->variables & node.free) != 0; });
     const double across_lanes = 12 * trips(loops, node.free, nullptr);
     const Variables bound = variables_in(node.domain);
     loops.insert(loops.end(), bound.begin(), bound.end());

@@ -1,4 +1,5 @@
-// What can be proved about a Size from the ranges of its loop variables and the guards so far. Nothing here adds a guard.
+// What can be proved about a Size from the ranges of its loop variables and the guards so far. Nothing here adds a
+// guard.
 #pragma once
 
 #include <cstdint>

@@ -44,7 +44,8 @@ Size Context::symbol(int32_t slot, int64_t hint, bool is_tentative) {
 
 Size Context::variable(int32_t index, Size extent) {
   if (index >= kMaxVariables) throw std::length_error("a kernel has too many loops");
-  return size_of(intern(Atom{.kind = Kind::Variable, .index = index, .a = extent, .variables = VariableSet{1} << index}));
+  return size_of(
+      intern(Atom{.kind = Kind::Variable, .index = index, .a = extent, .variables = VariableSet{1} << index}));
 }
 
 Size Context::atom(Kind kind, Size a, Size b) {

@@ -57,7 +57,8 @@ bool Evaluator::run(std::span<const int64_t> slots, int64_t* values) const {
       case Operation::Quotient:
       case Operation::Remainder:
         if (b <= 0) return false;
-        *result = step.operation == Operation::Quotient ? symbolic::floor_quotient(a, b) : symbolic::floor_remainder(a, b);
+        *result =
+            step.operation == Operation::Quotient ? symbolic::floor_quotient(a, b) : symbolic::floor_remainder(a, b);
         break;
       case Operation::Min: *result = std::min(a, b); break;
       case Operation::Max: *result = std::max(a, b); break;

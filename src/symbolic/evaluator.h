@@ -26,7 +26,8 @@ class Evaluator {
   void seal() { known_ = {}; }
 
   [[nodiscard]] size_t value_count() const { return steps_.size(); }
-  /// Fills `values`. False means an overflow or a divisor that is not positive, so the call is not one for this program.
+  /// Fills `values`. False means an overflow or a divisor that is not positive, so the call is not one for this
+  /// program.
   [[nodiscard]] bool run(std::span<const int64_t> slots, int64_t* values) const;
 
  private:

@@ -150,7 +150,8 @@ Division long_divide(Size size, Size divisor) {
   while (!remaining.empty()) {
     if (const std::optional<Term> step = divide_term(remaining.front(), divisor_terms.front())) {
       quotient.push_back(*step);
-      const Terms taken = product_of({Term{symbolic::checked_multiply(step->coefficient, -1), step->factors}}, divisor_terms);
+      const Terms taken =
+          product_of({Term{symbolic::checked_multiply(step->coefficient, -1), step->factors}}, divisor_terms);
       remaining.insert(remaining.end(), taken.begin(), taken.end());
       normalize(remaining);
     } else {
@@ -188,9 +189,8 @@ std::string to_string(Size size, absl::FunctionRef<std::string(const Atom&)> nam
 }
 
 std::string to_string(Size size) {
-  return to_string(size, [](const Atom& atom) {
-    return absl::StrCat(atom.kind == Atom::Kind::Symbol ? "s" : "i", atom.index);
-  });
+  return to_string(
+      size, [](const Atom& atom) { return absl::StrCat(atom.kind == Atom::Kind::Symbol ? "s" : "i", atom.index); });
 }
 
 }  // namespace wick

@@ -88,7 +88,8 @@ std::optional<CommonFactor> find_common_factor(Size a, Size divisor) {
                                   [](const Atom* x, const Atom* y) { return x->order > y->order; });
     const Size factor = sum_of({common});
     if (factor.is(1) || factor.hint() <= 0 || !proves_nonnegative(factor)) continue;
-    if (const Reduced parts = reduce(a, factor); parts.is_exact) return CommonFactor{factor, parts.quotient, parts.rest};
+    if (const Reduced parts = reduce(a, factor); parts.is_exact)
+      return CommonFactor{factor, parts.quotient, parts.rest};
   }
   return std::nullopt;
 }
@@ -146,7 +147,8 @@ Size operator/(Size a, Size divisor) {
   if (const Atom* inner = as_atom(rest); inner != nullptr && inner->kind == Kind::Quotient) {
     return quotient + inner->a / (inner->b * divisor);
   }
-  if (const auto common = find_common_factor(rest, divisor)) return quotient + common->high / (divisor / common->factor);
+  if (const auto common = find_common_factor(rest, divisor))
+    return quotient + common->high / (divisor / common->factor);
   return quotient + opaque(Kind::Quotient, rest, divisor);
 }
 

@@ -41,7 +41,8 @@ class Size {
   const Polynomial* polynomial_ = nullptr;
 };
 
-/// Whether two Sizes are the same expression. Expressions are canonical and interned, so this is a comparison of pointers.
+/// Whether two Sizes are the same expression. Expressions are canonical and interned, so this is a comparison of
+/// pointers.
 constexpr bool same(Size a, Size b) { return a.polynomial() == b.polynomial() && a.hint() == b.hint(); }
 
 /// A Size as the key of a hash table.

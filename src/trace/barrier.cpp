@@ -78,7 +78,8 @@ Barrier::Watch& Barrier::add(const c10::Storage& storage, InputOrigin origin) {
   if (watches_.size() >= std::max(size_to_prune_at_, kLeastToPrune)) forget_dead_storages();
   c10::StorageImpl& impl = *storage.unsafeGetStorageImpl();
   const auto [entry, is_new] = watches_.try_emplace(&impl, Watch{storage.getWeakStorageImpl(), origin, false});
-  // Borrowed memory can change, or be freed, with no pointer asked for. That of arguments and weights outlives the call.
+  // Borrowed memory can change, or be freed, with no pointer asked for. That of arguments and weights outlives the
+  // call.
   const bool is_lasting = origin.argument >= 0 || origin.is_weight || c10::impl::cow::has_simple_data_ptr(impl);
   if (is_new && is_lasting) entry->second.is_armed = Registry::arm(impl, session_);
   return entry->second;
@@ -112,11 +113,13 @@ void Barrier::watch_argument(const at::Tensor& tensor) {
 }
 
 Barrier::Verdict Barrier::watch(const at::Tensor& tensor) {
-  if (const auto found = watches_.find(storage_of(tensor)); found != watches_.end()) return {found->second.is_armed, found->second.origin};
+  if (const auto found = watches_.find(storage_of(tensor)); found != watches_.end())
+    return {found->second.is_armed, found->second.origin};
   // Parameters are trusted, so that threads which share a model do not write to its storages.
   const WeightKind kind = weights_->kind_of(tensor);
   const InputOrigin origin{.is_weight = kind != WeightKind::None};
-  return {kind == WeightKind::Parameter || add(tensor.unsafeGetTensorImpl()->unsafe_storage(), origin).is_armed, origin};
+  return {kind == WeightKind::Parameter || add(tensor.unsafeGetTensorImpl()->unsafe_storage(), origin).is_armed,
+          origin};
 }
 
 void Barrier::watch_result(const c10::Storage& storage) { add(storage, {}); }

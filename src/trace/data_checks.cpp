@@ -29,7 +29,8 @@ bool all_elements(const Layout& source, const char* data, const Test& test) {
   // Memory order is the fastest, and any order will do.
   Layout layout = source;
   for (int axis = 0; axis + 1 < layout.rank(); ++axis) {
-    if (layout.sizes[axis] == 1 || (layout.sizes.back() != 1 && layout.strides[axis] >= layout.strides.back())) continue;
+    if (layout.sizes[axis] == 1 || (layout.sizes.back() != 1 && layout.strides[axis] >= layout.strides.back()))
+      continue;
     std::swap(layout.sizes[axis], layout.sizes.back());
     std::swap(layout.strides[axis], layout.strides.back());
   }
@@ -50,7 +51,9 @@ bool passes(const ops::DataCheck& check, const Layout& layout, const char* data)
     const uint64_t kept_bits = UINT64_MAX >> (64 - 8 * bytes_of(*check.nonzero_as));
     return all_elements(layout, data, [=](int64_t value) { return (value & kept_bits) != 0; });
   }
-  return all_elements(layout, data, [low = check.low.hint(), high = check.high.hint()](int64_t value) { return value >= low && value < high; });
+  return all_elements(layout, data, [low = check.low.hint(), high = check.high.hint()](int64_t value) {
+    return value >= low && value < high;
+  });
 }
 
 }  // namespace wick::detail

@@ -16,7 +16,8 @@ const char* check_autograd(const c10::TensorImpl& tensor) {
 const char* check_input(const c10::TensorImpl& tensor) {
   c10::StorageImpl* storage = tensor.unsafe_storage().unsafeGetStorageImpl();
   if (PendingStorage::if_pending(storage) != nullptr) return "an operand is pending elsewhere";
-  if (!tensor.dtype().isScalarType() || !is_dtype(static_cast<int64_t>(tensor.dtype().toScalarType()))) return "its dtype is not supported";
+  if (!tensor.dtype().isScalarType() || !is_dtype(static_cast<int64_t>(tensor.dtype().toScalarType())))
+    return "its dtype is not supported";
   if (storage == nullptr || tensor.has_symbolic_sizes_strides()) return "a tensor has no data";
   if (tensor.dim() > kMaxRank) return "a tensor has too many dimensions";
   if (tensor.numel() == 0) return nullptr;

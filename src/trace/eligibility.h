@@ -11,7 +11,8 @@ inline constexpr const char* kNeedsAutograd = "grad mode is on and an operand re
 /// The thread's modes.
 inline const char* check_modes() {
   using c10::DispatchKey;
-  constexpr c10::DispatchKeySet kUsual({DispatchKey::BackendSelect, DispatchKey::ADInplaceOrView, DispatchKey::DeferredInit});
+  constexpr c10::DispatchKeySet kUsual(
+      {DispatchKey::BackendSelect, DispatchKey::ADInplaceOrView, DispatchKey::DeferredInit});
   const c10::impl::LocalDispatchKeySet keys = c10::impl::tls_local_dispatch_key_set();
   if (!keys.excluded_.has(DispatchKey::AutocastCPU)) return "autocast is on";
   return (keys.included_ | kUsual) == kUsual ? nullptr : "another tracer or mode is on";
@@ -21,7 +22,8 @@ const char* check_autograd(const c10::TensorImpl& tensor);
 
 inline const char* check_operand(const c10::TensorImpl& tensor) {
   using c10::DispatchKey;
-  constexpr c10::DispatchKeySet kOrdinary({DispatchKey::CPU, DispatchKey::AutocastCPU, DispatchKey::ADInplaceOrView, DispatchKey::AutogradCPU});
+  constexpr c10::DispatchKeySet kOrdinary(
+      {DispatchKey::CPU, DispatchKey::AutocastCPU, DispatchKey::ADInplaceOrView, DispatchKey::AutogradCPU});
   if ((tensor.key_set() | kOrdinary) != kOrdinary) return "a tensor is not a plain strided one on the CPU";
   return tensor.key_set().has(DispatchKey::ADInplaceOrView) ? check_autograd(tensor) : nullptr;
 }

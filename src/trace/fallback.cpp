@@ -34,10 +34,13 @@ void interrupt(Session& session, const c10::FunctionSchema& schema, const Tensor
     return pending != nullptr && &pending->session() == &session && pending->is_used;
   });
   if (is_aten && returns_to_host(schema)) {
-    const std::string_view subject = schema.name() == "aten::_local_scalar_dense" ? "aten::item" : std::string_view(schema.name());
+    const std::string_view subject =
+        schema.name() == "aten::_local_scalar_dense" ? "aten::item" : std::string_view(schema.name());
     if (needs_data) {
       session.break_graph({EventKind::Break, "host code asked for a value",
-                           "Work before and after is compiled separately. Keep the value in a tensor if you can, or ask in wick::eager.", subject});
+                           "Work before and after is compiled separately. Keep the value in a tensor if you can, or "
+                           "ask in wick::eager.",
+                           subject});
     }
     return;
   }
@@ -49,8 +52,10 @@ void interrupt(Session& session, const c10::FunctionSchema& schema, const Tensor
         "grad mode is on and tensors require grad, so their operators are not compiled. For inference, make the call "
         "under c10::InferenceMode.");
   }
-  const char* hint = reason == kNeedsAutograd ? "For inference, make the call under c10::InferenceMode."
-                                              : "LibTorch ran it, once its operands were computed. If that is intended, wrap it in wick::eager.";
+  const char* hint =
+      reason == kNeedsAutograd
+          ? "For inference, make the call under c10::InferenceMode."
+          : "LibTorch ran it, once its operands were computed. If that is intended, wrap it in wick::eager.";
   session.report({EventKind::Fallback, is_aten ? reason : "it is a custom operator", hint, schema.name()});
 }
 
@@ -59,7 +64,8 @@ void interrupt(Session& session, const c10::FunctionSchema& schema, const Tensor
 Unguarded::Unguarded(Session& session, c10::ArrayRef<at::Tensor> tensors) : session_(session) {
   const absl::MutexLock lock(session.mutex);
   for (const at::Tensor& tensor : tensors) {
-    if (session.barrier.disarm(*storage_of(tensor))) disarmed_.push_back(tensor.unsafeGetTensorImpl()->unsafe_storage());
+    if (session.barrier.disarm(*storage_of(tensor)))
+      disarmed_.push_back(tensor.unsafeGetTensorImpl()->unsafe_storage());
   }
 }
 
@@ -68,7 +74,8 @@ Unguarded::~Unguarded() {
   const absl::MutexLock lock(session_.mutex);
   for (const c10::Storage& storage : disarmed_) {
     // The operator may have made it copy-on-write. Its data is then safe where it is, but later reads need a copy.
-    if (!session_.barrier.rearm(*storage.unsafeGetStorageImpl())) session_.tape.stop_deferring(*storage.unsafeGetStorageImpl());
+    if (!session_.barrier.rearm(*storage.unsafeGetStorageImpl()))
+      session_.tape.stop_deferring(*storage.unsafeGetStorageImpl());
   }
 }
 
@@ -90,7 +97,8 @@ void fall_back(const c10::OperatorHandle& op, torch::jit::Stack& stack, const ch
       const absl::MutexLock lock(session->mutex);
       interrupt(*session, schema, operands, reason);
     }
-    for (const at::Tensor& operand : operands) operand.has_storage();  // Allocates an empty one, or waits for another call's.
+    for (const at::Tensor& operand : operands)
+      operand.has_storage();  // Allocates an empty one, or waits for another call's.
     const Unguarded unguarded(*session, operands);
     op.callBoxed(stack);
   }

@@ -10,7 +10,8 @@ namespace wick::detail {
 namespace {
 
 Options validated(Options options) {
-  for (const auto& [name, value] : {std::pair{"recompile_limit", options.recompile_limit}, {"max_graphs", options.max_graphs}}) {
+  for (const auto& [name, value] :
+       {std::pair{"recompile_limit", options.recompile_limit}, {"max_graphs", options.max_graphs}}) {
     if (value < 1) throw Error(c10::str("Options::", name, " is ", value, ", but must be at least 1"));
   }
   return options;
@@ -45,12 +46,14 @@ bool Function::begin_call() {
 
 void Function::end_call(const Tally& tally) {
   if (options_.fullgraph || options_.verify || !throttle_.learn(tally)) return;
-  journal_.record({EventKind::Note, "tracing is paused, since there is too little to compile between breaks and fallbacks",
-                   "Calls run eagerly, and wick traces one now and then to see whether that has changed."},
-                  nullptr);
+  journal_.record(
+      {EventKind::Note, "tracing is paused, since there is too little to compile between breaks and fallbacks",
+       "Calls run eagerly, and wick traces one now and then to see whether that has changed."},
+      nullptr);
 }
 
-void Function::run(const ops::Graph& graph, std::span<const InputOrigin> origins, const GraphMemory& memory, Lookup& lookup) {
+void Function::run(const ops::Graph& graph, std::span<const InputOrigin> origins, const GraphMemory& memory,
+                   Lookup& lookup) {
   Counters& counters = journal_.counters;
   const std::shared_ptr<Entry> entry = cache_.find(graph, origins, lookup);
   const int64_t now = counters.graph_runs.add();

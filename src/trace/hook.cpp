@@ -22,7 +22,9 @@ constexpr std::array kMetadataQueries{"is_same_size", "is_coalesced", "dense_dim
 // This composite is all that the dispatcher sees of set_data(), after which a plain tensor shares the storage.
 constexpr std::string_view kSetData = "_has_compatible_shallow_copy_type";
 
-void decline(const c10::OperatorHandle& op, torch::jit::Stack* stack) { fall_back(op, *stack, "wick has no rule for it"); }
+void decline(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  fall_back(op, *stack, "wick has no rule for it");
+}
 
 // _lazy_clone needs the materializer for itself. This kernel is on a key that is on in every thread, traced or not.
 void expose_before_lazy_clone(const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::jit::Stack* stack) {
@@ -61,19 +63,23 @@ class Installation {
     for (const char* name : kMetadataQueries) let_through(find(name));
     let_composites_through();
 
-    handles_.push_back(dispatcher_.registerFallback(kHookKey, c10::KernelFunction::makeFromBoxedFunction<decline>(), "wick"));
-    add(find("_lazy_clone"), c10::KernelFunction::makeFromBoxedFunction<expose_before_lazy_clone>(), DispatchKey::BackendSelect);
+    handles_.push_back(
+        dispatcher_.registerFallback(kHookKey, c10::KernelFunction::makeFromBoxedFunction<decline>(), "wick"));
+    add(find("_lazy_clone"), c10::KernelFunction::makeFromBoxedFunction<expose_before_lazy_clone>(),
+        DispatchKey::BackendSelect);
     overloads_.clear();
   }
 
  private:
   [[nodiscard]] c10::OperatorHandle find(const std::string& name) const {
     const size_t dot = name.find('.');
-    return dispatcher_.findSchemaOrThrow(("aten::" + name.substr(0, dot)).c_str(), dot == std::string::npos ? "" : name.c_str() + dot + 1);
+    return dispatcher_.findSchemaOrThrow(("aten::" + name.substr(0, dot)).c_str(),
+                                         dot == std::string::npos ? "" : name.c_str() + dot + 1);
   }
 
   void add(const c10::OperatorHandle& op, c10::KernelFunction kernel, DispatchKey key = kHookKey) {
-    handles_.push_back(dispatcher_.registerImpl(op.operator_name(), key, std::move(kernel), std::nullopt, nullptr, "wick"));
+    handles_.push_back(
+        dispatcher_.registerImpl(op.operator_name(), key, std::move(kernel), std::nullopt, nullptr, "wick"));
   }
 
   void let_through(const c10::OperatorHandle& op) {
@@ -86,7 +92,8 @@ class Installation {
         const bool has_own_kernel = op.hasKernelForDispatchKey(DispatchKey::CPU) ||
                                     op.hasKernelForDispatchKey(DispatchKey::CompositeExplicitAutograd) ||
                                     op.hasKernelForDispatchKey(DispatchKey::CompositeExplicitAutogradNonFunctional);
-        if (op.hasKernelForDispatchKey(DispatchKey::CompositeImplicitAutograd) && !has_own_kernel && name != kSetData) let_through(op);
+        if (op.hasKernelForDispatchKey(DispatchKey::CompositeImplicitAutograd) && !has_own_kernel && name != kSetData)
+          let_through(op);
       }
     }
   }

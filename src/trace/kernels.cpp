@@ -15,10 +15,14 @@ using c10::IntArrayRef;
 using c10::Scalar;
 
 bool is_known_scalar_or_other(const Tensor& tensor) { return is_known_scalar(tensor); }
-bool is_known_scalar_or_other(const c10::IValue& value) { return !value.isTensor() || is_known_scalar(value.toTensor()); }
+bool is_known_scalar_or_other(const c10::IValue& value) {
+  return !value.isTensor() || is_known_scalar(value.toTensor());
+}
 bool is_known_scalar_or_other(const auto& /*value*/) { return true; }
 
-bool is_arithmetic(const AtenOperator& op) { return op.effect == ops::Effect::Create && (op.is_pointwise || op.name == "_to_copy"); }
+bool is_arithmetic(const AtenOperator& op) {
+  return op.effect == ops::Effect::Create && (op.is_pointwise || op.name == "_to_copy");
+}
 
 class BoxedKernel final : public c10::OperatorKernel {
  public:
@@ -47,7 +51,8 @@ class BoxedKernel final : public c10::OperatorKernel {
   }
 
  private:
-  const char* record(Session& session, c10::ArrayRef<c10::IValue> arguments, c10::SmallVectorImpl<Tensor>& results) const {
+  const char* record(Session& session, c10::ArrayRef<c10::IValue> arguments,
+                     c10::SmallVectorImpl<Tensor>& results) const {
     Recording recording(session, op_, op_.effect == ops::Effect::Write ? &arguments[op_.target].toTensor() : nullptr);
     for (const c10::IValue& argument : arguments) recording.add(argument);
     if (const char* reason = recording.commit()) return reason;
@@ -75,7 +80,8 @@ class UnboxedKernel final : public c10::OperatorKernel {
   std::conditional_t<kIsInPlace, Tensor&, Tensor> operator()(Self self, Args... args) const {
     Session* session = Session::current();
     const char* reason = nullptr;
-    if (session != nullptr && !(is_known_scalar(self) && is_arithmetic(op_) && (is_known_scalar_or_other(args) && ...))) {
+    if (session != nullptr &&
+        !(is_known_scalar(self) && is_arithmetic(op_) && (is_known_scalar_or_other(args) && ...))) {
       Recording recording(*session, op_, kIsInPlace ? &self : nullptr);
       recording.add(self);
       (recording.add(args), ...);
@@ -103,18 +109,22 @@ class UnboxedKernel final : public c10::OperatorKernel {
 
 template <class Self, class... Args>
 c10::KernelFunction unboxed(const AtenOperator& op) {
-  return c10::KernelFunction::makeFromUnboxedFunctor<false, UnboxedKernel<Self, Args...>>(std::make_unique<UnboxedKernel<Self, Args...>>(op));
+  return c10::KernelFunction::makeFromUnboxedFunctor<false, UnboxedKernel<Self, Args...>>(
+      std::make_unique<UnboxedKernel<Self, Args...>>(op));
 }
 
 /// The types of an operator's arguments. The dispatcher hands a SymInt to a kernel that takes plain integers as an int.
 std::string signature_of(const c10::FunctionSchema& schema) {
   std::string signature;
   for (const c10::Argument& argument : schema.arguments()) {
-    const bool is_enum = argument.type()->kind() == c10::TypeKind::IntType && argument.real_type()->kind() != c10::TypeKind::IntType &&
+    const bool is_enum = argument.type()->kind() == c10::TypeKind::IntType &&
+                         argument.real_type()->kind() != c10::TypeKind::IntType &&
                          argument.real_type()->kind() != c10::TypeKind::SymIntType;
-    signature += (is_enum ? "enum" : argument.type()->str()) + (argument.alias_info() != nullptr && argument.alias_info()->isWrite() ? "! " : " ");
+    signature += (is_enum ? "enum" : argument.type()->str()) +
+                 (argument.alias_info() != nullptr && argument.alias_info()->isWrite() ? "! " : " ");
   }
-  const bool returns_tensor = schema.returns().size() == 1 && schema.returns()[0].type()->kind() == c10::TypeKind::TensorType;
+  const bool returns_tensor =
+      schema.returns().size() == 1 && schema.returns()[0].type()->kind() == c10::TypeKind::TensorType;
   return returns_tensor ? signature : "";
 }
 
@@ -143,7 +153,8 @@ c10::KernelFunction make_kernel(const AtenOperator& op) {
       {"Tensor! Scalar ", unboxed<Tensor&, S>},
       {"Tensor! Tensor Scalar ", unboxed<Tensor&, T, S>},
   });
-  const auto* found = std::ranges::find(kUnboxed, signature_of(op.handle.schema()), &decltype(kUnboxed)::value_type::first);
+  const auto* found =
+      std::ranges::find(kUnboxed, signature_of(op.handle.schema()), &decltype(kUnboxed)::value_type::first);
   if (found != kUnboxed.end() && op.effect != ops::Effect::ChangeView) return found->second(op);
   return c10::KernelFunction::makeFromBoxedFunctor(std::make_unique<BoxedKernel>(op));
 }

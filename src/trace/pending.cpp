@@ -12,12 +12,16 @@ namespace {
 
 constexpr c10::DispatchKeySet kInferenceKeys({c10::DispatchKey::CPU, c10::DispatchKey::AutocastCPU});
 
-caffe2::TypeMeta type_of(const Layout& layout) { return caffe2::TypeMeta::fromScalarType(static_cast<c10::ScalarType>(layout.dtype)); }
+caffe2::TypeMeta type_of(const Layout& layout) {
+  return caffe2::TypeMeta::fromScalarType(static_cast<c10::ScalarType>(layout.dtype));
+}
 
 }  // namespace
 
 PendingStorage::PendingStorage(Session& session, int64_t bytes, bool is_written)
-    : StorageImpl(use_byte_size_t(), bytes, c10::DataPtr(nullptr, c10::kCPU), c10::GetCPUAllocator(), true), is_used(is_written), session_(session) {}
+    : StorageImpl(use_byte_size_t(), bytes, c10::DataPtr(nullptr, c10::kCPU), c10::GetCPUAllocator(), true),
+      is_used(is_written),
+      session_(session) {}
 
 char* PendingStorage::allocate() {
   // LibTorch's composite operators may have resized it without asking the dispatcher.
@@ -60,7 +64,8 @@ void PendingTensor::lay_out(const Layout& layout) {
 }
 
 void PendingTensor::compute() const {
-  if (PendingStorage* pending = PendingStorage::if_pending(storage_.unsafeGetStorageImpl())) pending->session().demand(*pending);
+  if (PendingStorage* pending = PendingStorage::if_pending(storage_.unsafeGetStorageImpl()))
+    pending->session().demand(*pending);
 }
 
 bool PendingTensor::has_storage() const {
@@ -73,12 +78,14 @@ const c10::Storage& PendingTensor::storage() const {
   return TensorImpl::storage();
 }
 
-c10::intrusive_ptr<c10::TensorImpl> PendingTensor::shallow_copy_and_detach(const c10::VariableVersion& version, bool may_change) const {
+c10::intrusive_ptr<c10::TensorImpl> PendingTensor::shallow_copy_and_detach(const c10::VariableVersion& version,
+                                                                           bool may_change) const {
   compute();
   return TensorImpl::shallow_copy_and_detach(version, may_change);
 }
 
-c10::intrusive_ptr<c10::TensorImpl> PendingTensor::shallow_copy_and_detach(c10::VariableVersion&& version, bool may_change) const {
+c10::intrusive_ptr<c10::TensorImpl> PendingTensor::shallow_copy_and_detach(c10::VariableVersion&& version,
+                                                                           bool may_change) const {
   compute();
   return TensorImpl::shallow_copy_and_detach(std::move(version), may_change);
 }

@@ -32,7 +32,7 @@ class PendingStorage final : public c10::StorageImpl {
   char* allocate();
   void set_ready() { is_ready_.store(true, std::memory_order_release); }
   std::exception_ptr error;  // Of the graph that should have computed it.
-  bool is_used;      // Whether a recorded operator reads or writes it.
+  bool is_used;              // Whether a recorded operator reads or writes it.
 
   static void* operator new(size_t size);
   static void operator delete(void* memory);
@@ -63,8 +63,10 @@ class PendingTensor final : public c10::TensorImpl {
   // Every way to a tensor's data passes through one of these.
   bool has_storage() const override;
   const c10::Storage& storage() const override;
-  c10::intrusive_ptr<c10::TensorImpl> shallow_copy_and_detach(const c10::VariableVersion& version, bool may_change) const override;
-  c10::intrusive_ptr<c10::TensorImpl> shallow_copy_and_detach(c10::VariableVersion&& version, bool may_change) const override;
+  c10::intrusive_ptr<c10::TensorImpl> shallow_copy_and_detach(const c10::VariableVersion& version,
+                                                              bool may_change) const override;
+  c10::intrusive_ptr<c10::TensorImpl> shallow_copy_and_detach(c10::VariableVersion&& version,
+                                                              bool may_change) const override;
 
   static void* operator new(size_t size);
   static void operator delete(void* memory);

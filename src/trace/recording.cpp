@@ -104,7 +104,9 @@ void Recording::add(const c10::Scalar& scalar) {
   }
 }
 
-void Recording::add(int64_t integer) { is_flag() ? push(Kind::Flag, narrow_flag(integer)) : push_slot(Kind::Integer, integer); }
+void Recording::add(int64_t integer) {
+  is_flag() ? push(Kind::Flag, narrow_flag(integer)) : push_slot(Kind::Integer, integer);
+}
 
 void Recording::add(c10::IntArrayRef integers) {
   ops::Graph& graph = tape_.graph;
@@ -120,7 +122,8 @@ void Recording::add(c10::IntArrayRef integers) {
 void Recording::add_tensors(c10::ArrayRef<c10::IValue> tensors) {
   push(Kind::Tensors, tape_.graph.lists.size(), tensors.size());
   for (const c10::IValue& item : tensors) {
-    tape_.graph.lists.push_back(item.isTensor() && item.toTensor().defined() ? resolve(item.toTensor()) : ops::kNoTensor);
+    tape_.graph.lists.push_back(item.isTensor() && item.toTensor().defined() ? resolve(item.toTensor())
+                                                                             : ops::kNoTensor);
   }
 }
 
@@ -139,7 +142,8 @@ void Recording::add(const c10::IValue& value) {
     add_tensors(value.toListRef());
   } else if (value.isDevice()) {
     value.toDevice().is_cpu() ? push(Kind::Cpu, 0) : refuse("the device is not the CPU");
-  } else if (const auto* word = value.isString() ? std::ranges::find(ops::kWords, value.toStringRef()) : ops::kWords.end();
+  } else if (const auto* word =
+                 value.isString() ? std::ranges::find(ops::kWords, value.toStringRef()) : ops::kWords.end();
              word != ops::kWords.end()) {
     push(Kind::Word, word - ops::kWords.begin());
   } else {
@@ -158,14 +162,16 @@ ops::TensorId Recording::resolve(const at::Tensor& tensor) {
 
 ops::TensorId Recording::find_on_tape(c10::TensorImpl& tensor) {
   const PendingTensor* pending = PendingTensor::if_is_one(&tensor);
-  if (pending == nullptr || pending->place.session != &session_ || pending->place.epoch != tape_.epoch()) return ops::kNoTensor;
+  if (pending == nullptr || pending->place.session != &session_ || pending->place.epoch != tape_.epoch())
+    return ops::kNoTensor;
   // Its metadata may have been changed without the dispatcher.
   const ops::Tensor& recorded = tape_.graph.tensors[pending->place.id];
   if (!has_shape(tensor, recorded) || tensor.storage_offset() != recorded.offset.hint()) return ops::kNoTensor;
   c10::StorageImpl* storage = tensor.unsafe_storage().unsafeGetStorageImpl();
   if (recorded.is_input_data) {
     const Tape::Input& input = tape_.input(recorded.home);
-    return input.storage.unsafeGetStorageImpl() == storage && (input.can_defer || !reads_) ? pending->place.id : ops::kNoTensor;
+    return input.storage.unsafeGetStorageImpl() == storage && (input.can_defer || !reads_) ? pending->place.id
+                                                                                           : ops::kNoTensor;
   }
   return tape_.is_pending(recorded.home, storage) ? pending->place.id : ops::kNoTensor;
 }
@@ -176,7 +182,8 @@ ops::TensorId Recording::add_input(const at::Tensor& tensor) {
   if (refusal_ != nullptr) return ops::kNoTensor;
   ops::Tensor layout = layout_of(impl);
   const auto [can_defer, origin] = session_.barrier.watch(tensor);
-  if (can_defer || !reads_ || writes_input_ || layout.is_empty()) return tape_.add_input(impl.unsafe_storage(), layout, can_defer, origin);
+  if (can_defer || !reads_ || writes_input_ || layout.is_empty())
+    return tape_.add_input(impl.unsafe_storage(), layout, can_defer, origin);
 
   const int64_t offset = layout.offset.hint() * bytes_of(layout.dtype);
   const int64_t bytes = layout.end_byte().hint() - offset;
@@ -192,7 +199,8 @@ ops::TensorId Recording::add_input(const at::Tensor& tensor) {
 
 // Where eager's result depends on the order of its loop, or eager objects, eager runs the operator.
 void Recording::check_write(const ops::Graph::Node& node) const {
-  ops::require(c10::InferenceMode::is_enabled() || !target_->is_inference(), "it writes an inference tensor outside InferenceMode");
+  ops::require(c10::InferenceMode::is_enabled() || !target_->is_inference(),
+               "it writes an inference tensor outside InferenceMode");
   const ops::Tensor& target = tape_.graph.tensors[tape_.graph.arguments[node.first_argument + op_.target].index];
   ops::require(has_distinct_elements(target), "elements of the tensor that it writes may overlap");
   const Extent written = tape_.extent_of(target);
@@ -203,14 +211,16 @@ void Recording::check_write(const ops::Graph::Node& node) const {
     const Extent read = tape_.extent_of(operand);
     if (!read.overlaps(written)) return;
     const bool is_same = read.begin == written.begin && operand.dtype == target.dtype &&
-                         std::ranges::equal(operand.sizes, target.sizes) && std::ranges::equal(operand.strides, target.strides);
+                         std::ranges::equal(operand.sizes, target.sizes) &&
+                         std::ranges::equal(operand.strides, target.strides);
     ops::require(is_same && (op_.is_pointwise || ++own_reads == 1), "an operand overlaps the tensor that it writes");
   });
 }
 
 void Recording::infer() {
   ops::Graph& graph = tape_.graph;
-  ops::Graph::Node node{&op_, static_cast<int32_t>(mark_.arguments), static_cast<ops::TensorId>(graph.tensors.size()), 0};
+  ops::Graph::Node node{&op_, static_cast<int32_t>(mark_.arguments), static_cast<ops::TensorId>(graph.tensors.size()),
+                        0};
   tape_.checks.clear();
   ops::infer(op_, {graph, node.first_argument, graph.tensors.data()}, graph.tensors, graph.storage_count, tape_.checks);
   node.result_count = static_cast<int32_t>(graph.tensors.size()) - node.first_result;
@@ -225,7 +235,8 @@ void Recording::infer() {
   }
   for (const ops::DataCheck& check : tape_.checks) {
     const ops::Tensor& tensor = graph.tensors[check.tensor];
-    ops::require(!tensor.is_input_data || passes(check, tensor, tape_.data_of(tensor)), "an index is out of range, or a divisor is zero");
+    ops::require(!tensor.is_input_data || passes(check, tensor, tape_.data_of(tensor)),
+                 "an index is out of range, or a divisor is zero");
   }
   tape_.add_node(node, reads_);
   if (!reads_) return;
@@ -257,7 +268,8 @@ at::Tensor Recording::make_result(int which) {
   const TapePlace place{&session_, tape_.epoch(), tape_.graph.nodes.back().first_result + which};
   const Layout& layout = tape_.graph.tensors[place.id];
   if (op_.effect == ops::Effect::View) return make_view(layout, place);
-  return at::Tensor(c10::make_intrusive<PendingTensor>(tape_.add_storage(session_, layout.end_byte().hint(), reads_), layout, place));
+  return at::Tensor(
+      c10::make_intrusive<PendingTensor>(tape_.add_storage(session_, layout.end_byte().hint(), reads_), layout, place));
 }
 
 void Recording::finish() {

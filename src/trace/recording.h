@@ -28,7 +28,9 @@ class Recording {
   void add(bool flag) { push(ops::Argument::Kind::Boolean, flag ? 1 : 0); }
   void add(const c10::IValue& value);
   template <class T>
-  void add(const std::optional<T>& value) { value ? add(*value) : push(ops::Argument::Kind::None, 0); }
+  void add(const std::optional<T>& value) {
+    value ? add(*value) : push(ops::Argument::Kind::None, 0);
+  }
 
   /// Returns null, or why the operator is declined.
   const char* commit();

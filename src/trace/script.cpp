@@ -19,7 +19,8 @@ struct Findings {
         weights.parameters.push_back(node->t(c10::attr::value));
       }
       const std::string_view kind = node->kind().toQualString();
-      has_hidden_operators |= kind.find("MKLDNN") != std::string_view::npos || kind.find("mkldnn") != std::string_view::npos;
+      has_hidden_operators |=
+          kind.find("MKLDNN") != std::string_view::npos || kind.find("mkldnn") != std::string_view::npos;
       for (const torch::jit::Block* inner : node->blocks()) search(*inner);
     }
   }
@@ -42,7 +43,8 @@ Weights script_weights(const torch::jit::Module& module) {
   }
   if (findings.has_hidden_operators) {
     weights.warnings.emplace_back(
-        "this module went through optimize_for_inference, whose operators wick cannot see. Compile it as it was before.");
+        "this module went through optimize_for_inference, whose operators wick cannot see. Compile it as it was "
+        "before.");
   }
   if (is_optimized) {
     weights.warnings.emplace_back(
@@ -52,7 +54,9 @@ Weights script_weights(const torch::jit::Module& module) {
   return weights;
 }
 
-ScriptScope::ScriptScope() : was_optimizing_(torch::jit::getGraphExecutorOptimize()) { torch::jit::setGraphExecutorOptimize(false); }
+ScriptScope::ScriptScope() : was_optimizing_(torch::jit::getGraphExecutorOptimize()) {
+  torch::jit::setGraphExecutorOptimize(false);
+}
 
 ScriptScope::~ScriptScope() { torch::jit::setGraphExecutorOptimize(was_optimizing_); }
 

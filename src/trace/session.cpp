@@ -12,8 +12,9 @@ namespace {
 constexpr std::string_view kSeparately =
     "Work before and after is compiled separately. If that is intended, wrap the call in wick::eager.";
 constexpr Cause kDataRead{EventKind::Break, "host code read a tensor's data", kSeparately};
-constexpr Cause kPointerTaken{EventKind::Break, "host code took a mutable pointer to a tensor that pending work reads",
-                              "If it only reads, use const_data_ptr. Otherwise, if that is intended, wrap it in wick::eager."};
+constexpr Cause kPointerTaken{
+    EventKind::Break, "host code took a mutable pointer to a tensor that pending work reads",
+    "If it only reads, use const_data_ptr. Otherwise, if that is intended, wrap it in wick::eager."};
 
 /// Idle sessions. Each thread keeps one at hand, and gives it up when it ends.
 class SessionPool {
@@ -115,7 +116,8 @@ void Session::report(const Cause& cause, bool is_intended) {
   ++tally.interruptions;
   const CallSite* site = call_site();
   journal.record(cause, site);
-  if (function_->options().fullgraph && !is_intended) throw GraphBreakError("under fullgraph, " + journal.message(cause, site));
+  if (function_->options().fullgraph && !is_intended)
+    throw GraphBreakError("under fullgraph, " + journal.message(cause, site));
 }
 
 void Session::break_graph(const Cause& cause, bool is_intended) {

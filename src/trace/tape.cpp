@@ -34,10 +34,13 @@ void Tape::roll_back(const Mark& mark) {
   origins_.resize(mark.inputs);
 }
 
-ops::TensorId Tape::add_input(const c10::Storage& storage, const ops::Tensor& layout, bool can_defer, InputOrigin origin) {
-  constexpr int kMostCompared = 16;  // A repeated input is only one more argument, and a long search would be quadratic.
+ops::TensorId Tape::add_input(const c10::Storage& storage, const ops::Tensor& layout, bool can_defer,
+                              InputOrigin origin) {
+  constexpr int kMostCompared =
+      16;  // A repeated input is only one more argument, and a long search would be quadratic.
   int32_t& last = last_input_on_.try_emplace(storage.unsafeGetStorageImpl(), kNoInput).first->second;
-  for (int32_t number = last, compared = 0; number != kNoInput && compared < kMostCompared; number = inputs_[number].previous, ++compared) {
+  for (int32_t number = last, compared = 0; number != kNoInput && compared < kMostCompared;
+       number = inputs_[number].previous, ++compared) {
     if (is_same_input(graph.tensors[graph.inputs[number]], layout)) return graph.inputs[number];
   }
   const auto id = static_cast<ops::TensorId>(graph.tensors.size());
@@ -63,7 +66,8 @@ c10::Storage Tape::add_storage(Session& session, int64_t bytes, bool is_written)
 }
 
 char* Tape::data_of(const ops::Tensor& tensor) const {
-  auto* start = static_cast<char*>(inputs_[tensor.home].storage.unsafeGetStorageImpl()->_mutable_data_ptr_no_checks().get());
+  auto* start =
+      static_cast<char*>(inputs_[tensor.home].storage.unsafeGetStorageImpl()->_mutable_data_ptr_no_checks().get());
   return start == nullptr ? nullptr : start + tensor.offset.hint() * bytes_of(tensor.dtype);
 }
 
@@ -76,7 +80,8 @@ Extent Tape::extent_of(const ops::Tensor& tensor) const {
 bool Tape::stop_deferring(const c10::StorageImpl& storage) {
   const auto last = last_input_on_.find(&storage);
   bool is_read = false;
-  for (int32_t number = last == last_input_on_.end() ? kNoInput : last->second; number != kNoInput; number = inputs_[number].previous) {
+  for (int32_t number = last == last_input_on_.end() ? kNoInput : last->second; number != kNoInput;
+       number = inputs_[number].previous) {
     inputs_[number].can_defer = false;
     is_read |= inputs_[number].is_read;
   }
@@ -90,7 +95,8 @@ size_t Tape::checksum_of(const ops::Tensor& tensor) const {
 
 void Tape::check_inputs_unchanged() const {
   for (size_t number = 0; number < inputs_.size(); ++number) {
-    if (!inputs_[number].is_read || inputs_[number].checksum == checksum_of(graph.tensors[graph.inputs[number]])) continue;
+    if (!inputs_[number].is_read || inputs_[number].checksum == checksum_of(graph.tensors[graph.inputs[number]]))
+      continue;
     throw VerifyError(
         "a tensor changed between an operator that reads it and the run of that operator's graph. Host code wrote "
         "through a raw pointer into a parameter, or through one taken before wick saw the tensor. Put that code in "
@@ -104,7 +110,8 @@ void Tape::run(Function& function) {
   if (!has_work_) return;
   if (const ops::Tensor* written = written_input(graph)) {
     const Extent target = extent_of(*written);
-    for (const ops::TensorId input : graph.inputs) graph.overlaps.push_back(extent_of(graph.tensors[input]).overlaps(target) ? 1 : 0);
+    for (const ops::TensorId input : graph.inputs)
+      graph.overlaps.push_back(extent_of(graph.tensors[input]).overlaps(target) ? 1 : 0);
   }
   if (function.options().verify) check_inputs_unchanged();
   const std::span<char* const> addresses = addresses_;
@@ -115,7 +122,8 @@ void Tape::flush(Function& function, absl::FunctionRef<void(const c10::Storage&)
   const absl::Cleanup empty_the_tape = [&] { clear(); };
   for (int32_t home = 0; home < std::ssize(storages_); ++home) {
     const bool is_held = storages_[home].use_count() > 1;
-    if (is_held && PendingStorage::if_pending(storages_[home].unsafeGetStorageImpl()) != nullptr) graph.outputs.push_back(home);
+    if (is_held && PendingStorage::if_pending(storages_[home].unsafeGetStorageImpl()) != nullptr)
+      graph.outputs.push_back(home);
   }
   try {
     run(function);

@@ -40,9 +40,12 @@ class Tape {
   [[nodiscard]] uint64_t epoch() const { return epoch_; }
   /// Whether an operator that computes something has been recorded.
   [[nodiscard]] bool has_work() const { return has_work_; }
-  [[nodiscard]] bool is_full() const { return graph.nodes.size() >= kMostNodes || graph.tensors.size() >= kMostTensors / 2; }
+  [[nodiscard]] bool is_full() const {
+    return graph.nodes.size() >= kMostNodes || graph.tensors.size() >= kMostTensors / 2;
+  }
   [[nodiscard]] Mark mark() const {
-    return {graph.arguments.size(), graph.lists.size(), graph.argument_slots.size(), graph.tensors.size(), inputs_.size()};
+    return {graph.arguments.size(), graph.lists.size(), graph.argument_slots.size(), graph.tensors.size(),
+            inputs_.size()};
   }
   void roll_back(const Mark& mark);
 
@@ -80,7 +83,9 @@ class Tape {
   static constexpr size_t kMostNodes = 4096;
   static constexpr size_t kMostTensors = 16384;
 
-  static PendingStorage& pending(const c10::Storage& storage) { return static_cast<PendingStorage&>(*storage.unsafeGetStorageImpl()); }
+  static PendingStorage& pending(const c10::Storage& storage) {
+    return static_cast<PendingStorage&>(*storage.unsafeGetStorageImpl());
+  }
   void run(Function& function);
   [[nodiscard]] size_t checksum_of(const ops::Tensor& tensor) const;
   void check_inputs_unchanged() const;

@@ -24,7 +24,8 @@ bool is_futile(const Tally& tally) {
 }  // namespace
 
 bool Throttle::should_trace() {
-  return calls_to_skip_.load(std::memory_order_relaxed) <= 0 || calls_to_skip_.fetch_sub(1, std::memory_order_relaxed) <= 0;
+  return calls_to_skip_.load(std::memory_order_relaxed) <= 0 ||
+         calls_to_skip_.fetch_sub(1, std::memory_order_relaxed) <= 0;
 }
 
 bool Throttle::learn(const Tally& tally) {

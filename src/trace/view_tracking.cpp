@@ -14,9 +14,11 @@ void tell_autograd(const at::Tensor& view, const at::Tensor& base) {
   namespace autograd = torch::autograd;
   autograd::DifferentiableViewMeta* base_meta = autograd::impl::get_view_autograd_meta(base);
   const bool is_chained = base_meta != nullptr && base_meta->has_bw_view();
-  autograd::ViewInfo info = is_chained ? base_meta->get_backward_view().chain(base, view) : autograd::ViewInfo(base, nullptr, nullptr);
+  autograd::ViewInfo info =
+      is_chained ? base_meta->get_backward_view().chain(base, view) : autograd::ViewInfo(base, nullptr, nullptr);
   view.unsafeGetTensorImpl()->set_autograd_meta(std::make_unique<autograd::DifferentiableViewMeta>(
-      view.unsafeGetTensorImpl(), std::move(info), std::nullopt, true, is_chained ? base_meta->get_creation_meta() : autograd::CreationMeta::DEFAULT));
+      view.unsafeGetTensorImpl(), std::move(info), std::nullopt, true,
+      is_chained ? base_meta->get_creation_meta() : autograd::CreationMeta::DEFAULT));
 }
 
 }  // namespace
@@ -35,7 +37,8 @@ void count_write(const at::Tensor& tensor) {
 }
 
 bool can_change_view(const at::Tensor& tensor) {
-  return PendingTensor::if_is_one(tensor.unsafeGetTensorImpl()) != nullptr && (c10::InferenceMode::is_enabled() || !tensor.is_inference());
+  return PendingTensor::if_is_one(tensor.unsafeGetTensorImpl()) != nullptr &&
+         (c10::InferenceMode::is_enabled() || !tensor.is_inference());
 }
 
 }  // namespace wick::detail

@@ -31,7 +31,8 @@ class WeightSet {
   }
 
   // The weak pointer keeps the address from being given to another storage.
-  absl::flat_hash_map<const c10::StorageImpl*, std::pair<c10::weak_intrusive_ptr<c10::StorageImpl>, WeightKind>> storages_;
+  absl::flat_hash_map<const c10::StorageImpl*, std::pair<c10::weak_intrusive_ptr<c10::StorageImpl>, WeightKind>>
+      storages_;
 };
 
 }  // namespace wick::detail

@@ -11,7 +11,8 @@ constexpr int kOffsetScratch = 0;
 constexpr int kValueScratch = 1;
 
 /// The step from lane to lane, if it is regular.
-std::optional<Size> lane_stride(const ir::Instruction& access, const Strip& strip, const std::optional<DataOffset>& offset) {
+std::optional<Size> lane_stride(const ir::Instruction& access, const Strip& strip,
+                                const std::optional<DataOffset>& offset) {
   if (offset && offset->is_varying) return std::nullopt;
   return stride_along(access.index, strip.variable);
 }
@@ -22,15 +23,18 @@ std::optional<Size> lane_stride(const ir::Instruction& access, const Strip& stri
 /// so that nothing outside the tensor is touched.
 class AccessEmitter::LaneAddresses {
  public:
-  LaneAddresses(AccessEmitter& emitter, const ir::Instruction& access, const Strip& strip, const std::optional<DataOffset>& offset)
+  LaneAddresses(AccessEmitter& emitter, const ir::Instruction& access, const Strip& strip,
+                const std::optional<DataOffset>& offset)
       : emitter_(emitter), access_(access), strip_(strip), offset_(offset) {
-    if (offset && offset->is_varying) emitter.vectors_.store(Dtype::I64, emitter.vectors_.scratch(kOffsetScratch), offset->lanes);
+    if (offset && offset->is_varying)
+      emitter.vectors_.store(Dtype::I64, emitter.vectors_.scratch(kOffsetScratch), offset->lanes);
     if (const auto stride = stride_along(access.index, strip.variable); stride && !strip.dynamic_last_lane) {
       step_ = *stride * bytes_of(access.dtype);
       first_ = emitter.first_address(access, offset);
       if (step_->is_constant()) return;
       step_register_ = emitter.indices_.evaluate(*step_);
-      if (strip.offset != 0) first_ = ptr(emitter.indices_.to_register(first_), emitter.indices_.evaluate(*step_ * strip.offset));
+      if (strip.offset != 0)
+        first_ = ptr(emitter.indices_.to_register(first_), emitter.indices_.evaluate(*step_ * strip.offset));
       running_ = emitter.indices_.to_register(first_);
     }
   }
@@ -104,7 +108,8 @@ Lanes AccessEmitter::load(const ir::Instruction& load, const Strip& strip, const
   if (stride.is(1) && (!strip.tail || vectors_.can_mask(load.dtype))) {
     return vectors_.load(load.dtype, at_lane(0), strip.tail_or_null());
   }
-  if (stride.is(-1) && !strip.tail) return vectors_.reverse(load.dtype, vectors_.load(load.dtype, at_lane(strip.last_lane)));
+  if (stride.is(-1) && !strip.tail)
+    return vectors_.reverse(load.dtype, vectors_.load(load.dtype, at_lane(strip.last_lane)));
   LaneAddresses addresses(*this, load, strip, offset);
   return vectors_.gather(load.dtype, std::ref(addresses));
 }
@@ -130,7 +135,8 @@ Lanes AccessEmitter::position(Size size, const Strip& strip) {
   const std::optional<Size> stride = strip.variable != nullptr ? stride_along(size, strip.variable) : 0;
   if (stride && stride->is_constant()) {
     const Lanes first = vectors_.broadcast(indices_.evaluate(size + *stride * strip.offset));
-    return stride->is(0) ? first : vectors_.binary(ir::Op::Add, Dtype::I64, first, vectors_.ramp(Dtype::I64, stride->hint()));
+    return stride->is(0) ? first
+                         : vectors_.binary(ir::Op::Add, Dtype::I64, first, vectors_.ramp(Dtype::I64, stride->hint()));
   }
   return vectors_.gather(Dtype::I64, [&](int lane) {
     const Mem place = vectors_.scratch(kValueScratch).cloneResized(8);

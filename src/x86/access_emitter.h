@@ -12,7 +12,7 @@ struct Strip {
   Gp start{};                      // The variable's value for the first strip of the unrolled body.
   int offset = 0;                  // Of this strip's first lane from `start`.
   std::optional<Tail> tail{};
-  int last_lane = 0;                       // The last that is inside the loop...
+  int last_lane = 0;                      // The last that is inside the loop...
   std::optional<Gp> dynamic_last_lane{};  // ...unless that is known only at run time.
 
   [[nodiscard]] const Tail* tail_or_null() const { return tail ? &*tail : nullptr; }
@@ -26,10 +26,12 @@ struct DataOffset {
 
 class AccessEmitter {
  public:
-  AccessEmitter(Compiler& cc, IndexEmitter& indices, VectorEmitter& vectors) : cc_(cc), indices_(indices), vectors_(vectors) {}
+  AccessEmitter(Compiler& cc, IndexEmitter& indices, VectorEmitter& vectors)
+      : cc_(cc), indices_(indices), vectors_(vectors) {}
 
   Lanes load(const ir::Instruction& load, const Strip& strip, const std::optional<DataOffset>& offset);
-  void store(const ir::Instruction& store, const Strip& strip, const std::optional<DataOffset>& offset, const Lanes& value);
+  void store(const ir::Instruction& store, const Strip& strip, const std::optional<DataOffset>& offset,
+             const Lanes& value);
   /// A Size as i64 lanes.
   Lanes position(Size size, const Strip& strip);
 

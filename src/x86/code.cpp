@@ -20,7 +20,8 @@ class FirstError : public asmjit::ErrorHandler {
 
   void check(asmjit::Error error = asmjit::kErrorOk) const {
     if (!message_.empty()) throw std::runtime_error("asmjit: " + message_);
-    if (error != asmjit::kErrorOk) throw std::runtime_error(std::string("asmjit: ") + asmjit::DebugUtils::errorAsString(error));
+    if (error != asmjit::kErrorOk)
+      throw std::runtime_error(std::string("asmjit: ") + asmjit::DebugUtils::errorAsString(error));
   }
 
  private:
@@ -54,7 +55,8 @@ std::vector<uint8_t> assemble(const ir::Kernel& kernel, const AssembleOptions& o
 
 Code::Code(std::span<const uint8_t> bytes)
     : mapped_bytes_(asmjit::Support::alignUp(bytes.size(), asmjit::VirtMem::info().pageSize)) {
-  if (asmjit::VirtMem::alloc(&pages_, mapped_bytes_, MemoryFlags::kAccessRW) != asmjit::kErrorOk) throw std::bad_alloc();
+  if (asmjit::VirtMem::alloc(&pages_, mapped_bytes_, MemoryFlags::kAccessRW) != asmjit::kErrorOk)
+    throw std::bad_alloc();
   std::memcpy(pages_, bytes.data(), bytes.size());
   if (asmjit::VirtMem::protect(pages_, mapped_bytes_, MemoryFlags::kAccessRX) != asmjit::kErrorOk) {
     asmjit::VirtMem::release(pages_, mapped_bytes_);

@@ -131,7 +131,8 @@ Gp IndexEmitter::evaluate_atom(const Atom& atom) {
   switch (atom.kind) {
     case Atom::Kind::Symbol: {
       const Gp result = cc_.newInt64();
-      cc_.mov(result, argument(ir::Kernel::kFirstPointerArgument + kernel_.pointer_count + kernel_.symbol_number(atom)));
+      cc_.mov(result,
+              argument(ir::Kernel::kFirstPointerArgument + kernel_.pointer_count + kernel_.symbol_number(atom)));
       return result;
     }
     case Atom::Kind::Quotient: return floor_divide(atom.a, atom.b);
@@ -167,7 +168,8 @@ Gp IndexEmitter::floor_divide(Size dividend, Size divisor) {
     cc_.sar(*sign, 63);
     cc_.xor_(value, *sign);
   }
-  const Gp quotient = divisor.is_constant() ? divide_by_constant(value, divisor.hint()) : divide(value, evaluate(divisor));
+  const Gp quotient =
+      divisor.is_constant() ? divide_by_constant(value, divisor.hint()) : divide(value, evaluate(divisor));
   if (sign) cc_.xor_(quotient, *sign);
   return quotient;
 }
@@ -211,7 +213,8 @@ Mem IndexEmitter::address(const ir::Instruction& access) {
   if (inner.is(0)) return displace(ptr(start), constant_term(bytes));
   const int64_t scale = inner.polynomial()->terms.front().coefficient;
   const std::optional<uint32_t> shift = inner.polynomial()->terms.size() == 1 ? shift_of(scale) : std::nullopt;
-  return displace(shift ? ptr(start, evaluate(inner / scale), *shift) : ptr(start, evaluate(inner)), constant_term(bytes));
+  return displace(shift ? ptr(start, evaluate(inner / scale), *shift) : ptr(start, evaluate(inner)),
+                  constant_term(bytes));
 }
 
 void IndexEmitter::prepare(const ir::Instruction& instruction) {

@@ -56,7 +56,9 @@ class KernelEmitter {
   };
 
   [[nodiscard]] const Instruction& at(InstructionId id) const { return kernel_.instructions[id]; }
-  [[nodiscard]] const Lanes& value(InstructionId id, size_t strip) const { return values_[id][at(id).is_varying ? strip : 0]; }
+  [[nodiscard]] const Lanes& value(InstructionId id, size_t strip) const {
+    return values_[id][at(id).is_varying ? strip : 0];
+  }
 
   void emit_range(InstructionId first, InstructionId end) {
     for (InstructionId id = first; id < end; ++id) {
@@ -145,7 +147,8 @@ class KernelEmitter {
   }
 
   [[nodiscard]] std::vector<Strip> whole_strips(InstructionId loop, const Gp& start, int count) const {
-    std::vector<Strip> strips(count, {.variable = as_atom(at(loop).index), .start = start, .last_lane = vectors_.lanes() - 1});
+    std::vector<Strip> strips(count,
+                              {.variable = as_atom(at(loop).index), .start = start, .last_lane = vectors_.lanes() - 1});
     for (int strip = 0; strip < count; ++strip) strips[strip].offset = strip * vectors_.lanes();
     return strips;
   }
@@ -197,7 +200,8 @@ class KernelEmitter {
     const auto operand_type = [&] { return at(instruction.operands[0]).dtype; };
     if (is_renaming(kernel_, instruction)) return operand(0);
     if (is_comparison(instruction.op)) return vectors_.compare(instruction.op, operand_type(), operand(0), operand(1));
-    if (is_reduction(instruction.op)) return vectors_.copy(dtype, vectors_.constant(dtype, identity_of(instruction.op, dtype)));
+    if (is_reduction(instruction.op))
+      return vectors_.copy(dtype, vectors_.constant(dtype, identity_of(instruction.op, dtype)));
     switch (instruction.op) {
       case Op::Constant: return vectors_.constant(dtype, instruction.immediate);
       case Op::Index: return accesses_.position(instruction.index, strips_[strip]);
@@ -205,7 +209,9 @@ class KernelEmitter {
         return vectors_.compare(Op::Less, Dtype::I64, vectors_.constant(Dtype::I64, -1),
                                 accesses_.position(instruction.index, strips_[strip]));
       case Op::Load: return accesses_.load(instruction, strips_[strip], data_offset(instruction, strip));
-      case Op::Store: accesses_.store(instruction, strips_[strip], data_offset(instruction, strip), operand(0)); return {};
+      case Op::Store:
+        accesses_.store(instruction, strips_[strip], data_offset(instruction, strip), operand(0));
+        return {};
       case Op::Cast: return vectors_.cast(operand_type(), dtype, operand(0), instruction.is_varying);
       case Op::Fma: return vectors_.fma(dtype, {operand(0), operand(1), operand(2)}, spare_operand(id));
       case Op::Sqrt:
@@ -260,7 +266,8 @@ class KernelEmitter {
                                                         vectors_.constant(dtype, identity_of(reduction, dtype))));
     }
     for (size_t gap = 1; gap < parts.size(); gap *= 2) {
-      for (size_t i = 0; i + gap < parts.size(); i += 2 * gap) parts[i] = combine(reduction, dtype, parts[i], parts[i + gap]);
+      for (size_t i = 0; i + gap < parts.size(); i += 2 * gap)
+        parts[i] = combine(reduction, dtype, parts[i], parts[i + gap]);
     }
     add(totals[0], parts[0]);
   }

@@ -1,4 +1,5 @@
-// How long the values of a kernel live, which decides how far a loop is unrolled and which registers may be overwritten.
+// How long the values of a kernel live, which decides how far a loop is unrolled and which registers may be
+// overwritten.
 #pragma once
 
 #include <vector>
@@ -15,7 +16,9 @@ class Liveness {
   explicit Liveness(const ir::Kernel& kernel);
 
   /// Whether nothing needs the registers of `value` after `user`, in this iteration or a later one.
-  [[nodiscard]] bool dies_at(ir::InstructionId value, ir::InstructionId user) const { return last_use_[owner_[value]] == user; }
+  [[nodiscard]] bool dies_at(ir::InstructionId value, ir::InstructionId user) const {
+    return last_use_[owner_[value]] == user;
+  }
   /// The most registers that the varying values of a loop need at once.
   [[nodiscard]] int peak_registers(ir::InstructionId loop) const;
   /// The values from outside a loop that it reads, constants and accumulators aside.

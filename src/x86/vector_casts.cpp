@@ -45,7 +45,8 @@ Lanes VectorEmitter::low_words(const Lanes& value) {
   if (is_wide()) return narrow_parts(I::kIdVpmovqd, value);
   constexpr int kEvenWords = 0x88;
   constexpr int kSwapMiddle = 0xd8;
-  return {produce(I::kIdVpermq, produce(I::kIdVshufps, in_register(value[0]), value[1], imm(kEvenWords)), imm(kSwapMiddle))};
+  return {produce(I::kIdVpermq, produce(I::kIdVshufps, in_register(value[0]), value[1], imm(kEvenWords)),
+                  imm(kSwapMiddle))};
 }
 
 Lanes VectorEmitter::cast(Dtype from, Dtype to, const Lanes& value, bool is_varying) {
@@ -117,7 +118,8 @@ Lanes VectorEmitter::call(ir::ScalarFunction function, Dtype dtype, const Lanes&
   cc_.lea(registers[1], scratch(1));
   cc_.mov(registers[2], reinterpret_cast<intptr_t>(ir::lane_function(function, dtype)));
   asmjit::InvokeNode* invoke = nullptr;
-  if (cc_.invoke(&invoke, registers[2], asmjit::FuncSignatureT<void, void*, const void*, int64_t>()) == asmjit::kErrorOk) {
+  if (cc_.invoke(&invoke, registers[2], asmjit::FuncSignatureT<void, void*, const void*, int64_t>()) ==
+      asmjit::kErrorOk) {
     invoke->setArg(0, registers[0]);
     invoke->setArg(1, registers[1]);
     invoke->setArg(2, imm(is_varying ? lanes() : 1));

@@ -46,7 +46,9 @@ int predicate_of(Op op) {
   }
 }
 
-constexpr bool commutes(Op op) { return op == Op::Add || op == Op::Mul || op == Op::And || op == Op::Or || op == Op::Xor; }
+constexpr bool commutes(Op op) {
+  return op == Op::Add || op == Op::Mul || op == Op::And || op == Op::Or || op == Op::Xor;
+}
 
 }  // namespace
 
@@ -69,7 +71,9 @@ Vec VectorEmitter::fresh(int size) {
   return size == 32 ? Vec(cc_.newYmm()) : Vec(cc_.newXmm());
 }
 
-Vec VectorEmitter::in_register(const Operand& part) { return part.isMem() ? produce(I::kIdVmovups, part) : part.as<Vec>(); }
+Vec VectorEmitter::in_register(const Operand& part) {
+  return part.isMem() ? produce(I::kIdVmovups, part) : part.as<Vec>();
+}
 
 Lanes VectorEmitter::each_part(Dtype dtype, absl::FunctionRef<Operand(int part)> make) {
   Lanes result;
@@ -198,7 +202,8 @@ Lanes VectorEmitter::select(Dtype dtype, const Lanes& condition, const Lanes& if
   constexpr int kFirstSelects = 0xca;
   const Lanes mask = parts_of(dtype) == 2 ? widen_halves(I::kIdVpmovsxdq, condition) : condition;
   return each_part(dtype, [&](int part) {
-    if (!is_wide()) return produce(I::kIdVblendvps, in_register(if_false[part]), if_true[part], in_register(mask[part]));
+    if (!is_wide())
+      return produce(I::kIdVblendvps, in_register(if_false[part]), if_true[part], in_register(mask[part]));
     const Vec result = produce(I::kIdVmovups, mask[part]);
     cc_.emit(I::kIdVpternlogd, result, in_register(if_true[part]), if_false[part], imm(kFirstSelects));
     return result;

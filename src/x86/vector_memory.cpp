@@ -170,7 +170,8 @@ Gp VectorEmitter::first_lane(const Lanes& value) {
 }
 
 // Inserting lanes one by one is about as fast as the gather instructions, and serves every type and any address.
-Vec VectorEmitter::gather_bytes(int element_bytes, int first_lane, int count, absl::FunctionRef<Mem(int lane)> address) {
+Vec VectorEmitter::gather_bytes(int element_bytes, int first_lane, int count,
+                                absl::FunctionRef<Mem(int lane)> address) {
   if (count * element_bytes > 16) {
     const Vec low = gather_bytes(element_bytes, first_lane, count / 2, address);
     return join(low, gather_bytes(element_bytes, first_lane + count / 2, count / 2, address));

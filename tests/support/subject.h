@@ -32,7 +32,9 @@ struct Subject : Compiled<F> {
            (stats.reference_runs == 0 || !generates_code());
   }
 
-  friend std::ostream& operator<<(std::ostream& out, const Subject& subject) { return out << subject.stats() << '\n' << subject.explain(); }
+  friend std::ostream& operator<<(std::ostream& out, const Subject& subject) {
+    return out << subject.stats() << '\n' << subject.explain();
+  }
 
   mutable F original;
 };
