@@ -35,7 +35,7 @@ std::string_view name_of(Op op) {
                                                                   "less",
                                                                   "less_equal",
                                                                   "select",
-                                                                  "call",
+                                                                  "call", "running_sum",
                                                                   "sum",
                                                                   "greatest",
                                                                   "least",
@@ -89,7 +89,7 @@ int Dag::cost(NodeId id) const {
     case Op::Load: return node.data_offset() == kNoNode ? 2 : 4;
     case Op::Div:
     case Op::Sqrt: return 6;
-    case Op::Call: return 100;
+    case Op::Call: return node.operands[2] == kNoNode ? 100 : 4;
     case Op::Cast: {
       const Dtype from = nodes_[node.operands[0]].dtype;
       return (from == Dtype::I64 && is_float(node.dtype)) || (is_float(from) && node.dtype == Dtype::I64) ? 8 : 1;

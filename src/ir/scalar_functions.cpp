@@ -23,17 +23,8 @@ template <class T>
 LaneFunction real_function(ScalarFunction function) {
   using enum ScalarFunction;
   switch (function) {
-    case Exp: return apply<T, [](T x, T) { return std::exp(x); }>;
-    case Expm1: return apply<T, [](T x, T) { return std::expm1(x); }>;
-    case Log: return apply<T, [](T x, T) { return std::log(x); }>;
-    case Log1p: return apply<T, [](T x, T) { return std::log1p(x); }>;
     case Sin: return apply<T, [](T x, T) { return std::sin(x); }>;
     case Cos: return apply<T, [](T x, T) { return std::cos(x); }>;
-    case Sinh: return apply<T, [](T x, T) { return std::sinh(x); }>;
-    case Cosh: return apply<T, [](T x, T) { return std::cosh(x); }>;
-    case Tanh: return apply<T, [](T x, T) { return std::tanh(x); }>;
-    case Erf: return apply<T, [](T x, T) { return std::erf(x); }>;
-    case Pow: return apply<T, [](T x, T y) { return std::pow(x, y); }>;
     case Fmod: return apply<T, [](T x, T y) { return std::fmod(x, y); }>;
     default: throw std::logic_error("a scalar function has no floating-point form");
   }

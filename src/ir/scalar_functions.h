@@ -9,21 +9,14 @@ namespace wick::ir {
 
 enum class ScalarFunction : uint8_t {
   // For f32 and f64.
-  Exp,
-  Expm1,
-  Log,
-  Log1p,
   Sin,
   Cos,
-  Sinh,
-  Cosh,
-  Tanh,
-  Erf,
   // For those, i32 and i64. An integer divisor of 0 gives 0, and raises no signal.
-  Pow,
   Fmod,
+  // For i32 and i64.
   TruncDivide,
-  // For i32 and i64, with the amount in range.
+  Pow,
+  // For those, with the amount in range.
   ShiftLeft,
   ShiftRight,
 };

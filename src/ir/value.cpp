@@ -114,8 +114,19 @@ Value select(Value condition, Operand if_true, Operand if_false) {
                .operands = {condition.id(), constant_like(like, if_true).id(), constant_like(like, if_false).id()}}};
 }
 
-Value call(ScalarFunction function, Value a) { return unary(Op::Call, a.dtype(), a, static_cast<int64_t>(function)); }
+Value call_if(Value is_needed, ScalarFunction function, Value a) {
+  return {a.dag(), Node{.op = Op::Call,
+                        .dtype = a.dtype(),
+                        .operands = {a.id(), a.id(), is_needed.id()},
+                        .immediate = static_cast<int64_t>(function)}};
+}
+
 Value call(ScalarFunction function, Value a, Value b) { return binary(Op::Call, a, b, static_cast<int64_t>(function)); }
+
+Value running_sum(Value value, Size variable) {
+  return {value.dag(),
+          Node{.op = Op::RunningSum, .dtype = value.dtype(), .operands = {value.id(), kNoNode, kNoNode}, .index = variable}};
+}
 
 Value reduce(Op reduction, Value value, Size domain) {
   const Dtype dtype = reduction == Op::Sum && value.dtype() == Dtype::F32 ? Dtype::F64 : value.dtype();

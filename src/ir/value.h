@@ -93,10 +93,13 @@ Value operator>=(Operand a, Operand b);
 inline Value is_nan(Value a) { return not_equal(a, a); }
 Value select(Value condition, Operand if_true, Operand if_false);
 
-Value call(ScalarFunction function, Value a);
+/// Skips the call unless some lane needs it, so the result means nothing where `is_needed` is false.
+Value call_if(Value is_needed, ScalarFunction function, Value a);
 Value call(ScalarFunction function, Value a, Value b);
 
 /// Reduces over the variables of `domain`, none of whose extents may be zero.
 Value reduce(Op reduction, Value value, Size domain);
+/// The inclusive prefix sum of f64 or i64 values, along one of the variables of the stage that it is in.
+Value running_sum(Value value, Size variable);
 
 }  // namespace wick::ir

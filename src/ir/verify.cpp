@@ -26,6 +26,9 @@ bool types_fit(const Kernel& kernel, const Instruction& instruction) {
     case Op::Accumulate: return true;
     case Op::Bitcast: return bytes_of(operand(0)) == bytes_of(dtype);
     case Op::Select: return operand(0) == Dtype::Bool && operand(1) == dtype && operand(2) == dtype;
+    case Op::Call:
+      return is_arithmetic && operand(0) == dtype && operand(1) == dtype &&
+             (instruction.operands[2] == kNoNode || operand(2) == Dtype::Bool);
     case Op::And:
     case Op::Or:
     case Op::Xor: return is_uniform;

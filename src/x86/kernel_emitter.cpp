@@ -173,7 +173,8 @@ class KernelEmitter {
     int available = vectors_.registers() - kSpareRegisters;
     for (InstructionId id = loop + 1; id < end; ++id) {
       const Size stride = stride_along(at(id).index, variable).value_or(2);
-      const bool goes_by_lane = at(id).op == Op::Call || (at(id).is_varying && is_access(at(id).op) && !stride.is(1));
+      const bool always_calls = at(id).op == Op::Call && at(id).operands[2] == ir::kNoNode;
+      const bool goes_by_lane = always_calls || (at(id).is_varying && is_access(at(id).op) && !stride.is(1));
       length += goes_by_lane ? 8 * vectors_.lanes() : 1;
       if (at(id).op == Op::Accumulate && at(id).operands[0] < loop) available -= parts_of(at(id).dtype);
     }
@@ -220,8 +221,9 @@ class KernelEmitter {
       case Op::ShiftRight: return vectors_.unary(instruction.op, dtype, operand(0), instruction.immediate);
       case Op::Select: return vectors_.select(dtype, operand(0), operand(1), operand(2));
       case Op::Call:
-        return vectors_.call(static_cast<ir::ScalarFunction>(instruction.immediate), dtype, operand(0),
-                             operand(instruction.operands[1] == ir::kNoNode ? 0 : 1), instruction.is_varying);
+        return vectors_.call(static_cast<ir::ScalarFunction>(instruction.immediate), dtype, operand(0), operand(1),
+                             instruction.operands[2] == ir::kNoNode ? std::nullopt : std::optional(operand(2)),
+                             instruction.is_varying);
       case Op::Finish: return finish(at(instruction.operands[0]), operand(0));
       default: return vectors_.binary(instruction.op, dtype, operand(0), operand(1));
     }

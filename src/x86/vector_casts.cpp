@@ -110,8 +110,23 @@ Lanes VectorEmitter::cast_by_lane(Dtype from, Dtype to, const Lanes& value, bool
   return is_varying ? gather(to, lane_address) : load_one(to, scratch(1));
 }
 
-Lanes VectorEmitter::call(ir::ScalarFunction function, Dtype dtype, const Lanes& a, const Lanes& b, bool is_varying) {
+void VectorEmitter::jump_if_none(const Lanes& condition, const asmjit::Label& target) {
+  const Vec mask = in_register(condition[0]);
+  if (is_wide()) {
+    const asmjit::x86::KReg bits = cc_.newKw();
+    cc_.emit(I::kIdVpmovd2m, bits, mask);
+    cc_.kortestw(bits, bits);
+  } else {
+    cc_.vtestps(mask, mask);
+  }
+  cc_.jz(target);
+}
+
+Lanes VectorEmitter::call(ir::ScalarFunction function, Dtype dtype, const Lanes& a, const Lanes& b,
+                          const std::optional<Lanes>& is_needed, bool is_varying) {
+  const asmjit::Label done = cc_.newLabel();
   store(dtype, scratch(0), a);
+  if (is_needed) jump_if_none(*is_needed, done);
   store(dtype, scratch(1), b);
   std::array<Gp, 3> registers{cc_.newInt64(), cc_.newInt64(), cc_.newInt64()};
   cc_.lea(registers[0], scratch(0));
@@ -124,6 +139,7 @@ Lanes VectorEmitter::call(ir::ScalarFunction function, Dtype dtype, const Lanes&
     invoke->setArg(1, registers[1]);
     invoke->setArg(2, imm(is_varying ? lanes() : 1));
   }
+  cc_.bind(done);
   return is_varying ? load(dtype, scratch(0)) : load_one(dtype, scratch(0));
 }
 

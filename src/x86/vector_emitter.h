@@ -60,7 +60,8 @@ class VectorEmitter {
 
   // vector_casts.cpp: conversions, and work that goes one lane at a time.
   Lanes cast(Dtype from, Dtype to, const Lanes& value, bool is_varying);
-  Lanes call(ir::ScalarFunction function, Dtype dtype, const Lanes& a, const Lanes& b, bool is_varying);
+  Lanes call(ir::ScalarFunction function, Dtype dtype, const Lanes& a, const Lanes& b,
+             const std::optional<Lanes>& is_needed, bool is_varying);
 
   // vector_memory.cpp.
   Tail tail(int count);
@@ -110,6 +111,7 @@ class VectorEmitter {
   Lanes widen_halves(InstId instruction, const Lanes& value);
   Lanes narrow_parts(InstId instruction, const Lanes& value);
   Lanes low_words(const Lanes& value);
+  void jump_if_none(const Lanes& condition, const asmjit::Label& target);
   Lanes cast_by_lane(Dtype from, Dtype to, const Lanes& value, bool is_varying);
   /// Narrow elements side by side, from lanes and to lanes.
   Vec pack(Dtype dtype, const Lanes& value);

@@ -1,0 +1,154 @@
+// The functions that rest on exp. Each writes x as n ln 2 + r, takes a polynomial of r, and builds 2^n from bits.
+#include <cmath>
+#include <numbers>
+
+#include "ir/math.h"
+#include "ir/math_support.h"
+
+namespace wick::ir {
+namespace {
+
+using namespace coefficients;  // NOLINT(google-build-using-namespace)
+using std::numbers::ln2;
+using std::numbers::log2e;
+
+// A power of two is built this many binades too high, so that it is still normal where the result is denormal.
+constexpr int kHeadroom = 60;
+
+struct Reduced {
+  Value n;
+  Value r;
+  Value field;  // Its low bits hold n + offset.
+
+  /// The number whose exponent field is n + offset. A field of 0 gives 0, which spares the slow path of an underflow.
+  [[nodiscard]] Value power() const { return field << fraction_bits(r); }
+};
+
+/// Leaves an error of n * ln2_low in r.
+Reduced reduce_roughly(Value x, int offset) {
+  const Value field = fma(x, log2e, rounder(x) + offset);
+  const Value n = field - (rounder(x) + offset);
+  return {n, fma(n, -ln2_high(x), x), field};
+}
+
+Reduced reduce_exactly(Value x, int offset) {
+  Reduced reduced = reduce_roughly(x, offset);
+  reduced.r = fma(reduced.n, -ln2_low(x), reduced.r);
+  return reduced;
+}
+
+/// Reduces x so that power() is 2^(n + kHeadroom), or 0 where exp(x) is far below the least denormal.
+Reduced reduce_with_headroom(Value x) {
+  const int offset = exponent_bias(x) + kHeadroom;
+  return reduce_exactly(greater(-offset * ln2, x), offset);
+}
+
+Coefficients expm1_tail(Value r) { return by_type(r, kExpm1F32, kExpm1F64); }
+Value small_expm1(Value r) { return fma(polynomial(r, expm1_tail(r)), r * r, r); }
+
+Value small_exp(Value r) { return fma(fma(polynomial(r, expm1_tail(r)), r, 1), r, 1); }
+
+/// 2^binades * exp(r): one instruction shorter than small_exp, and one ulp worse.
+Value quick_small_exp(Value r, int binades) {
+  const double scale = std::ldexp(1, binades);
+  return fma(polynomial(r, by_type(r, kExpF32, kExpF64), scale), r, scale);
+}
+
+/// 2^binades * exp(x + correction). The power of two may be out of range, so it is applied in two halves.
+Value scaled_exp(Value x, int binades, Value correction = {}) {
+  const int offset = 2 * exponent_bias(x) + binades;
+  const double lowest = -offset * ln2;
+  const double highest = (exponent_bias(x) + 4) * ln2;
+  const Value bounded = clamp(x, lowest, highest);
+  Reduced reduced = reduce_exactly(bounded, offset);
+  if (correction) reduced.r = reduced.r + select(equal(bounded, x), correction, 0);
+  const Value half = (reduced.field >> 1) << fraction_bits(x);
+  const Value rest = bitcast(bits_of(reduced.power()) - bits_of(half), x.dtype());
+  return small_exp(reduced.r) * half * rest;
+}
+
+/// expm1(x) for a bounded x. The rough reduction errs in proportion to exp(x), so it serves where that is divided out.
+Value rough_expm1(Value x) {
+  const Reduced reduced = reduce_roughly(x, exponent_bias(x));
+  return fma(small_expm1(reduced.r), reduced.power(), reduced.power() - 1);
+}
+
+/// Beyond this, exp(-x) is lost beside 1.
+double saturation(Value x) { return by_type(x, 20, 40); }
+
+/// 2^n / (2^n + exp(-r)), for an x that is not far above the saturation.
+Value bounded_sigmoid(Value x) {
+  const Reduced reduced = reduce_with_headroom(x);
+  // Negating the odd coefficients spares negating r.
+  const Coefficients tail = by_type(x, kExpF32, kExpF64);
+  std::vector<double> mirrored{1};
+  for (const double c : tail) mirrored.push_back(mirrored.size() % 2 == 1 ? -c : c);
+  return reduced.power() / (reduced.power() + polynomial(reduced.r, mirrored, std::ldexp(1, kHeadroom)));
+}
+
+/// max(x, 0), except that -0 stays and that -inf gives NaN, as it does in eager's gelu.
+Value positive_part(Value x) { return x - lesser(x, 0); }
+
+}  // namespace
+
+Value exp(Value x) { return scaled_exp(x, 0); }
+Value exp_of_sum(Value x, Value correction) { return scaled_exp(x, 0, correction); }
+
+Value exp_of_nonpositive(Value x) {
+  const Reduced reduced = reduce_with_headroom(x);
+  return quick_small_exp(reduced.r, -kHeadroom) * reduced.power();
+}
+
+// Half the result comes first, since 2^n overflows a little before expm1 does.
+Value expm1(Value x) {
+  const Reduced reduced = reduce_exactly(clamp(x, -saturation(x), by_type(x, 89, 710)), exponent_bias(x) - 1);
+  const Value half = fma(small_expm1(reduced.r), reduced.power(), reduced.power() - 0.5);
+  return select(abs(x) < 0x1p-60, x, half + half);
+}
+
+Value sinh(Value x) {
+  const Value a = abs(x);
+  const Value square = a * a;
+  const Value small = fma(polynomial(square, by_type(x, kSinhF32, kSinhF64)), square * a, a);
+  const Value half = scaled_exp(a, -1);
+  return select(a < 1, small, half - 0.25 / half) | sign_bit(x);
+}
+
+Value cosh(Value x) {
+  const Value half = scaled_exp(abs(x), -1);
+  return half + 0.25 / half;
+}
+
+Value tanh(Value x) {
+  const Value a = abs(x);
+  const Value grown = rough_expm1(lesser(saturation(x), a + a));
+  return (grown / (grown + 2)) | sign_bit(x);
+}
+
+Value erf(Value x) {
+  const Value a = lesser(by_type(x, 4, 6), abs(x));
+  const Value excess = is_f32(x) ? polynomial(a, kErfF32, -1)
+                                 : polynomial(a, kErfF64Numerator, -1) / polynomial(a, kErfF64Denominator);
+  return abs(rough_expm1(fma(excess, a, -a))) | sign_bit(x);
+}
+
+Value sigmoid(Value x) { return bounded_sigmoid(lesser(saturation(x), x)); }
+
+// gelu(x) = max(x, 0) + u * cdf(u), where u = -|x|.
+Value gelu(Value x) {
+  if (!is_f32(x)) return x * 0.5 * (1 + erf(x * (std::numbers::sqrt2 / 2)));
+  constexpr double kEnd = 5.75;
+  const Value u = greater(x | -0.0, -kEnd);
+  const Value root = (u + kEnd) * polynomial(u, kGeluF32Numerator) / polynomial(u, kGeluF32Denominator);
+  return fma(u * root, root, positive_part(x));
+}
+
+// As gelu, with (1 + tanh(y)) / 2 = sigmoid(2 y) for the cdf.
+Value gelu_tanh(Value x) {
+  constexpr double kLinear = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+  constexpr double kCubic = kLinear * 0.044715;
+  const Value u = greater(x | -0.0, -100);
+  return fma(u, bounded_sigmoid(u * fma(u * u, kCubic, kLinear)), positive_part(x));
+}
+
+}  // namespace wick::ir
