@@ -4,6 +4,7 @@
 set -euo pipefail
 
 export WICK_ISA=$1
+export WICK_VALIDATE_ASM=1 # So that AVX-512 code is at least assembled and checked on a CPU that cannot run it.
 shift
 
 case $WICK_ISA in

@@ -26,6 +26,11 @@ size_t position_among(std::initializer_list<std::string_view> choices, std::stri
   throw Error(absl::StrCat(variable, " has \"", word, "\", which is none of: ", absl::StrJoin(choices, ", ")));
 }
 
+bool is_switched_on(const char* variable) {
+  const std::string value = value_of(variable);
+  return !value.empty() && position_among({"0", "1", "false", "true", "off", "on", "no", "yes"}, value, variable) % 2 == 1;
+}
+
 x86::Isa read_isa() {
   const x86::Isa host = x86::host_isa();
   const std::string name = value_of("WICK_ISA");
@@ -46,10 +51,8 @@ Environment Environment::read() {
         position_among({"recompiles", "breaks", "guards", "graphs", "ir", "asm"}, topic, "WICK_LOG"));
   }
   environment.isa = read_isa();
-  const std::string disable = value_of("WICK_DISABLE");
-  environment.is_disabled =
-      !disable.empty() &&
-      position_among({"0", "1", "false", "true", "off", "on", "no", "yes"}, disable, "WICK_DISABLE") % 2 == 1;
+  environment.is_disabled = is_switched_on("WICK_DISABLE");
+  environment.validates_assembly = is_switched_on("WICK_VALIDATE_ASM");
   return environment;
 }
 

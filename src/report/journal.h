@@ -55,6 +55,7 @@ class Journal {
   [[nodiscard]] std::string message(const Cause& cause, const CallSite* site) const;
   void fill(Report& report) const;
 
+  [[nodiscard]] const Environment& environment() const { return environment_; }
   [[nodiscard]] bool logs(Topic topic) const { return environment_.logs(topic); }
   void log(std::string_view message, LogLevel level = LogLevel::Info) const;
   /// Logs a warning unless the same one came before.

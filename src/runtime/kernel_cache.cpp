@@ -26,6 +26,9 @@ std::shared_ptr<const x86::Code> KernelCache::code_for(const ir::Kernel& kernel,
 }
 
 std::shared_ptr<const x86::Code> KernelCache::assemble(const ir::Kernel& kernel, std::string_view name) {
+  if (journal_.environment().validates_assembly) {
+    for (const x86::Isa isa : {x86::Isa::Avx2, x86::Isa::Avx512}) x86::assemble(kernel, {.isa = isa, .validate = true});
+  }
   std::string listing;
   const bool is_listed = journal_.logs(Topic::Asm);
   auto code = std::make_unique<const x86::Code>(

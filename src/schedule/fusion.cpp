@@ -39,6 +39,7 @@ struct Traits {
   int cost = 0;                // With the producers that it would bring along.
   int64_t reduced_volume = 0;  // Of its largest reduction, if it has one.
   bool is_piecewise = false;
+  bool is_sequential = false;  // It has a running sum, which needs its own loop.
   std::vector<BufferId> reads;
 };
 
@@ -111,6 +112,7 @@ class Fuser {
           traits.reduced_volume = std::max(traits.reduced_volume, volume_of(variables_in(node.domain)).hint());
         }
         traits.is_piecewise |= is_piecewise(node.index);
+        traits.is_sequential |= node.op == Op::RunningSum;
         traits.cost = std::min(traits.cost + cost, 1000);
         traits.weight += node.free != 0 || node.op == Op::Store ? 1 : 0;
       }
@@ -144,7 +146,9 @@ class Fuser {
   }
 
   void place(const ir::Define& define) {
-    if (!is_needed(define.target.buffer) || try_inline(define) || try_merge(define) || try_join(define)) return;
+    if (!is_needed(define.target.buffer)) return;
+    const bool can_move = !traits_[define.target.buffer].is_sequential;
+    if (can_move && (try_inline(define) || try_merge(define) || try_join(define))) return;
     groups_[start_group(define.store)].weight = traits_[define.target.buffer].weight;
   }
 

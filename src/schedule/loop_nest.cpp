@@ -148,8 +148,11 @@ class NestBuilder {
       if (task.result != kNoNode) task.accumulator = append({.op = dag_[task.node].op, .dtype = dag_[task.node].dtype});
     }
     const std::vector<NodeId> to_keep = worth_keeping(pass, later);
-    const int64_t flags =
-        (is_vector_loop(pass) ? ir::kVectorLoop : 0) | (to_keep.empty() && is_shared_loop(pass) ? ir::kSharedLoop : 0);
+    int64_t flags = 0;
+    if (!start_running_sums(pass)) {
+      if (is_vector_loop(pass)) flags |= ir::kVectorLoop;
+      if (to_keep.empty() && is_shared_loop(pass)) flags |= ir::kSharedLoop;
+    }
     std::vector<Task> inner = pass;
     for (Task& task : inner) {
       task.loops.erase(task.loops.begin());
@@ -168,6 +171,26 @@ class NestBuilder {
       values_[task.result] =
           append({.op = Op::Finish, .dtype = dag_[task.node].dtype, .operands = {task.accumulator, kNoNode, kNoNode}});
     }
+  }
+
+  /// Returns whether the pass has any along its loop, which must then run in order.
+  bool start_running_sums(const std::vector<Task>& pass) {
+    bool has_any = false;
+    for (const Task& task : pass) {
+      for (const NodeId id : running_sums(dag_, task.node)) {
+        if (as_atom(dag_[id].index) != task.loops.front()) continue;
+        running_totals_[id] = append({.op = Op::Sum, .dtype = dag_[id].dtype});
+        has_any = true;
+      }
+    }
+    return has_any;
+  }
+
+  InstructionId advance_running_sum(NodeId id) {
+    const Node node = dag_[id];
+    const InstructionId total = running_totals_.at(id);
+    append({.op = Op::Accumulate, .dtype = node.dtype, .operands = {total, value_of(node.operands[0]), kNoNode}});
+    return values_[id] = append({.op = Op::Finish, .dtype = node.dtype, .operands = {total, kNoNode, kNoNode}});
   }
 
   [[nodiscard]] bool is_vector_loop(const std::vector<Task>& pass) const {
@@ -273,6 +296,7 @@ class NestBuilder {
   InstructionId value_of(NodeId id) {
     if (id == kNoNode) return kNoNode;
     if (const auto found = values_.find(id); found != values_.end()) return found->second;
+    if (dag_[id].op == Op::RunningSum && !rows_.contains(id)) return advance_running_sum(id);
     const Node node = dag_[id];
     ir::Instruction instruction{.op = node.op, .dtype = node.dtype, .immediate = node.immediate, .index = node.index};
     if (const auto row = rows_.find(id); row != rows_.end()) {
@@ -351,6 +375,7 @@ class NestBuilder {
 
   absl::flat_hash_map<NodeId, InstructionId> values_;  // Those in scope.
   absl::flat_hash_map<NodeId, Row> rows_;
+  absl::flat_hash_map<NodeId, InstructionId> running_totals_;
   absl::flat_hash_map<std::pair<ir::BufferId, int>, std::pair<int64_t, Size>> pointers_;
 };
 

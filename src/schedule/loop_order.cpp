@@ -84,11 +84,23 @@ class CostModel {
   absl::flat_hash_map<std::pair<NodeId, const Atom*>, double> reductions_;
 };
 
+VariableSet sequential_variables(const ir::Dag& dag, NodeId root) {
+  VariableSet variables = 0;
+  for (const NodeId id : running_sums(dag, root)) variables |= dag[id].index.variables();
+  return variables;
+}
+
 }  // namespace
 
 int64_t typical_extent(const Atom* variable) {
   const Size extent = extent_of(variable);
   return extent.is_constant() ? extent.hint() : std::max<int64_t>(extent.hint(), 32);
+}
+
+std::vector<NodeId> running_sums(const ir::Dag& dag, NodeId root) {
+  std::vector<NodeId> nodes = dag.reachable({&root, 1});
+  std::erase_if(nodes, [&](NodeId id) { return dag[id].op != ir::Op::RunningSum; });
+  return nodes;
 }
 
 Variables order_loops(const ir::Dag& dag, NodeId root) {
@@ -108,6 +120,9 @@ Variables order_loops(const ir::Dag& dag, NodeId root) {
     return std::ranges::count_if(
         nodes, [&](NodeId id) { return is_reduction(dag[id].op) && (dag[id].free & variable->variables) != 0; });
   });
+  std::ranges::stable_partition(loops, [&, sequential = sequential_variables(dag, root)](const Atom* variable) {
+    return (variable->variables & sequential) == 0;
+  });
   return loops;
 }
 
@@ -118,7 +133,9 @@ const Atom* choose_vector_loop(const ir::Dag& dag, NodeId root, const Variables&
   CostModel model(dag, lanes);
   const Atom* best = nullptr;
   double least = model.nest_cost(root, loops, nullptr);
+  const VariableSet sequential = sequential_variables(dag, root);
   for (const Atom* candidate : candidates) {
+    if ((candidate->variables & sequential) != 0) continue;
     const double cost = model.nest_cost(root, loops, candidate);
     if (cost > least) continue;
     best = candidate;

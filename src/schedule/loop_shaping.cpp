@@ -5,6 +5,7 @@
 
 #include "ir/rewrite.h"
 #include "schedule/group.h"
+#include "schedule/loop_order.h"
 #include "symbolic/bounds.h"
 
 namespace wick::schedule {
@@ -172,6 +173,11 @@ class Shaper {
 
 }  // namespace
 
-void shape_loops(ir::Program& program, std::vector<NodeId>& stores) { Shaper(program, stores).run(); }
+void shape_loops(ir::Program& program, std::vector<NodeId>& stores) {
+  // A running sum needs its loop as it is.
+  if (std::ranges::all_of(stores, [&](NodeId store) { return running_sums(program.dag, store).empty(); })) {
+    Shaper(program, stores).run();
+  }
+}
 
 }  // namespace wick::schedule
