@@ -5,6 +5,7 @@
 
 #include "symbolic/context.h"
 #include "symbolic/polynomial.h"
+#include "symbolic/positivity.h"
 
 namespace wick {
 namespace {
@@ -103,28 +104,14 @@ std::optional<Size> extreme(Size size, bool greatest) {
   return bound;
 }
 
-/// Writes each atom as its least value plus an unknown that is not negative, and looks for a negative coefficient.
-bool is_sum_of_nonnegatives(const Terms& terms) {
-  Terms shifted;
-  for (const Term& term : terms) {
-    Terms product{Term{term.coefficient, {}}};
-    for (const Atom* atom : term.factors) {
-      const int64_t low = atom_range(*atom).low;
-      if (is_unbounded(low)) return false;
-      product = product_of(product, {Term{1, {atom}}, Term{low, {}}});
-    }
-    shifted.insert(shifted.end(), product.begin(), product.end());
-  }
-  normalize(shifted);
-  return std::ranges::all_of(shifted, [](const Term& term) { return term.coefficient > 0; });
-}
+int64_t least_value(const Atom& atom) { return atom_range(atom).low; }
 
 bool follows_from_a_guard(Size size) {
   return std::ranges::any_of(size.polynomial()->context().inequalities(), [&](Size known) {
     Terms difference = product_of(terms_of(known), {Term{-1, {}}});
     difference.insert(difference.end(), size.polynomial()->terms.begin(), size.polynomial()->terms.end());
     normalize(difference);
-    return is_sum_of_nonnegatives(difference);
+    return is_sum_of_nonnegatives(difference, least_value);
   });
 }
 
@@ -148,7 +135,7 @@ bool proves_nonnegative(Size size) {
     const std::optional<Size> least = extreme(size, false);
     return least && proves_nonnegative(*least);
   }
-  return is_sum_of_nonnegatives(size.polynomial()->terms) || follows_from_a_guard(size);
+  return is_sum_of_nonnegatives(size.polynomial()->terms, least_value) || follows_from_a_guard(size);
 }
 
 }  // namespace wick
