@@ -66,7 +66,9 @@ class Solver:
         return [mp.fdot((c, x**k) for k, c in enumerate(coefficients)) for x in self.points]
 
     def errors(self) -> Array:
-        rows = zip(self.weights, self.targets, self.on_grid(self.numerator), self.on_grid(self.denominator), strict=True)
+        rows = zip(
+            self.weights, self.targets, self.on_grid(self.numerator), self.on_grid(self.denominator), strict=True
+        )
         return np.array([w * (t - n / d) for w, t, n, d in rows], dtype=float)
 
     def improve(self) -> None:
@@ -110,9 +112,18 @@ def erf_weight(a: Real) -> Real:
     return a * mp.erfc(a) / mp.erf(a)
 
 
+def gelu_tail(h: Real) -> Real:
+    return mp.erfc(mp.sqrt(2) * h)
+
+
+def gelu_root(h: Real) -> Real:
+    """Bent down at the end of the interval, so that the tail rounds to nothing beside 1 from there on."""
+    return (gelu_tail(h) - 0.8 * gelu_tail(GELU_END) * (h / GELU_END) ** 16) ** 0.25
+
+
 HALF_LN2 = 0.3467
 ATANH_END = 0.02944  # The square of (sqrt(2) - 1) / (sqrt(2) + 1).
-GELU_END = 5.75
+GELU_END = 2.6875
 
 FITS = [
     Fit(
@@ -131,8 +142,25 @@ FITS = [
         (-HALF_LN2, HALF_LN2),
         {"f32": (4, 0), "f64": (10, 0)},
     ),
-    Fit("Sinh", "sinh(x) = x + x^3 P(x^2)", odd_tail(mp.sinh), odd_weight(mp.sinh), (0, 1), {"f32": (2, 0), "f64": (6, 0)}),
-    Fit("Sin", "sin(r) = r + r^3 P(r^2)", odd_tail(mp.sin), odd_weight(mp.sin), (0, 2.6), {"f32": (3, 0), "f64": (7, 0)}),
+    Fit(
+        "Sinh",
+        "sinh(x) = x + x^3 P(x^2)",
+        odd_tail(mp.sinh),
+        odd_weight(mp.sinh),
+        (0, 1),
+        {"f32": (2, 0), "f64": (6, 0)},
+    ),
+    Fit(
+        "Tanh",
+        "tanh(r) = r + r^3 P(r^2)",
+        odd_tail(mp.tanh),
+        odd_weight(mp.tanh),
+        (0, 0.03004),
+        {"f32": (1, 0), "f64": (5, 0)},
+    ),
+    Fit(
+        "Sin", "sin(r) = r + r^3 P(r^2)", odd_tail(mp.sin), odd_weight(mp.sin), (0, 2.6), {"f32": (3, 0), "f64": (7, 0)}
+    ),
     Fit(
         "Log",
         "log1p(f) = f + f^2 P(f)",
@@ -169,11 +197,11 @@ FITS = [
     Fit("Erf", "erfc(a) = exp(-a - a N(a) / D(a))", erf_exponent, erf_weight, (0, 6), {"f64": (8, 7)}),
     Fit(
         "Gelu",
-        f"The normal distribution function of u <= 0 is ((u + {GELU_END}) N(u) / D(u))^2",
-        lambda u: mp.sqrt(mp.ncdf(u)) / (u + GELU_END),
-        lambda u: 2 * mp.sqrt(mp.ncdf(u)) * (u + GELU_END) * max(1, -u),
-        (-GELU_END, 0),
-        {"f32": (2, 6)},
+        "erfc(sqrt(2) h) = (1 + h P(h))^4",
+        lambda h: (gelu_root(h) - 1) / h,
+        lambda h: 4 * h * gelu_tail(h) ** 0.75 * min(2, max(1, 2 * h)),
+        (0, GELU_END),
+        {"f32": (7, 0)},
     ),
 ]
 

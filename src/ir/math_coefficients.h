@@ -72,6 +72,22 @@ inline constexpr std::array kSinhF64{
     7.776853198825371e-13,
 };
 
+// tanh(r) = r + r^3 P(r^2), on [0, 0.03004]. Error 5.5e-08.
+inline constexpr std::array kTanhF32{
+    -0.3333127200603485,
+    0.13110612332820892,
+};
+
+// tanh(r) = r + r^3 P(r^2), on [0, 0.03004]. Error 4.1e-18.
+inline constexpr std::array kTanhF64{
+    -0.3333333333333248,
+    0.13333333332782488,
+    -0.05396825278012462,
+    0.02186937058779558,
+    -0.008857304846184272,
+    0.0034447922901895177,
+};
+
 // sin(r) = r + r^3 P(r^2), on [0, 2.6]. Error 8.2e-09.
 inline constexpr std::array kSinF32{
     -0.16666658222675323,
@@ -169,20 +185,16 @@ inline constexpr std::array kErfF64Denominator{
     0.00010209787752640146,
 };
 
-// The normal distribution function of u <= 0 is ((u + 5.75) N(u) / D(u))^2, on [-5.75, 0]. Error 2.7e-07.
-inline constexpr std::array kGeluF32Numerator{
-    0.12297505885362625,
-    0.043800223618745804,
-    0.004101692233234644,
-};
-inline constexpr std::array kGeluF32Denominator{
-    1.0,
-    0.13115818798542023,
-    0.12270043790340424,
-    0.002562875859439373,
-    0.0035032276064157486,
-    -0.00048720306949689984,
-    0.00012147541565354913,
+// erfc(sqrt(2) h) = (1 + h P(h))^4, on [0, 2.6875]. Error 1.4e-07.
+inline constexpr std::array kGeluF32{
+    -0.39894038438796997,
+    -0.23879213631153107,
+    0.04430398344993591,
+    0.07200713455677032,
+    -0.001001856871880591,
+    -0.023676486685872078,
+    0.009005436673760414,
+    -0.0010531509760767221,
 };
 // clang-format on
 

@@ -1,6 +1,7 @@
 // The functions that rest on exp. Each writes x as n ln 2 + r, takes a polynomial of r, and builds 2^n from bits.
 #include <cmath>
 #include <numbers>
+#include <vector>
 
 #include "ir/math.h"
 #include "ir/math_support.h"
@@ -12,8 +13,8 @@ using namespace coefficients;  // NOLINT(google-build-using-namespace)
 using std::numbers::ln2;
 using std::numbers::log2e;
 
-// A power of two is built this many binades too high, so that it is still normal where the result is denormal.
-constexpr int kHeadroom = 60;
+/// A power of two is built this many binades too high, so that it is still normal where the result is denormal.
+int headroom(Value x) { return fraction_bits(x) + 4; }
 
 struct Reduced {
   Value n;
@@ -24,11 +25,11 @@ struct Reduced {
   [[nodiscard]] Value power() const { return field << fraction_bits(r); }
 };
 
-/// Leaves an error of n * ln2_low in r.
-Reduced reduce_roughly(Value x, int offset) {
-  const Value field = fma(x, log2e, rounder(x) + offset);
+/// Writes x as n * step * ln 2 + r, and leaves an error of n * step * ln2_low in r.
+Reduced reduce_roughly(Value x, int offset, double step = 1) {
+  const Value field = fma(x, log2e / step, rounder(x) + offset);
   const Value n = field - (rounder(x) + offset);
-  return {n, fma(n, -ln2_high(x), x), field};
+  return {n, fma(n, -step * ln2_high(x), x), field};
 }
 
 Reduced reduce_exactly(Value x, int offset) {
@@ -37,9 +38,9 @@ Reduced reduce_exactly(Value x, int offset) {
   return reduced;
 }
 
-/// Reduces x so that power() is 2^(n + kHeadroom), or 0 where exp(x) is far below the least denormal.
+/// Reduces x so that power() is 2^(n + headroom), or 0 where exp(x) is far below the least denormal.
 Reduced reduce_with_headroom(Value x) {
-  const int offset = exponent_bias(x) + kHeadroom;
+  const int offset = exponent_bias(x) + headroom(x);
   return reduce_exactly(greater(-offset * ln2, x), offset);
 }
 
@@ -67,12 +68,6 @@ Value scaled_exp(Value x, int binades, Value correction = {}) {
   return small_exp(reduced.r) * half * rest;
 }
 
-/// expm1(x) for a bounded x. The rough reduction errs in proportion to exp(x), so it serves where that is divided out.
-Value rough_expm1(Value x) {
-  const Reduced reduced = reduce_roughly(x, exponent_bias(x));
-  return fma(small_expm1(reduced.r), reduced.power(), reduced.power() - 1);
-}
-
 /// Beyond this, exp(-x) is lost beside 1.
 double saturation(Value x) { return by_type(x, 20, 40); }
 
@@ -83,7 +78,7 @@ Value bounded_sigmoid(Value x) {
   const Coefficients tail = by_type(x, kExpF32, kExpF64);
   std::vector<double> mirrored{1};
   for (const double c : tail) mirrored.push_back(mirrored.size() % 2 == 1 ? -c : c);
-  return reduced.power() / (reduced.power() + polynomial(reduced.r, mirrored, std::ldexp(1, kHeadroom)));
+  return reduced.power() / (reduced.power() + polynomial(reduced.r, mirrored, std::ldexp(1, headroom(x))));
 }
 
 /// max(x, 0), except that -0 stays and that -inf gives NaN, as it does in eager's gelu.
@@ -96,7 +91,7 @@ Value exp_of_sum(Value x, Value correction) { return scaled_exp(x, 0, correction
 
 Value exp_of_nonpositive(Value x) {
   const Reduced reduced = reduce_with_headroom(x);
-  return quick_small_exp(reduced.r, -kHeadroom) * reduced.power();
+  return quick_small_exp(reduced.r, -headroom(x)) * reduced.power();
 }
 
 // Half the result comes first, since 2^n overflows a little before expm1 does.
@@ -119,31 +114,40 @@ Value cosh(Value x) {
   return half + 0.25 / half;
 }
 
+// The addition theorem, with tanh(n ln 2 / 2) = (2^n - 1) / (2^n + 1). A large n hides the error of the reduction.
 Value tanh(Value x) {
-  const Value a = abs(x);
-  const Value grown = rough_expm1(lesser(saturation(x), a + a));
-  return (grown / (grown + 2)) | sign_bit(x);
+  const Reduced reduced = reduce_roughly(clamp(x, -saturation(x) / 2, saturation(x) / 2), exponent_bias(x), 0.5);
+  const Value square = reduced.r * reduced.r;
+  const Value small = fma(polynomial(square, by_type(x, kTanhF32, kTanhF64)), square, 1) * reduced.r;
+  const Value above = reduced.power() + 1;
+  const Value below = -(1 - reduced.power());  // Adding -0 keeps the sign of a zero.
+  return fma(above, small, below) / fma(below, small, above);
 }
 
+// erf(a) = -expm1(log(erfc(a))). As in tanh, a rough reduction is enough.
 Value erf(Value x) {
   const Value a = lesser(by_type(x, 4, 6), abs(x));
-  const Value excess = is_f32(x) ? polynomial(a, kErfF32, -1)
-                                 : polynomial(a, kErfF64Numerator, -1) / polynomial(a, kErfF64Denominator);
-  return abs(rough_expm1(fma(excess, a, -a))) | sign_bit(x);
+  const Value excess =
+      is_f32(x) ? polynomial(a, kErfF32, -1) : polynomial(a, kErfF64Numerator, -1) / polynomial(a, kErfF64Denominator);
+  const Reduced reduced = reduce_roughly(fma(excess, a, -a), exponent_bias(x));
+  return abs(fma(small_expm1(reduced.r), reduced.power(), reduced.power() - 1)) | sign_bit(x);
 }
 
 Value sigmoid(Value x) { return bounded_sigmoid(lesser(saturation(x), x)); }
 
-// gelu(x) = max(x, 0) + u * cdf(u), where u = -|x|.
+// gelu(x) = h + |h| (1 - erfc(sqrt(2) |h|)), where h = x / 2. The fourth root of erfc is flat enough for one
+// polynomial, so an f32 needs neither an exponential nor a division.
 Value gelu(Value x) {
-  if (!is_f32(x)) return x * 0.5 * (1 + erf(x * (std::numbers::sqrt2 / 2)));
-  constexpr double kEnd = 5.75;
-  const Value u = greater(x | -0.0, -kEnd);
-  const Value root = (u + kEnd) * polynomial(u, kGeluF32Numerator) / polynomial(u, kGeluF32Denominator);
-  return fma(u * root, root, positive_part(x));
+  const Value h = x * 0.5;
+  if (!is_f32(x)) return h * (1 + erf(x * (std::numbers::sqrt2 / 2)));
+  constexpr double kEnd = 2.6875;  // Of the fit. There its fourth power is lost beside 1.
+  const Value a = lesser(abs(h), kEnd);
+  const Value root = fma(polynomial(a, kGeluF32), a, 1);
+  const Value square = root * root;
+  return fma(fma(square, square, -1), h | -0.0, h);
 }
 
-// As gelu, with (1 + tanh(y)) / 2 = sigmoid(2 y) for the cdf.
+// max(x, 0) + u cdf(u), where u = -|x| and the cdf is (1 + tanh(y)) / 2 = sigmoid(2 y).
 Value gelu_tanh(Value x) {
   constexpr double kLinear = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
   constexpr double kCubic = kLinear * 0.044715;
