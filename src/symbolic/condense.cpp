@@ -50,8 +50,9 @@ std::vector<Allowed> group_by_expression(std::span<const Guard> guards) {
 /// `expression - value`, or its negation, with no simplification that could rely on a guard.
 Size offset(Size expression, int64_t value, bool is_negated = false) {
   Terms terms = terms_of(expression);
-  terms.push_back({symbolic::checked_multiply(value, -1), {}});
-  return sum_of(product_of(terms, {Term{is_negated ? -1 : 1, {}}}));
+  const Terms constant = terms_of(-Size(value));
+  terms.insert(terms.end(), constant.begin(), constant.end());
+  return sum_of(product_of(terms, terms_of(is_negated ? -1 : 1)));
 }
 
 /// The ranges of atoms come from the guards on single atoms, so those must stay, and may then prove others.
