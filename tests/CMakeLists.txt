@@ -25,5 +25,6 @@ if(test_sources)
   endforeach()
 endif()
 
+add_subdirectory(accuracy)
 add_subdirectory(package)
 wick_add_subdirectory_if_present(minilm)

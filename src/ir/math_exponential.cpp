@@ -9,7 +9,7 @@
 namespace wick::ir {
 namespace {
 
-using namespace coefficients;  // NOLINT(google-build-using-namespace)
+using namespace coefficients;
 using std::numbers::ln2;
 using std::numbers::log2e;
 

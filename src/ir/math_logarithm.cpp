@@ -8,7 +8,7 @@
 namespace wick::ir {
 namespace {
 
-using namespace coefficients;  // NOLINT(google-build-using-namespace)
+using namespace coefficients;
 
 struct Split {
   Value e;

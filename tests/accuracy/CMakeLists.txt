@@ -1,0 +1,9 @@
+add_library(wick_accuracy OBJECT functions.cpp pointwise_kernel.cpp)
+target_link_libraries(wick_accuracy PUBLIC wick_compiler)
+wick_target_defaults(wick_accuracy)
+
+add_executable(wick_accuracy_sweep sweep.cpp)
+target_link_libraries(wick_accuracy_sweep PRIVATE wick_accuracy)
+wick_target_defaults(wick_accuracy_sweep)
+
+target_link_libraries(wick_compiler_tests PRIVATE wick_accuracy)

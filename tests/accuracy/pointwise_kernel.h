@@ -1,0 +1,27 @@
+// Compiles one formula into a kernel over dense arrays, with no LibTorch.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "ir/value.h"
+#include "x86/code.h"
+
+namespace wick::accuracy {
+
+using Formula = std::function<ir::Value(ir::Value x, ir::Value y)>;
+
+class PointwiseKernel {
+ public:
+  PointwiseKernel(const Formula& formula, Dtype dtype, int64_t count, x86::Isa isa);
+
+  /// Each array has `count` elements.
+  void operator()(const void* x, const void* y, void* result) const;
+
+ private:
+  std::unique_ptr<x86::Code> code_;
+  std::vector<ir::BufferId> buffers_;  // Of the kernel's pointer arguments.
+};
+
+}  // namespace wick::accuracy
