@@ -1,0 +1,46 @@
+#pragma once
+
+#include <wick/log.h>
+
+#include <cstdlib>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace wick::test {
+
+/// Sets an environment variable for its lifetime.
+class ScopedVariable {
+ public:
+  // NOLINTBEGIN(concurrency-mt-unsafe)
+  ScopedVariable(const char* name, const char* value) : name_(name) {
+    if (const char* before = std::getenv(name)) before_ = before;
+    setenv(name, value, 1);
+  }
+  ScopedVariable(const ScopedVariable&) = delete;
+  ScopedVariable& operator=(const ScopedVariable&) = delete;
+  ~ScopedVariable() { before_ ? setenv(name_, before_->c_str(), 1) : unsetenv(name_); }
+  // NOLINTEND(concurrency-mt-unsafe)
+
+ private:
+  const char* name_;
+  std::optional<std::string> before_;
+};
+
+/// Collects wick's messages for its lifetime.
+class CapturedLog {
+ public:
+  CapturedLog() {
+    set_log_handler([this](LogLevel, std::string_view message) { lines_.emplace_back(message); });
+  }
+  CapturedLog(const CapturedLog&) = delete;
+  CapturedLog& operator=(const CapturedLog&) = delete;
+  ~CapturedLog() { set_log_handler({}); }
+
+  [[nodiscard]] const std::vector<std::string>& lines() const { return lines_; }
+
+ private:
+  mutable std::vector<std::string> lines_;
+};
+
+}  // namespace wick::test
