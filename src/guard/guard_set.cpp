@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "symbolic/condense.h"
+
 namespace wick::detail {
 namespace {
 
@@ -28,7 +30,7 @@ GuardSet::GuardSet(const Slots& slots, std::span<const Size> sizes, std::span<co
     const bool is_free = atom != nullptr && atom->kind == Atom::Kind::Symbol && atom->index == slot && atom->a.is(1);
     if (!size.is_constant() && !is_free) derived_.push_back({slot, evaluator_.add(size), slots.text(size)});
   }
-  for (const Guard& guard : guards) {
+  for (const Guard& guard : condense(guards)) {
     conditions_.push_back({evaluator_.add(guard.size), guard.relation, text_of(slots, guard)});
     lines_.push_back(conditions_.back().text);
   }

@@ -40,10 +40,9 @@ std::vector<uint8_t> assemble(const ir::Kernel& kernel, const AssembleOptions& o
   if (options.listing != nullptr) code.setLogger(&logger);
 
   asmjit::x86::Compiler compiler(&code);
-  if (options.validate) {
-    compiler.addDiagnosticOptions(asmjit::DiagnosticOptions::kValidateAssembler |
-                                  asmjit::DiagnosticOptions::kValidateIntermediate);
-  }
+  // Unchecked, an invalid instruction may be encoded as some other one. A failed compile is far better.
+  compiler.addDiagnosticOptions(asmjit::DiagnosticOptions::kValidateAssembler);
+  if (options.validate) compiler.addDiagnosticOptions(asmjit::DiagnosticOptions::kValidateIntermediate);
   emit_kernel(compiler, kernel, options.isa);
   errors.check();
   errors.check(compiler.finalize());

@@ -19,6 +19,7 @@ using ir::InstructionId;
 using ir::Op;
 
 constexpr int kMostStrips = 4;
+constexpr size_t kFewestStripsToShare = 3;
 constexpr int kMostUnrolledInstructions = 320;
 constexpr int kSpareRegisters = 2;
 constexpr int kShareAlignment = 64;  // Threads start on separate cache lines.
@@ -68,11 +69,28 @@ class KernelEmitter {
       } else if (at(id).op == Op::Accumulate) {
         accumulate(at(id));
       } else {
-        values_[id].clear();
-        const size_t count = at(id).is_varying || at(id).op == Op::Store ? strips_.size() : 1;
-        for (size_t strip = 0; strip < count; ++strip) values_[id].push_back(compute(id, strip));
+        emit_instruction(id);
       }
     }
+  }
+
+  void emit_instruction(InstructionId id) {
+    const size_t count = at(id).is_varying || at(id).op == Op::Store ? strips_.size() : 1;
+    // Loads limit a polynomial before arithmetic does, so the strips share one load of their last constant.
+    const std::optional<InstructionId> shared = count >= kFewestStripsToShare ? last_constant(at(id)) : std::nullopt;
+    const Lanes in_memory = shared ? values_[*shared][0] : Lanes{};
+    if (shared) values_[*shared][0].fill(vectors_.copy(Dtype::F32, in_memory)[0]);
+    values_[id].clear();
+    for (size_t strip = 0; strip < count; ++strip) values_[id].push_back(compute(id, strip));
+    if (shared) values_[*shared][0] = in_memory;
+  }
+
+  [[nodiscard]] std::optional<InstructionId> last_constant(const Instruction& instruction) const {
+    for (const int which : {2, 1, 0}) {
+      const InstructionId operand = instruction.operands[which];
+      if (operand != ir::kNoNode && at(operand).op == Op::Constant) return operand;
+    }
+    return std::nullopt;
   }
 
   void emit_loop(InstructionId loop) {

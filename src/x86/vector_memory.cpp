@@ -164,7 +164,8 @@ Gp VectorEmitter::first_lane(const Lanes& value) {
   if (value[0].isMem()) {
     cc_.mov(result, value[0].as<Mem>().cloneResized(8));
   } else {
-    cc_.vmovq(result, value[0].as<Vec>().xmm());
+    // Not vmovq: if the vector is spilled, asmjit would give that a memory operand, which it cannot have here.
+    cc_.vpextrq(result, value[0].as<Vec>().xmm(), 0);
   }
   return result;
 }
