@@ -1,0 +1,54 @@
+// Sanitizers cannot see generated code, so tests put tensors beside pages that fault.
+#pragma once
+
+#include <ATen/ops/from_blob.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+
+namespace wick::test {
+
+/// Address space that costs no memory, and that faults on any access outside the parts that were opened.
+class GuardedPages {
+ public:
+  explicit GuardedPages(int64_t bytes)
+      : size_(round_up(bytes) + 2 * page()),
+        mapping_(mmap(nullptr, size_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)) {
+    if (mapping_ == MAP_FAILED) throw std::system_error(errno, std::generic_category(), "mmap");
+  }
+  GuardedPages(const GuardedPages&) = delete;
+  GuardedPages& operator=(const GuardedPages&) = delete;
+  ~GuardedPages() { munmap(mapping_, size_); }
+
+  /// A tensor that begins where a guard page ends.
+  [[nodiscard]] at::Tensor at_start(at::IntArrayRef sizes, at::ScalarType dtype) const {
+    return at::from_blob(address(page()), sizes, dtype);
+  }
+
+  /// A tensor that ends where a guard page begins.
+  [[nodiscard]] at::Tensor at_end(at::IntArrayRef sizes, at::ScalarType dtype) const {
+    const int64_t bytes = c10::multiply_integers(sizes) * static_cast<int64_t>(at::elementSize(dtype));
+    return at::from_blob(address(size_ - page() - bytes), sizes, dtype);
+  }
+
+  /// Allows access to the pages under a contiguous part of such a tensor, and returns that part.
+  [[nodiscard]] at::Tensor open(at::Tensor part) const {
+    const int64_t begin = static_cast<const char*>(part.const_data_ptr()) - address(0);
+    const int64_t first = begin / page() * page();
+    if (mprotect(address(first), begin + part.nbytes() - first, PROT_READ | PROT_WRITE) != 0)
+      throw std::system_error(errno, std::generic_category(), "mprotect");
+    return part;
+  }
+
+ private:
+  static int64_t page() { return sysconf(_SC_PAGESIZE); }
+  static int64_t round_up(int64_t bytes) { return (bytes + page() - 1) / page() * page(); }
+  [[nodiscard]] char* address(int64_t offset) const { return static_cast<char*>(mapping_) + offset; }
+
+  int64_t size_;
+  void* mapping_;
+};
+
+}  // namespace wick::test
