@@ -16,7 +16,7 @@ Dtype dtype_of(const Operands& args, int i) { return args.is_tensor(i) ? args.te
 void check_alpha(const Operands& args, Dtype common, Results& /*results*/) {
   const Scalar alpha = args.scalar(2);
   if (alpha.dtype == Dtype::I64 && alpha.bits.hint() == 1) return;
-  require(alpha.dtype != Dtype::Bool && common != Dtype::Bool && (is_float(common) || alpha.dtype == Dtype::I64),
+  require(alpha.dtype == Dtype::Bool ? common == Dtype::Bool : is_float(common) || alpha.dtype == Dtype::I64,
           "alpha does not suit the dtype");
   require_fits(alpha, common);
 }
@@ -83,7 +83,7 @@ Value divide_with_mode(const Elements& x) {
 }
 
 void check_mode(const Operands& args, Dtype common, Results& results) {
-  require(args.word(2) == "floor" || args.word(2) == "trunc" || (!args.has(2) && is_float(common)));
+  require(args.word(2) == "floor" || args.word(2) == "trunc" || !args.has(2));
   check_divisor(args, common, results);
 }
 
@@ -133,13 +133,28 @@ Value lerp(Value start, Value end, Value weight) {
 }
 
 void check_lerp(const Operands& args, Dtype common, Results& /*results*/) {
-  for (const int i : {0, 1, 2}) require(!args.is_tensor(i) || args.tensor(i).dtype == common, "the dtypes differ");
+  const Dtype dtype = args.tensor(0).dtype;
+  require(args.tensor(1).dtype == dtype, "the dtypes differ");
+  require(args.is_tensor(2) ? args.tensor(2).rank() == 0 || args.tensor(2).dtype == dtype : dtype == common,
+          "the dtypes differ");
   require_numbers_fit(args, 2, 3, common);
 }
 
-void check_factor(const Operands& args, Dtype common, Results& /*results*/) {
-  require(is_float(common) || args.scalar(3).dtype == Dtype::I64);
-  require_fits(args.scalar(3), common);
+void check_factor(const Operands& args, Dtype common, Results& /*results*/) { require_fits(args.scalar(3), common); }
+
+void check_quotient(const Operands& args, Dtype common, Results& results) {
+  require(is_float(args.tensor(1).dtype) || is_float(args.tensor(2).dtype), "it divides integers");
+  check_factor(args, common, results);
+}
+
+Value replace_nonfinite(const Elements& x) {
+  if (!is_float(x.common())) return x[0];
+  const double greatest = greatest_finite(x.common());
+  const auto replacement = [&](int i, double otherwise) {
+    return x.args().has(i) ? x[i] : constant_like(x[0], otherwise);
+  };
+  const Value if_infinite = select(x[0] > 0, replacement(2, greatest), replacement(3, -greatest));
+  return select(is_nan(x[0]), replacement(1, 0), select(abs(x[0]) > greatest, if_infinite, x[0]));
 }
 
 template <Rounding kRounding>
@@ -148,19 +163,21 @@ Value round_to(Value x) {
 }
 
 void add_sums_and_products(Table& table) {
-  const Pointwise sum{.operands = 2, .casts_to_target = true, .check = check_alpha};
-  const Pointwise difference{
-      .operands = 2, .accepts = Accepts::Numbers, .casts_to_target = true, .check = check_subtraction};
+  const Pointwise sum{.operands = 2, .check = check_alpha};
+  const Pointwise difference{.operands = 2, .accepts = Accepts::Numbers, .check = check_subtraction};
   add_pointwise(table, {"add.Tensor", "add.Scalar"}, sum,
                 [](const Elements& x) { return add_scaled(x, x[0], x[1], false); });
   add_pointwise(table, {"sub.Tensor", "sub.Scalar"}, difference,
                 [](const Elements& x) { return add_scaled(x, x[0], x[1], true); });
   add_pointwise(table, {"rsub.Scalar"}, difference, [](const Elements& x) { return add_scaled(x, x[1], x[0], true); });
-  add_pointwise(table, {"mul.Tensor", "mul.Scalar"},
-                {.operands = 2, .casts_to_target = true, .keeps_scalar_precision = true},
+  add_pointwise(table, {"mul.Tensor", "mul.Scalar"}, {.operands = 2, .keeps_scalar_precision = true},
                 [](Value a, Value b) { return a * b; });
+  // Eager swaps the operands of this one form, and so rounds the number to a half dtype.
+  add_in_place(table, {"mul_.Scalar"}, {.operands = 2}, [](const Elements& x) { return x[0] * x[1]; });
   add_pointwise(table, {"addcmul"}, {.operands = 3, .accepts = Accepts::Numbers, .check = check_factor},
                 [](Value a, Value b, Value c, Value factor) { return fma(factor * b, c, a); });
+  add_pointwise(table, {"addcdiv"}, {.operands = 3, .accepts = Accepts::Floats, .check = check_quotient},
+                [](Value a, Value b, Value c, Value factor) { return a + factor * b / c; });
   add_pointwise(table, {"lerp.Tensor"}, {.operands = 3, .accepts = Accepts::Floats, .check = check_lerp}, lerp);
   add_pointwise(table, {"lerp.Scalar"}, {.operands = 2, .accepts = Accepts::Floats, .check = check_lerp}, lerp);
   table.transparent.emplace_back("rsub.Tensor");
@@ -171,10 +188,14 @@ void add_divisions(Table& table) {
       .operands = 2, .accepts = Accepts::Numbers, .keeps_scalar_precision = true, .check = check_divisor};
   const Pointwise rest{.operands = 2, .accepts = Accepts::Numbers, .check = check_divisor};
   add_pointwise(table, {"div.Tensor", "div.Scalar"},
-                {.operands = 2, .yields = Yields::Float, .casts_to_target = true, .keeps_scalar_precision = true},
+                {.operands = 2, .yields = Yields::Float, .keeps_scalar_precision = true},
                 [](Value a, Value b) { return a / b; });
   add_pointwise(table, {"div.Tensor_mode", "div.Scalar_mode"},
-                {.operands = 2, .accepts = Accepts::Numbers, .keeps_scalar_precision = true, .check = check_mode},
+                {.operands = 2,
+                 .accepts = Accepts::Numbers,
+                 .yields = Yields::Quotient,
+                 .keeps_scalar_precision = true,
+                 .check = check_mode},
                 divide_with_mode);
   add_pointwise(table, {"floor_divide", "floor_divide.Scalar"}, rounding, floor_divide);
   add_pointwise(table, {"remainder.Tensor", "remainder.Scalar", "remainder.Scalar_Tensor"}, rest, remainder);
@@ -183,9 +204,12 @@ void add_divisions(Table& table) {
 }
 
 void add_powers(Table& table) {
-  add_pointwise(table, {"pow.Tensor_Scalar"}, {.operands = 2, .accepts = Accepts::Numbers, .check = check_exponent},
+  add_pointwise(table, {"pow.Tensor_Scalar"},
+                {.operands = 2, .accepts = Accepts::Numbers, .follows = Follows::Tensors, .check = check_exponent},
                 power_by_number);
-  add_pointwise(table, {"pow.Tensor_Tensor", "pow.Scalar"}, {.operands = 2, .accepts = Accepts::Numbers}, power);
+  add_pointwise(table, {"pow.Tensor_Tensor"}, {.operands = 2, .accepts = Accepts::Numbers}, power);
+  add_pointwise(table, {"pow.Scalar"}, {.operands = 2, .accepts = Accepts::Numbers, .follows = Follows::Nothing},
+                power);
   add_pointwise(table, {"sqrt"}, {.yields = Yields::Float}, ir::sqrt);
   add_pointwise(table, {"rsqrt"}, {.yields = Yields::Float}, [](Value x) { return 1 / sqrt(x); });
 }
@@ -199,17 +223,30 @@ void add_signs_and_bounds(Table& table) {
   add_pointwise(table, {"ceil"}, number, round_to<Rounding::Up>);
   add_pointwise(table, {"round"}, number, round_to<Rounding::Nearest>);
   add_pointwise(table, {"trunc"}, number, round_to<Rounding::TowardZero>);
+  add_pointwise(table, {"frac"}, {.accepts = Accepts::Floats},
+                [](Value x) { return x - round(x, Rounding::TowardZero); });
+  add_pointwise(table, {"nan_to_num"}, {.follows = Follows::Self}, replace_nonfinite);
   add_pointwise(table, {"maximum"}, {.operands = 2}, ir::maximum);
   add_pointwise(table, {"minimum"}, {.operands = 2}, ir::minimum);
+}
 
-  const Pointwise one_bound{.operands = 2, .accepts = Accepts::Numbers, .check = check_bounds<2>};
-  add_pointwise(table, {"clamp", "clamp.Tensor"},
-                {.operands = 3, .accepts = Accepts::Numbers, .check = check_bounds<3>},
-                [](const Elements& x) { return clamp_between(x, 1, 2); });
-  add_pointwise(table, {"clamp_min", "clamp_min.Tensor"}, one_bound,
-                [](const Elements& x) { return clamp_between(x, 1, 0); });
-  add_pointwise(table, {"clamp_max", "clamp_max.Tensor"}, one_bound,
-                [](const Elements& x) { return clamp_between(x, 0, 1); });
+void add_clamps(Table& table) {
+  const auto both = [](const Elements& x) { return clamp_between(x, 1, 2); };
+  const auto lower = [](const Elements& x) { return clamp_between(x, 1, 0); };
+  const auto upper = [](const Elements& x) { return clamp_between(x, 0, 1); };
+  Pointwise by_numbers{.operands = 3,
+                       .accepts = Accepts::Numbers,
+                       .casts_to_target = false,
+                       .follows = Follows::Tensors,
+                       .check = check_bounds<3>};
+  add_pointwise(table, {"clamp"}, by_numbers, both);
+  by_numbers.operands = 2;
+  by_numbers.check = check_bounds<2>;
+  add_pointwise(table, {"clamp_min"}, by_numbers, lower);
+  add_pointwise(table, {"clamp_max"}, by_numbers, upper);
+  add_pointwise(table, {"clamp.Tensor"}, {.operands = 3, .accepts = Accepts::Numbers, .check = check_bounds<3>}, both);
+  add_pointwise(table, {"clamp_min.Tensor"}, {.operands = 2}, lower);
+  add_pointwise(table, {"clamp_max.Tensor"}, {.operands = 2}, upper);
 }
 
 }  // namespace
@@ -219,6 +256,7 @@ void add_arithmetic(Table& table) {
   add_divisions(table);
   add_powers(table);
   add_signs_and_bounds(table);
+  add_clamps(table);
 }
 
 }  // namespace wick::ops

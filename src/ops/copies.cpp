@@ -111,6 +111,60 @@ void lower_flip(const Operands& args, Lowering& l) {
   });
 }
 
+/// Where along the axis a roll's result starts.
+Size roll_start(const Operands& args, int item, Size size) { return -args.size(1, item) % size; }
+
+void roll_shape(const Operands& args, Results& results) {
+  const Tensor& self = args.tensor(0);
+  require(args[1].count == std::max<int>(args[2].count, 1) && !self.is_empty());
+  require(self.rank() > 0 || args[2].count == 0, "the tensor has no dimensions");
+  Layout rolled = args[2].count == 0 ? dense(self.dtype, self.sizes) : static_cast<const Layout&>(self);
+  for (int item = 0; item < args[2].count; ++item) {
+    const int axis = wrap_axis(args.list(2)[item], self.rank());
+    // Eager joins two slices, and keeps the format if both suggest it.
+    MemoryFormat format = MemoryFormat::Contiguous;
+    if ((self.rank() == 4 || self.rank() == 5) && !has_plain_strides(rolled)) {
+      const Size start = roll_start(args, item, self.sizes[axis]);
+      format = suggested_format(narrowed(rolled, axis, 0, start));
+      if (format != MemoryFormat::Contiguous)
+        format = suggested_format(narrowed(rolled, axis, 0, self.sizes[axis] - start));
+    }
+    rolled = dense(self.dtype, self.sizes, format);
+  }
+  results.add(rolled);
+}
+
+Value rolled_element(Lowering& l, const View& source, Index index, int axis, Size start) {
+  const Size size = source.layout.sizes[axis];
+  const Size position = index[axis] + start;
+  const auto at = [&](Size place) {
+    index[axis] = place;
+    return l.load(source, index);
+  };
+  if (!source.layout.strides[axis].is(1)) return at(position % size);
+  // Along a row, two plain stretches are faster than a remainder for each element.
+  const Value wrapped = at(max(position - size, 0));
+  return select(l.holds(position - size), wrapped, at(min(position, size - 1)));
+}
+
+void lower_roll(const Operands& args, Lowering& l) {
+  const Sizes& sizes = args.tensor(0).sizes;
+  View source = l.view(0);
+  const auto roll_along = [&](int axis, int item) {
+    const Size start = roll_start(args, item, source.layout.sizes[axis]);
+    source =
+        l.temporary(source.layout.sizes, [&](const Index& at) { return rolled_element(l, source, at, axis, start); });
+  };
+  if (args[2].count == 0) {
+    source = l.temporary(sizes, [&](const Index& index) { return l.element(0, index); });
+    source.layout = dense(source.layout.dtype, {product(sizes)});
+    roll_along(0, 0);
+    source.layout = dense(source.layout.dtype, sizes);
+  }
+  for (int item = 0; item < args[2].count; ++item) roll_along(wrap_axis(args.list(2)[item], sizes.size()), item);
+  l.define([&](const Index& index) { return l.load(source, index); });
+}
+
 void pixel_shuffle_shape(const Operands& args, Results& results) {
   const Tensor& self = args.tensor(0);
   const int64_t factor = args.size(1).fixed();
@@ -131,6 +185,33 @@ void lower_pixel_shuffle(const Operands& args, Lowering& l) {
     for (const int axis : {channel + 1, channel + 2}) {
       index[channel] = index[channel] * factor + index[axis] % factor;
       index[axis] = index[axis] / factor;
+    }
+    return l.element(0, index);
+  });
+}
+
+void pixel_unshuffle_shape(const Operands& args, Results& results) {
+  const Tensor& self = args.tensor(0);
+  const int64_t factor = args.size(1).fixed();
+  const int channels = self.rank() - 3;
+  require(channels >= 0 && factor > 0 && !self.is_empty());
+  Sizes sizes = self.sizes;
+  for (const int axis : {channels + 1, channels + 2}) {
+    require(sizes[axis] % factor == 0);
+    sizes[axis] = sizes[axis] / factor;
+    sizes[channels] *= factor;
+  }
+  require(suggested_format(self) != MemoryFormat::ChannelsLast3d);
+  results.add(dense(self.dtype, sizes, suggested_format(self)));
+}
+
+void lower_pixel_unshuffle(const Operands& args, Lowering& l) {
+  const int64_t factor = args.size(1).fixed();
+  l.define([&](Index index) {
+    const int channel = index.size() - 3;
+    for (const int axis : {channel + 2, channel + 1}) {
+      index[axis] = index[axis] * factor + index[channel] % factor;
+      index[channel] = index[channel] / factor;
     }
     return l.element(0, index);
   });
@@ -168,8 +249,10 @@ void add_copies(Table& table) {
   table.add("cat", cat_shape, lower_cat);
   table.add("repeat", repeat_shape, lower_repeat);
   table.add("flip", flip_shape, lower_flip);
+  table.add("roll", roll_shape, lower_roll);
   table.add("pixel_shuffle", pixel_shuffle_shape, lower_pixel_shuffle);
-  table.transparent.insert(table.transparent.end(), {"stack", "roll", "lift_fresh"});
+  table.add("pixel_unshuffle", pixel_unshuffle_shape, lower_pixel_unshuffle);
+  table.transparent.insert(table.transparent.end(), {"stack", "lift_fresh"});
 }
 
 }  // namespace wick::ops

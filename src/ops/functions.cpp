@@ -12,7 +12,7 @@ void check_parameters(const Operands& args, Dtype common, Results& /*results*/) 
 }
 
 void check_hardtanh(const Operands& args, Dtype common, Results& /*results*/) {
-  require(common == args.tensor(0).dtype && args.scalar(1).hint() <= args.scalar(2).hint());
+  require(args.scalar(1).hint() <= args.scalar(2).hint());
   require_numbers_fit(args, 1, 3, common);
 }
 
@@ -84,22 +84,27 @@ void add_functions(Table& table) {
 
   const Pointwise floats{.accepts = Accepts::Floats};
   add_pointwise(table, {"relu"}, {.accepts = Accepts::Numbers}, [](Value x) { return greater(0, x); });
-  add_pointwise(table, {"silu"}, floats, [](Value x) { return x / (1 + ir::exp(-x)); });
+  add_pointwise(table, {"silu"}, floats, [](Value x) { return x * ir::sigmoid(x); });
   add_pointwise(table, {"mish"}, floats, [](Value x) { return x * ir::tanh(ir::log1p(ir::exp(x))); });
   add_pointwise(table, {"hardsigmoid"}, floats, [](Value x) { return hard_gate(x) / 6; });
   add_pointwise(table, {"hardswish"}, floats, [](Value x) { return x * hard_gate(x) / 6; });
   add_pointwise(table, {"gelu"}, {.accepts = Accepts::Floats, .check = check_approximation},
                 [](const Elements& x) { return x.args().word(1) == "tanh" ? ir::gelu_tanh(x[0]) : ir::gelu(x[0]); });
-  add_pointwise(table, {"hardtanh"},
-                {.operands = 3, .accepts = Accepts::Numbers, .is_like_self = true, .check = check_hardtanh},
+  add_pointwise(table, {"hardtanh"}, {.accepts = Accepts::Numbers, .follows = Follows::Self, .check = check_hardtanh},
                 [](Value x, Value low, Value high) { return lesser(high, greater(low, x)); });
   add_pointwise(table, {"leaky_relu"}, {.accepts = Accepts::Floats, .check = check_parameters<1>},
                 [](Value x, Value slope) { return select(x > 0, x, x * slope); });
   add_pointwise(table, {"_prelu_kernel"},
-                {.operands = 2, .accepts = Accepts::Floats, .is_like_self = true, .check = check_prelu},
+                {.operands = 2,
+                 .accepts = Accepts::Floats,
+                 .casts_to_target = false,
+                 .follows = Follows::Self,
+                 .check = check_prelu},
                 [](Value x, Value slope) { return select(x > 0, x, x * slope); });
   add_pointwise(table, {"elu"}, {.accepts = Accepts::Floats, .check = check_parameters<3>}, elu);
   add_pointwise(table, {"softplus"}, {.accepts = Accepts::Floats, .check = check_parameters<2>}, softplus);
+  add_pointwise(table, {"threshold"}, {.accepts = Accepts::Numbers, .check = check_parameters<2>},
+                [](Value x, Value threshold, Value value) { return select(x <= threshold, value, x); });
   table.add("glu", glu_shape, lower_glu);
   add_log_sigmoid(table);
   table.transparent.insert(table.transparent.end(), {"celu", "celu_"});

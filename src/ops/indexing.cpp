@@ -44,7 +44,8 @@ void lower_embedding(const Operands& /*args*/, Lowering& l) {
 
 void index_select_shape(const Operands& args, Results& results) {
   const Tensor& self = args.tensor(0);
-  require(self.rank() > 0 && args.tensor(2).rank() <= 1);
+  require(self.rank() > 0, "the tensor has no dimensions");
+  require(args.tensor(2).rank() <= 1);
   const int axis = args.axis(1, self.rank());
   check_positions(args, args.id(2), self.sizes[axis], false, results);
   Sizes sizes = self.sizes;
@@ -60,7 +61,8 @@ void lower_index_select(const Operands& args, Lowering& l) {
 void gather_shape(const Operands& args, Results& results) {
   const Tensor& self = args.tensor(0);
   const Tensor& positions = args.tensor(2);
-  require(self.rank() > 0 && positions.rank() == self.rank(), "the ranks differ");
+  require(self.rank() > 0, "the tensor has no dimensions");
+  require(positions.rank() == self.rank(), "the ranks differ");
   const int gathered = args.axis(1, self.rank());
   for (int axis = 0; axis < self.rank(); ++axis) require(axis == gathered || positions.sizes[axis] <= self.sizes[axis]);
   check_positions(args, args.id(2), self.sizes[gathered], false, results);
@@ -154,41 +156,69 @@ void lower_index(const Operands& args, Lowering& l) {
   });
 }
 
+/// If the operator is self[mask] = one value, the mask with an axis for each of the tensor's.
+std::optional<Layout> filled_mask(const Operands& args) {
+  if (args.list(1).size() != 1 || args.tensor_with_id(args.list(1)[0]).dtype != Dtype::Bool) return std::nullopt;
+  const Tensor& self = args.tensor(0);
+  Layout mask = static_cast<const Layout&>(args.tensor_with_id(args.list(1)[0]));
+  require(args.tensor(2).numel() == 1, "how many values it takes depends on the mask");
+  require(mask.rank() <= self.rank() && std::ranges::equal(mask.sizes, std::span(self.sizes).first(mask.rank())),
+          "the mask has other sizes than the tensor");
+  while (mask.rank() < self.rank()) {
+    mask.sizes.push_back(1);
+    mask.strides.push_back(0);
+  }
+  return mask;
+}
+
 void index_put_shape(const Operands& args, Results& results) {
   require(!args.is_set(3), "it accumulates");
   require(args.tensor(2).dtype == args.tensor(0).dtype, "the dtypes differ");
+  results.add(args.tensor(0));
+  if (filled_mask(args)) return;
   const Subscript subscript(args);
   subscript.check(results);
   expanded(args.tensor(2), subscript.base().sizes);
-  results.add(args.tensor(0));
 }
 
 void lower_index_put(const Operands& args, Lowering& l) {
+  if (const std::optional<Layout> layout = filled_mask(args)) {
+    const View mask{l.view_with_id(args.list(1)[0]).buffer, *layout};
+    l.define([&](const Index& index) { return select(l.load(mask, index), l.element(2, {}), l.element(0, index)); });
+    return;
+  }
   const Subscript subscript(args);
   const auto offset = [&](const Index& index) { return subscript.offset(l, index); };
-  l.update({l.view(0).buffer, subscript.base()}, [&](const Index& index) { return l.element(2, index); }, offset);
+  l.update(
+      {l.view(0).buffer, subscript.base()}, [&](const Index& index) { return l.element(2, index); }, offset);
 }
 
 void index_copy_shape(const Operands& args, Results& results) {
   const Tensor& self = args.tensor(0);
   const Tensor& source = args.tensor(3);
-  require(self.rank() > 0 && args.tensor(2).rank() <= 1 && args.tensor(2).dtype == Dtype::I64 &&
-          source.dtype == self.dtype);
+  require(self.rank() > 0, "the tensor has no dimensions");
+  require(args.tensor(2).rank() <= 1 && args.tensor(2).dtype == Dtype::I64 && source.dtype == self.dtype);
   const int axis = args.axis(1, self.rank());
   require(std::ranges::equal(source.sizes, narrowed(self, axis, 0, args.tensor(2).numel()).sizes), "the sizes differ");
   check_positions(args, args.id(2), self.sizes[axis], false, results);
-  results.add(self);
+  results.add(dense(self.dtype, self.sizes));
 }
 
-void lower_index_copy(const Operands& args, Lowering& l) {
+void lower_index_copy_in_place(const Operands& args, Lowering& l) {
   const int axis = args.axis(1, args.tensor(0).rank());
-  View target = l.view(0);
+  View target = l.unwritten_result();
   target.layout.sizes[axis] = args.tensor(3).sizes[axis];
   target.layout.strides[axis] = 0;
   const auto offset = [&](const Index& index) {
-    return offset_along(l, args.tensor(0), axis, l.element(2, {index[axis]}));
+    return offset_along(l, l.result(), axis, l.element(2, {index[axis]}));
   };
-  l.update(target, [&](const Index& index) { return l.element(3, index); }, offset);
+  l.update(
+      target, [&](const Index& index) { return l.element(3, index); }, offset);
+}
+
+void lower_index_copy(const Operands& args, Lowering& l) {
+  l.define([&](const Index& index) { return l.element(0, index); });
+  lower_index_copy_in_place(args, l);
 }
 
 }  // namespace
@@ -199,7 +229,9 @@ void add_indexing(Table& table) {
   table.add("gather", gather_shape, lower_gather);
   table.add("index.Tensor", index_shape, lower_index);
   table.add("index_put_", index_put_shape, lower_index_put).effect = Effect::Write;
-  table.add("index_copy_", index_copy_shape, lower_index_copy).effect = Effect::Write;
+  table.add("index_copy_", index_copy_shape, lower_index_copy_in_place).effect = Effect::Write;
+  table.add("index_copy", index_copy_shape, lower_index_copy);
+  table.transparent.emplace_back("index_put");
 }
 
 }  // namespace wick::ops

@@ -11,6 +11,37 @@ void check_comparable(const Operands& args, Dtype common, Results& /*results*/) 
 }
 
 Value truth(Value x) { return not_equal(x, 0); }
+Value to_real(Value x) { return is_float(x.dtype()) ? x : cast(x, Dtype::F32); }
+
+/// An amount that is negative, or not less than the width, shifts every bit out.
+Value shift(const Elements& x, ir::ScalarFunction function) {
+  const int last_bit = bytes_of(x.common()) * 8 - 1;
+  const Value is_in_range = (x[1] >= 0) & (x[1] <= last_bit);
+  const Value if_out =
+      function == ir::ScalarFunction::ShiftLeft ? constant_like(x[0], 0) : -cast(x[0] < 0, x[0].dtype());
+  const ir::Node amount = x[1].dag()[x[1].id()];
+  if (amount.op != ir::Op::Constant) return select(is_in_range, call(function, x[0], x[1]), if_out);
+  if (amount.immediate < 0 || amount.immediate > last_bit) return if_out;
+  const auto bits = static_cast<int>(amount.immediate);
+  // Flipping the bits of a negative number before and after fills with ones.
+  return function == ir::ScalarFunction::ShiftLeft ? x[0] << bits : ((x[0] ^ if_out) >> bits) ^ if_out;
+}
+
+void add_shifts(Table& table) {
+  const Pointwise rule{.operands = 2, .accepts = Accepts::Integers};
+  const auto left = [](const Elements& x) { return shift(x, ir::ScalarFunction::ShiftLeft); };
+  const auto right = [](const Elements& x) { return shift(x, ir::ScalarFunction::ShiftRight); };
+  add_pointwise(table,
+                {"bitwise_left_shift.Tensor", "bitwise_left_shift.Tensor_Scalar", "bitwise_left_shift.Scalar_Tensor",
+                 "__lshift__.Tensor", "__lshift__.Scalar"},
+                rule, left);
+  add_pointwise(table,
+                {"bitwise_right_shift.Tensor", "bitwise_right_shift.Tensor_Scalar", "bitwise_right_shift.Scalar_Tensor",
+                 "__rshift__.Tensor", "__rshift__.Scalar"},
+                rule, right);
+  add_in_place(table, {"__ilshift__.Tensor", "__ilshift__.Scalar"}, rule, left);
+  add_in_place(table, {"__irshift__.Tensor", "__irshift__.Scalar"}, rule, right);
+}
 
 Dtype where_dtype(const Operands& args) {
   Promotion promotion;
@@ -37,9 +68,12 @@ void masked_fill_shape(const Operands& args, Results& results) {
   const Tensor& self = args.tensor(0);
   require(args.tensor(1).dtype == Dtype::Bool, "the mask is not boolean");
   // Eager checks that the value fits, which for a tensor of another dtype would take its data.
-  if (args.is_tensor(2))
-    require(args.tensor(2).rank() == 0 && promote(args.tensor(2).dtype, self.dtype) == self.dtype &&
-            !is_half(self.dtype));
+  if (args.is_tensor(2)) {
+    const Tensor& value = args.tensor(2);
+    const bool always_fits =
+        is_half(self.dtype) ? value.dtype == self.dtype : promote(value.dtype, self.dtype) == self.dtype;
+    require(value.rank() == 0 && always_fits, "the value may not fit the dtype");
+  }
   require_numbers_fit(args, 2, 3, self.dtype);
   Sizes sizes = self.sizes;
   broadcast(sizes, args.tensor(1).sizes);
@@ -79,6 +113,9 @@ void add_masks(Table& table) {
   add_pointwise(table, {"gt.Tensor", "gt.Scalar"}, comparison, [](Value a, Value b) { return a > b; });
   add_pointwise(table, {"ge.Tensor", "ge.Scalar"}, comparison, [](Value a, Value b) { return a >= b; });
   add_pointwise(table, {"isnan"}, {.yields = Yields::Bool}, ir::is_nan);
+  const Pointwise classification{.yields = Yields::Bool, .casts_to_target = false};
+  add_pointwise(table, {"isposinf"}, classification, [](Value x) { return equal(to_real(x), INFINITY); });
+  add_pointwise(table, {"isneginf"}, classification, [](Value x) { return equal(to_real(x), -INFINITY); });
 
   const Pointwise logic{.operands = 2, .yields = Yields::Bool};
   add_pointwise(table, {"logical_and"}, logic, [](Value a, Value b) { return truth(a) & truth(b); });
@@ -95,6 +132,8 @@ void add_masks(Table& table) {
                 [](Value a, Value b) { return a ^ b; });
   add_pointwise(table, {"bitwise_not"}, {.accepts = Accepts::Bits},
                 [](const Elements& x) { return x[0] ^ (x.common() == Dtype::Bool ? 1 : -1); });
+
+  add_shifts(table);
 
   table.add("where.self", where_shape, lower_where).is_pointwise = true;
   for (const char* name : {"masked_fill.Scalar", "masked_fill.Tensor"})

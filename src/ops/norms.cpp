@@ -34,15 +34,23 @@ void lower_softmax(const Operands& args, Lowering& l, bool takes_log) {
   });
 }
 
-/// Declines unless the weights from argument `first` up to `end` are absent, or have these sizes and the input's dtype.
-void check_weights(const Operands& args, int first, int end, const Sizes& sizes) {
-  require(is_float(args.tensor(0).dtype), "its dtype is not supported");
+/// Declines unless the weights from argument `first` up to `end` are absent or have these sizes. Returns their one
+/// dtype, which the statistics have too: the input's, or f32 for an input of a half dtype.
+Dtype check_weights(const Operands& args, int first, int end, const Sizes& sizes) {
+  const Dtype input = args.tensor(0).dtype;
+  require(is_float(input), "its dtype is not supported");
   require(!args.tensor(0).is_empty(), "the tensor is empty");
+  std::optional<Dtype> dtype;
   for (int i = first; i < end; ++i) {
     if (!args.has(i)) continue;
-    require(args.tensor(i).dtype == args.tensor(0).dtype, "the dtypes differ");
-    require(std::ranges::equal(args.tensor(i).sizes, sizes), "a weight has the wrong sizes");
+    const Tensor& weight = args.tensor(i);
+    require(weight.dtype == dtype.value_or(weight.dtype) &&
+                (weight.dtype == input || weight.dtype == arithmetic_type(input)),
+            "the dtypes differ");
+    require(std::ranges::equal(weight.sizes, sizes), "a weight has the wrong sizes");
+    dtype = weight.dtype;
   }
+  return dtype.value_or(input);
 }
 
 /// The mean and the reciprocal of the standard deviation, found in two passes.
@@ -92,8 +100,7 @@ Reducer layer_reducer(const Operands& args) {
 
 void layer_norm_shape(const Operands& args, Results& results) {
   const Tensor& self = args.tensor(0);
-  const Layout statistic = dense(self.dtype, layer_reducer(args).result_sizes(true));
-  check_weights(args, 2, 4, args.sizes(1));
+  const Layout statistic = dense(check_weights(args, 2, 4, args.sizes(1)), layer_reducer(args).result_sizes(true));
   results.add(dense(self.dtype, self.sizes));
   results.add(statistic);
   results.add(statistic);
@@ -105,6 +112,23 @@ void lower_layer_norm(const Operands& args, Lowering& l) {
   moments.define(l, reducer);
   l.define(0, [&](const Index& index) {
     return affine(args, l, moments.normalize(l, l.element(0, index), index), 2, index);
+  });
+}
+
+/// Defines the result as x * scale + shift, with the statistics and the weights at arguments 1 and 2 folded into two
+/// tables. That is one instruction for each element, and puts NaN where eager's same folding does. `planes` is
+/// [batch or 1, channels], and the statistics take such an index.
+void define_folded(const Operands& args, Lowering& l, const Sizes& planes, Body mean, Body inverse_deviation) {
+  const View scale = l.temporary(planes, [&](const Index& plane) {
+    return args.has(1) ? inverse_deviation(plane) * widen(l.element(1, plane)) : inverse_deviation(plane);
+  });
+  const View shift = l.temporary(planes, [&](const Index& plane) {
+    const Value factor = l.load(scale, plane);
+    return fma(-mean(plane), factor, args.has(2) ? widen(l.element(2, plane)) : constant_like(factor, 0));
+  });
+  l.define(0, [&](const Index& index) {
+    const Index plane{index[0], index[1]};
+    return fma(widen(l.element(0, index)), l.load(scale, plane), l.load(shift, plane));
   });
 }
 
@@ -124,9 +148,9 @@ Layout grouped(const Operands& args) {
 void group_norm_shape(const Operands& args, Results& results) {
   const Tensor& self = args.tensor(0);
   const Layout groups = grouped(args);
-  check_weights(args, 1, 3, {self.sizes[1]});
+  const Dtype statistic = check_weights(args, 1, 3, {self.sizes[1]});
   results.add(dense(self.dtype, self.sizes, suggested_format(self)));
-  results.add(results.add(dense(self.dtype, {groups.sizes[0], groups.sizes[1]})));
+  results.add(results.add(dense(statistic, {groups.sizes[0], groups.sizes[1]})));
 }
 
 void lower_group_norm(const Operands& args, Lowering& l) {
@@ -134,10 +158,13 @@ void lower_group_norm(const Operands& args, Lowering& l) {
   const Reducer reducer(input.layout.sizes, AxisSet().set() << 2);
   const Moments moments(l, input, reducer, 7);
   moments.define(l, reducer);
-  l.define(0, [&](const Index& index) {
-    const Index group = reducer.full_index({index[0], index[1] / input.layout.sizes[2]});
-    return affine(args, l, moments.normalize(l, l.element(0, index), group), 1, {index[1]});
-  });
+  const auto of_group = [&](const View& statistic) {
+    return [&](const Index& plane) {
+      return l.load(statistic, reducer.full_index({plane[0], plane[1] / input.layout.sizes[2]}));
+    };
+  };
+  define_folded(args, l, {input.layout.sizes[0], args.tensor(0).sizes[1]}, of_group(moments.mean),
+                of_group(moments.scale));
 }
 
 void batch_norm_shape(const Operands& args, Results& results) {
@@ -145,32 +172,29 @@ void batch_norm_shape(const Operands& args, Results& results) {
   const bool uses_own_statistics = args.is_set(5);
   require(self.rank() >= 2 && args.has(3) != uses_own_statistics && args.has(4) != uses_own_statistics,
           "it updates running statistics");
-  check_weights(args, 1, 5, {self.sizes[1]});
+  const Dtype statistic = check_weights(args, 1, 5, {self.sizes[1]});
   results.add(dense(self.dtype, self.sizes, is_contiguous(self) ? MemoryFormat::Contiguous : suggested_format(self)));
-  results.add(results.add(dense(self.dtype, {uses_own_statistics ? self.sizes[1] : 0})));
+  results.add(results.add(dense(statistic, {uses_own_statistics ? self.sizes[1] : 0})));
 }
 
 void lower_batch_norm(const Operands& args, Lowering& l) {
-  if (args.is_set(5)) {
-    const Reducer reducer(args.tensor(0).sizes, AxisSet().set().reset(1));
-    const Moments moments(l, l.view(0), reducer, 7);
-    moments.define(l, reducer);
-    l.define(0, [&](const Index& index) {
-      return affine(args, l, moments.normalize(l, l.element(0, index), index), 1, {index[1]});
-    });
+  const Sizes planes{1, args.tensor(0).sizes[1]};
+  if (!args.is_set(5)) {
+    const auto inverse_deviation = [&](const Index& plane) {
+      const Value variance = widen(l.element(4, plane));
+      return 1 / sqrt(variance + l.scalar(7, variance.dtype()));
+    };
+    define_folded(
+        args, l, planes, [&](const Index& plane) { return widen(l.element(3, plane)); }, inverse_deviation);
     return;
   }
-  const Sizes channels{args.tensor(0).sizes[1]};
-  const View scale = l.temporary(channels, [&](const Index& channel) {
-    const Value variance = widen(l.element(4, channel));
-    const Value inverse = 1 / sqrt(variance + l.scalar(7, variance.dtype()));
-    return args.has(1) ? inverse * widen(l.element(1, channel)) : inverse;
-  });
-  l.define(0, [&](const Index& index) {
-    const Value centred = widen(l.element(0, index)) - widen(l.element(3, {index[1]}));
-    const Value factor = l.load(scale, {index[1]});
-    return args.has(2) ? fma(centred, factor, widen(l.element(2, {index[1]}))) : centred * factor;
-  });
+  const Reducer reducer(args.tensor(0).sizes, AxisSet().set().reset(1));
+  const Moments moments(l, l.view(0), reducer, 7);
+  moments.define(l, reducer);
+  const auto of_channel = [&](const View& statistic) {
+    return [&](const Index& plane) { return l.load(statistic, reducer.full_index({plane[1]})); };
+  };
+  define_folded(args, l, planes, of_channel(moments.mean), of_channel(moments.scale));
 }
 
 }  // namespace
@@ -181,7 +205,8 @@ void add_norms(Table& table) {
   table.add("native_layer_norm", layer_norm_shape, lower_layer_norm);
   table.add("native_group_norm", group_norm_shape, lower_group_norm);
   table.add("native_batch_norm", batch_norm_shape, lower_batch_norm);
-  table.transparent.emplace_back("_safe_softmax");
+  table.transparent.insert(table.transparent.end(), {"_safe_softmax", "_native_batch_norm_legit_no_training"});
+  table.add("_native_batch_norm_legit", batch_norm_shape, lower_batch_norm);
 }
 
 }  // namespace wick::ops

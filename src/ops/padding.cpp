@@ -73,7 +73,7 @@ void add_edge_pad(Table& table, const char* name, int axes, bool reflects) {
       for (const Size amount : {margin.before, margin.after})
         require(amount >= 0 && (!reflects || amount < self.sizes[margin.axis]));
     }
-    const bool keeps_format = reflects && axes == 2;
+    const bool keeps_format = axes == 2;
     results.add(
         dense(self.dtype, padded_sizes(args), keeps_format ? suggested_format(self) : MemoryFormat::Contiguous));
   };
@@ -89,10 +89,29 @@ void add_edge_pad(Table& table, const char* name, int axes, bool reflects) {
   });
 }
 
+void circular_pad_shape(const Operands& args, Results& results) {
+  const Tensor& self = args.tensor(0);
+  const int unpadded = self.rank() - args[1].count / 2;
+  require(args[1].count > 0 && (unpadded == 1 || unpadded == 2) && !self.is_empty());
+  for (const Margin& margin : margins_of(args)) {
+    for (const Size amount : {margin.before, margin.after}) require(amount >= 0 && amount <= self.sizes[margin.axis]);
+  }
+  results.add(dense(self.dtype, padded_sizes(args)));
+}
+
+void lower_circular_pad(const Operands& args, Lowering& l) {
+  l.define([&](Index index) {
+    for (const Margin& margin : margins_of(args))
+      index[margin.axis] = (index[margin.axis] - margin.before) % args.tensor(0).sizes[margin.axis];
+    return l.element(0, index);
+  });
+}
+
 }  // namespace
 
 void add_padding(Table& table) {
   table.add("constant_pad_nd", constant_pad_shape, lower_constant_pad);
+  table.add("_pad_circular", circular_pad_shape, lower_circular_pad);
   add_edge_pad(table, "reflection_pad1d", 1, true);
   add_edge_pad(table, "reflection_pad2d", 2, true);
   add_edge_pad(table, "replication_pad1d", 1, false);

@@ -11,13 +11,15 @@ constexpr int kMostOperands = 3;
 Dtype common_dtype(const Pointwise& rule, const Operands& args) {
   Promotion promotion;
   for (int i = 0; i < rule.operands; ++i) promotion.add(args, i);
-  return rule.yields == Yields::Float ? to_float(promotion.result()) : promotion.result();
+  const bool is_real = rule.yields == Yields::Float || (rule.yields == Yields::Quotient && !args.has(2));
+  return is_real ? to_float(promotion.result()) : promotion.result();
 }
 
 bool is_accepted(Accepts accepts, Dtype dtype) {
   switch (accepts) {
     case Accepts::Numbers: return dtype != Dtype::Bool;
     case Accepts::Floats: return is_float(dtype);
+    case Accepts::Integers: return is_integer(dtype);
     case Accepts::Bits: return !is_float(dtype);
     default: return true;
   }
@@ -42,9 +44,13 @@ const Tensor* plain_operand(const Pointwise& rule, const Operands& args) {
 
 Layout general_layout(const Pointwise& rule, const Operands& args, Dtype common) {
   std::array<std::pair<int, Dtype>, kMostOperands> operands;
-  for (int i = 0; i < rule.operands; ++i) operands[i] = {i, common};
-  const Layout layout = pointwise_layout(args, common, std::span(operands).first(rule.operands));
-  if (!rule.is_like_self) return layout;
+  size_t count = 0;
+  for (int i = 0; i < rule.operands; ++i) {
+    if (rule.follows == Follows::Operands || args.is_tensor(i)) operands[count++] = {i, common};
+  }
+  const Layout layout = pointwise_layout(args, common, std::span(operands).first(count));
+  if (rule.follows == Follows::Nothing) return dense(common, layout.sizes);
+  if (rule.follows != Follows::Self) return layout;
   require(std::ranges::equal(layout.sizes, args.tensor(0).sizes));
   return dense_like(args.tensor(0), common);
 }
@@ -112,8 +118,14 @@ void add_pointwise(Table& table, Names names, const Pointwise& rule, const Formu
           });
         });
     op.is_pointwise = true;
-    op.casts_to_target = rule.casts_to_target;
+    // Eager converts the result of an operator that promotes, and of no other.
+    op.casts_to_target = rule.casts_to_target && (rule.operands > 1 || rule.yields != Yields::Common);
   }
+}
+
+void add_in_place(Table& table, Names names, const Pointwise& rule, const Formula& formula) {
+  add_pointwise(table, names, rule, formula);
+  for (Operator& op : std::span(table.operators).last(names.size())) op.effect = Effect::Write;
 }
 
 }  // namespace wick::ops

@@ -8,12 +8,21 @@
 namespace wick::ops {
 
 /// The common dtypes for which eager has a kernel.
-enum class Accepts : uint8_t { All, Numbers, Floats, Bits };
+enum class Accepts : uint8_t { All, Numbers, Floats, Integers, Bits };
 
 enum class Yields : uint8_t {
   Common,
   Float,  // Integers and booleans become f32 first.
   Bool,
+  Quotient,  // Float, unless the third argument gives a rounding mode.
+};
+
+/// What decides the strides of the result.
+enum class Follows : uint8_t {
+  Operands,  // Numbers among them, which eager wraps as tensors.
+  Tensors,
+  Self,  // As in empty_like.
+  Nothing,
 };
 
 struct Pointwise {
@@ -21,11 +30,11 @@ struct Pointwise {
   int operands = 1;
   Accepts accepts = Accepts::All;
   Yields yields = Yields::Common;
-  bool casts_to_target = false;
+  /// Whether the in-place and out= forms may write to another dtype.
+  bool casts_to_target = true;
   /// With a half dtype, a second operand of one element is not rounded to that dtype first.
   bool keeps_scalar_precision = false;
-  /// The result is laid out as by empty_like of the first operand.
-  bool is_like_self = false;
+  Follows follows = Follows::Operands;
   /// Declines, or adds data checks.
   void (*check)(const Operands&, Dtype common, Results&) = nullptr;
 };
@@ -55,10 +64,13 @@ using Names = std::initializer_list<const char*>;
 
 void add_pointwise(Table& table, Names names, const Pointwise& rule, const Formula& formula);
 
+/// For an in-place form that is not named as its functional form is, or does not compute the same.
+void add_in_place(Table& table, Names names, const Pointwise& rule, const Formula& formula);
+
 /// For a formula that takes the leading arguments as values.
 template <class F>
-  requires(!std::is_invocable_v<F, const Elements&>)
-void add_pointwise(Table& table, Names names, const Pointwise& rule, F formula) {
+requires(!std::is_invocable_v<F, const Elements&>) void add_pointwise(Table& table, Names names, const Pointwise& rule,
+                                                                      F formula) {
   add_pointwise(table, names, rule, Formula([=](const Elements& x) {
                   if constexpr (std::is_invocable_v<F, Value>) {
                     return formula(x[0]);

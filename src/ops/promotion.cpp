@@ -14,15 +14,6 @@ int category(Dtype dtype) {
   return is_float(dtype) ? 2 : 1;
 }
 
-double greatest_finite(Dtype dtype) {
-  switch (dtype) {
-    case Dtype::F16: return 65504;
-    case Dtype::BF16: return 0x1.FEp127;
-    case Dtype::F32: return std::numeric_limits<float>::max();
-    default: return std::numeric_limits<double>::max();
-  }
-}
-
 }  // namespace
 
 Dtype promote(Dtype a, Dtype b) {
@@ -60,6 +51,15 @@ Dtype Promotion::result() const {
   }
   if (!result) decline("it has no operands");
   return *result;
+}
+
+double greatest_finite(Dtype dtype) {
+  switch (dtype) {
+    case Dtype::F16: return 65504;
+    case Dtype::BF16: return 0x1.FEp127;
+    case Dtype::F32: return std::numeric_limits<float>::max();
+    default: return std::numeric_limits<double>::max();
+  }
 }
 
 void require_fits(const Scalar& scalar, Dtype dtype) {

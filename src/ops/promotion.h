@@ -28,6 +28,7 @@ class Promotion {
   std::array<std::optional<Dtype>, 3> best_;
 };
 
+double greatest_finite(Dtype dtype);
 /// Declines a number that eager might refuse to convert, since it checks for overflow.
 void require_fits(const Scalar& scalar, Dtype dtype);
 

@@ -135,25 +135,41 @@ void add_quantifier(Table& table, std::initializer_list<Signature> overloads, bo
 
 Scalar correction_of(const Operands& args) { return args.has(2) ? args.scalar(2) : Scalar{Dtype::I64, 1}; }
 
-// In f64 and in two passes, so that neither the range of the squares nor a large mean costs accuracy.
-void add_spread(Table& table, const char* name, bool takes_root) {
-  const auto dtype = [](const Signature& signature, const Operands& args) {
-    const auto count = static_cast<double>(signature.reducer(args).count().hint());
-    require(count > std::max(correction_of(args).hint(), 0.0), "it has too few elements, of which eager warns");
-    return float_dtype(signature, args);
-  };
-  add_reduction(table, {{name, 1, 3}}, dtype, [=](const Reducer& reducer, const Operands& args, Lowering& l) {
-    const auto x = [&](const Index& index) { return cast(l.element(0, index), Dtype::F64); };
-    const View mean = reducer.partial(l, [&](const Index& index) { return reducer.mean_at(l, index, x); });
-    l.define([&](const Index& at) {
-      const Value squares = reducer.at(l, at, Op::Sum, [&](const Index& index) {
-        const Value deviation = x(index) - l.load(mean, index);
-        return deviation * deviation;
-      });
-      const Value correction = args.has(2) ? l.scalar(2, Dtype::F64) : l.constant(Dtype::F64, 1);
-      const Value variance = squares / (cast(l.position(reducer.count()), Dtype::F64) - correction);
-      return takes_root ? sqrt(variance) : variance;
+Dtype spread_dtype(const Signature& signature, const Operands& args) {
+  const auto count = static_cast<double>(signature.reducer(args).count().hint());
+  require(count > std::max(correction_of(args).hint(), 0.0), "it has too few elements, of which eager warns");
+  return float_dtype(signature, args);
+}
+
+/// Defines the first result, and returns the mean. It works in f64 and in two passes, so that neither the range of the
+/// squares nor a large mean costs accuracy.
+View define_spread(const Reducer& reducer, const Operands& args, Lowering& l, bool takes_root) {
+  const auto x = [&](const Index& index) { return cast(l.element(0, index), Dtype::F64); };
+  const View mean = reducer.partial(l, [&](const Index& index) { return reducer.mean_at(l, index, x); });
+  l.define([&](const Index& at) {
+    const Value squares = reducer.at(l, at, Op::Sum, [&](const Index& index) {
+      const Value deviation = x(index) - l.load(mean, index);
+      return deviation * deviation;
     });
+    const Value correction = args.has(2) ? l.scalar(2, Dtype::F64) : l.constant(Dtype::F64, 1);
+    const Value variance = squares / (cast(l.position(reducer.count()), Dtype::F64) - correction);
+    return takes_root ? sqrt(variance) : variance;
+  });
+  return mean;
+}
+
+void add_spread(Table& table, const char* alone, const char* with_mean, bool takes_root) {
+  add_reduction(table, {{alone, 1, 3}}, spread_dtype, [=](const Reducer& reducer, const Operands& args, Lowering& l) {
+    define_spread(reducer, args, l, takes_root);
+  });
+  const Signature both{with_mean, 1, 3};
+  const auto shape = [=](const Operands& args, Results& results) {
+    results.add(results.add(both.result(args, spread_dtype(both, args))));
+  };
+  table.add(with_mean, shape, [=](const Operands& args, Lowering& l) {
+    const Reducer reducer = both.reducer(args);
+    const View mean = define_spread(reducer, args, l, takes_root);
+    l.define(1, [&](const Index& index) { return l.load(mean, reducer.full_index(index)); });
   });
 }
 
@@ -197,6 +213,38 @@ void lower_logsumexp(const Reducer& reducer, const Operands& /*args*/, Lowering&
   });
 }
 
+void cumsum_shape(const Operands& args, Results& results) {
+  const Tensor& self = args.tensor(0);
+  wrap_axis(args.flag(1), self.rank());
+  const Dtype dtype = args.dtype(2).value_or(is_float(self.dtype) ? self.dtype : Dtype::I64);
+  require(dtype != Dtype::Bool, "it sums booleans as booleans");
+  results.add(dense(dtype, self.sizes));
+}
+
+Value cumulative_sum(const Operands& args, Lowering& l, const Index& index) {
+  const Value x = cast(converted(l)(index), is_float(l.result().dtype) ? Dtype::F64 : Dtype::I64);
+  const Size along = index.empty() ? 0 : index[args.axis(1, index.size())];
+  return along.is(0) ? x : running_sum(x, along);
+}
+
+void add_cumsum(Table& table) {
+  table.add("cumsum", cumsum_shape, [](const Operands& args, Lowering& l) {
+    l.define([&](const Index& index) { return cumulative_sum(args, l, index); });
+  });
+  const auto in_place_shape = [](const Operands& args, Results& results) {
+    const Tensor& self = args.tensor(0);
+    wrap_axis(args.flag(1), self.rank());
+    require(self.dtype != Dtype::Bool, "it sums booleans as booleans");
+    require(args.dtype(2).value_or(self.dtype) == self.dtype, "its dtype is not supported");
+    results.add(self);
+  };
+  const auto lower_in_place = [](const Operands& args, Lowering& l) {
+    const View sums = l.temporary(l.result().sizes, [&](const Index& index) { return cumulative_sum(args, l, index); });
+    l.define([&](const Index& index) { return l.load(sums, index); });
+  };
+  table.add("cumsum_", in_place_shape, lower_in_place).effect = Effect::Write;
+}
+
 }  // namespace
 
 void add_reductions(Table& table) {
@@ -216,8 +264,8 @@ void add_reductions(Table& table) {
   add_extremes(table, Op::Least, {"amin", 1, 2}, {"min"}, {"min.dim", 1, 2}, {"argmin", 1, 2});
   add_quantifier(table, {{"any"}, {"any.dim", 1, 2}, {"any.dims", 1, 2}}, true);
   add_quantifier(table, {{"all"}, {"all.dim", 1, 2}, {"all.dims", 1, 2}}, false);
-  add_spread(table, "var.correction", false);
-  add_spread(table, "std.correction", true);
+  add_spread(table, "var.correction", "var_mean.correction", false);
+  add_spread(table, "std.correction", "std_mean.correction", true);
   add_reduction(table,
                 {{"linalg_vector_norm", 2, 3, 4},
                  {"norm.Scalar"},
@@ -230,6 +278,7 @@ void add_reductions(Table& table) {
     return to_float(own_dtype(signature, args));
   };
   add_reduction(table, {{"logsumexp", 1, 2}}, logsumexp_dtype, lower_logsumexp);
+  add_cumsum(table);
 }
 
 }  // namespace wick::ops

@@ -36,10 +36,6 @@ bool is_dense_in_order(const Layout& layout, const Axes& order) {
   return true;
 }
 
-bool is_channels_last(const Layout& layout) {
-  return layout.rank() == 4 && is_dense_in_order(layout, order_of(MemoryFormat::ChannelsLast, 4));
-}
-
 /// Positive if axis `a` belongs outside axis `b`, negative if inside, and zero if no operand says.
 int compare_axes(int a, int b, const Sizes& sizes, std::span<const Sizes> strides) {
   for (const Sizes& operand : strides) {
@@ -62,6 +58,25 @@ Axes order_by_strides(const Sizes& sizes, std::span<const Sizes> strides) {
     }
   }
   return order;
+}
+
+Axes operand_order(const Layout& result, std::span<const Layout* const> operands) {
+  std::array<Sizes, kMaxRank + 1> strides;
+  for (size_t i = 0; i < operands.size(); ++i) {
+    const Layout& operand = *operands[i];
+    strides[i] = Sizes(result.rank() - operand.rank(), 0);
+    for (int axis = 0; axis < operand.rank(); ++axis) {
+      const bool is_broadcast = operand.sizes[axis] == 1 && result.sizes[strides[i].size()] != 1;
+      strides[i].push_back(is_broadcast ? 0 : operand.strides[axis]);
+    }
+  }
+  return order_by_strides(result.sizes, std::span(strides).first(operands.size()));
+}
+
+bool has_unusual_symbolic_strides(const Layout* layout) {
+  const bool is_constant = std::ranges::all_of(layout->sizes, &Size::is_constant) &&
+                           std::ranges::all_of(layout->strides, &Size::is_constant);
+  return !is_constant && !has_plain_strides(*layout);
 }
 
 /// For operands of one shape.
@@ -186,6 +201,10 @@ bool is_contiguous(const Layout& layout) {
   return layout.is_empty() || is_dense_in_order(layout, order_of(MemoryFormat::Contiguous, layout.rank()));
 }
 
+bool is_channels_last(const Layout& layout) {
+  return layout.rank() == 4 && is_dense_in_order(layout, order_of(MemoryFormat::ChannelsLast, 4));
+}
+
 bool is_dense(const Layout& layout) {
   if (is_contiguous(layout)) return true;
   Axes order = order_of(MemoryFormat::Contiguous, layout.rank());
@@ -209,19 +228,14 @@ void broadcast(Sizes& sizes, const Sizes& other) {
 
 void follow_operands(Layout& result, std::span<const Layout* const> operands) {
   const auto has_result_sizes = [&](const Layout* operand) { return std::ranges::equal(operand->sizes, result.sizes); };
-  if (std::ranges::all_of(operands, has_result_sizes) && follow_common_layout(result, operands)) return;
-
-  std::array<Sizes, kMaxRank + 1> strides;
-  for (size_t i = 0; i < operands.size(); ++i) {
-    const Layout& operand = *operands[i];
-    strides[i] = Sizes(result.rank() - operand.rank(), 0);
-    for (int axis = 0; axis < operand.rank(); ++axis) {
-      const bool is_broadcast = operand.sizes[axis] == 1 && result.sizes[strides[i].size()] != 1;
-      strides[i].push_back(is_broadcast ? 0 : operand.strides[axis]);
-    }
-  }
-  const Axes order = order_by_strides(result.sizes, std::span(strides).first(operands.size()));
-  set_dense_strides(result, order, std::ranges::is_sorted(order, std::greater{}));
+  const auto is_outermost_first = [](const Axes& order) { return std::ranges::is_sorted(order, std::greater{}); };
+  // Asking whether a slice is contiguous would tie its size to its stride. In the usual order the answer is of no use.
+  const bool skips_question = std::ranges::any_of(operands, has_unusual_symbolic_strides) &&
+                              is_outermost_first(operand_order(result, operands));
+  if (!skips_question && std::ranges::all_of(operands, has_result_sizes) && follow_common_layout(result, operands))
+    return;
+  const Axes order = operand_order(result, operands);
+  set_dense_strides(result, order, is_outermost_first(order));
 }
 
 Layout expanded(const Layout& source, const Sizes& sizes) {

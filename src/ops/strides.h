@@ -26,6 +26,7 @@ MemoryFormat suggested_format(const Layout& layout);
 /// Whether the strides are just those of a new contiguous tensor.
 bool has_plain_strides(const Layout& layout);
 bool is_contiguous(const Layout& layout);
+bool is_channels_last(const Layout& layout);
 /// Whether the elements fill a stretch of memory, in any order.
 bool is_dense(const Layout& layout);
 

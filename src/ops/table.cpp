@@ -17,8 +17,9 @@ void decline(const char* reason) { throw Decline(reason); }
 
 Table make_table() {
   Table table;
-  for (const auto add_family : {add_views, add_copies, add_padding, add_factories, add_arithmetic, add_functions,
-                                add_masks, add_indexing, add_reductions, add_norms, add_products}) {
+  for (const auto add_family :
+       {add_views, add_copies, add_padding, add_factories, add_arithmetic, add_functions, add_masks, add_indexing,
+        add_reductions, add_norms, add_pools, add_upsampling, add_products}) {
     add_family(table);
   }
   return table;

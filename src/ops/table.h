@@ -66,6 +66,8 @@ void add_masks(Table& table);
 void add_indexing(Table& table);
 void add_reductions(Table& table);
 void add_norms(Table& table);
+void add_pools(Table& table);
+void add_upsampling(Table& table);
 void add_products(Table& table);
 
 /// Runs an operator's shape rule, and appends its results to `tensors` with their homes. Throws Decline.

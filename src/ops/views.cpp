@@ -132,6 +132,34 @@ void unbind(const Operands& args, Results& results) {
     remove_axis(results.add(narrowed(args.tensor(0), axis, position, 1)), axis);
 }
 
+void diagonal(const Operands& args, Results& results) {
+  const Tensor& self = args.tensor(0);
+  const int rows = existing_axis(args, 2);
+  const int columns = existing_axis(args, 3);
+  require(rows != columns, "an axis is repeated");
+  const Size skipped_rows = args.size(1) < 0 ? -args.size(1) : 0;
+  const Size skipped_columns = args.size(1) + skipped_rows;
+  const Size length = min(self.sizes[rows] - skipped_rows, self.sizes[columns] - skipped_columns);
+  Layout& result = results.add(self);
+  if (length > 0) result.offset += skipped_rows * self.strides[rows] + skipped_columns * self.strides[columns];
+  remove_axis(result, std::max(rows, columns));
+  remove_axis(result, std::min(rows, columns));
+  result.sizes.push_back(length > 0 ? length : 0);
+  result.strides.push_back(self.strides[rows] + self.strides[columns]);
+}
+
+void unfold(const Operands& args, Results& results) {
+  const int axis = existing_axis(args, 1);
+  const Size length = args.size(2);
+  const int64_t step = args.size(3).fixed();
+  Layout& result = results.add(args.tensor(0));
+  require(step > 0 && length >= 0 && length <= result.sizes[axis]);
+  result.sizes.push_back(length);
+  result.strides.push_back(result.strides[axis]);
+  result.sizes[axis] = (result.sizes[axis] - length) / step + 1;
+  result.strides[axis] *= step;
+}
+
 }  // namespace
 
 void add_views(Table& table) {
@@ -160,6 +188,8 @@ void add_views(Table& table) {
   add("unsafe_split.Tensor", split, Kinship::None);
   add("split_with_sizes", split_with_sizes);
   add("unbind.int", unbind);
+  add("diagonal", diagonal);
+  add("unfold", unfold);
   add_with_in_place("t", "t_", transpose_matrix);
   add_with_in_place("transpose.int", "transpose_", transpose);
   add_with_in_place("unsqueeze", "unsqueeze_", unsqueeze);
