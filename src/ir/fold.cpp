@@ -1,6 +1,7 @@
 #include "ir/fold.h"
 
 #include <bit>
+#include <cmath>
 #include <optional>
 
 #include "symbolic/bounds.h"
@@ -17,20 +18,32 @@ double real_value(const Node& node) {
   return std::bit_cast<float>(static_cast<int32_t>(node.immediate));
 }
 
-/// The value of an integer node, if it is a Size small enough that arithmetic on it cannot overflow in a kernel.
+constexpr int64_t kModest = int64_t{1} << 40;
+
+/// The value of an i64 node, if it is a Size that is not huge in this call.
 std::optional<Size> as_size(const Dag& dag, NodeId id) {
-  constexpr int64_t kLimit = int64_t{1} << 40;
   if (id == kNoNode) return std::nullopt;
   const Node& node = dag[id];
   if (node.dtype != Dtype::I64 || (node.op != Op::Index && node.op != Op::Constant)) return std::nullopt;
   const Size size = node.op == Op::Index ? node.index : node.immediate;
+  return size.hint() > -kModest && size.hint() < kModest ? std::optional(size) : std::nullopt;
+}
+
+/// Sizes must not overflow, where tensor arithmetic may wrap.
+bool is_always_modest(Size size) {
   const Range range = range_of(size);
-  return range.low > -kLimit && range.high < kLimit ? std::optional(size) : std::nullopt;
+  return range.low > -kModest && range.high < kModest;
 }
 
 NodeId fold_cast(Dag& dag, const Node& node) {
   const Node source = dag[node.operands[0]];
   if (source.dtype == node.dtype) return node.operands[0];
+  if (source.op == Op::Index && is_float(node.dtype)) {  // AVX2 converts 32-bit integers much faster.
+    const Range range = range_of(source.index);
+    if (range.low < INT32_MIN || range.high > INT32_MAX) return kNoNode;
+    const NodeId narrow = dag.add({.op = Op::Cast, .dtype = Dtype::I32, .operands = node.operands});
+    return dag.add({.op = Op::Cast, .dtype = node.dtype, .operands = {narrow, kNoNode, kNoNode}});
+  }
   if (source.op != Op::Constant || is_half(source.dtype) || is_half(node.dtype)) return kNoNode;
   if (!is_float(source.dtype)) return constant(dag, node.dtype, constant_bits(node.dtype, source.immediate));
   return is_float(node.dtype) ? constant(dag, node.dtype, constant_bits(node.dtype, real_value(source))) : kNoNode;
@@ -44,12 +57,33 @@ NodeId fold_bitcast(Dag& dag, const Node& node) {
   return dag.add({.op = Op::Bitcast, .dtype = node.dtype, .operands = source.operands});
 }
 
-NodeId fold_logic(const Dag& dag, const Node& node) {
-  if (node.dtype != Dtype::Bool) return kNoNode;
+/// The boolean that an integer node was cast from.
+NodeId boolean_behind(Dag& dag, NodeId id) {
+  const Node node = dag[id];
+  if (node.dtype != Dtype::I32) return kNoNode;
+  if (node.op == Op::Constant && (node.immediate | 1) == 1) return constant(dag, Dtype::Bool, node.immediate);
+  return node.op == Op::Cast && dag[node.operands[0]].dtype == Dtype::Bool ? node.operands[0] : kNoNode;
+}
+
+/// Operators compute on booleans as integers. This keeps them masks.
+NodeId fold_boolean_arithmetic(Dag& dag, const Node& node) {
+  if (dag[node.operands[0]].op == Op::Constant && dag[node.operands[1]].op == Op::Constant) return kNoNode;
+  const NodeId a = boolean_behind(dag, node.operands[0]);
+  const NodeId b = a == kNoNode ? kNoNode : boolean_behind(dag, node.operands[1]);
+  if (b == kNoNode) return kNoNode;
+  const auto logic = [&](Op op, NodeId x, NodeId y) { return dag.add({.op = op, .dtype = Dtype::Bool, .operands = {x, y, kNoNode}}); };
+  if (node.op == Op::NotEqual) return logic(Op::Xor, a, b);
+  if (node.op == Op::Equal) return logic(Op::Xor, logic(Op::Xor, a, b), constant(dag, Dtype::Bool, 1));
+  return dag.add({.op = Op::Cast, .dtype = Dtype::I32, .operands = {logic(node.op, a, b), kNoNode, kNoNode}});
+}
+
+NodeId fold_logic(Dag& dag, const Node& node) {
+  if (node.dtype != Dtype::Bool) return fold_boolean_arithmetic(dag, node);
   for (const int side : {0, 1}) {
     const Node& known = dag[node.operands[side]];
     if (known.op != Op::Constant) continue;
-    const bool decides = (known.immediate != 0) == (node.op == Op::Or);
+    if (node.op == Op::Xor && known.immediate != 0) continue;
+    const bool decides = node.op != Op::Xor && (known.immediate != 0) == (node.op == Op::Or);
     return node.operands[decides ? side : 1 - side];
   }
   return kNoNode;
@@ -57,10 +91,14 @@ NodeId fold_logic(const Dag& dag, const Node& node) {
 
 /// Keeps arithmetic on positions symbolic, so that an index made by arange needs neither a gather nor a check.
 NodeId fold_sizes(Dag& dag, const Node& node) {
+  if (node.op == Op::Mul && as_size(dag, node.operands[1]).value_or(0).is(1)) return node.operands[0];
   const std::optional<Size> a = as_size(dag, node.operands[0]);
   const std::optional<Size> b = a ? as_size(dag, node.operands[1]) : std::nullopt;
   if (!a || !b) return kNoNode;
-  const auto index = [&](Size size) { return dag.add({.op = Op::Index, .dtype = Dtype::I64, .index = size}); };
+  const auto index = [&](Size size) {
+    const bool is_safe = is_always_modest(*a) && is_always_modest(*b);
+    return is_safe ? dag.add({.op = Op::Index, .dtype = Dtype::I64, .index = size}) : kNoNode;
+  };
   const auto decided = [&](Size nonnegative) {
     if (proves_nonnegative(nonnegative)) return constant(dag, Dtype::Bool, 1);
     return proves_nonnegative(-nonnegative - 1) ? constant(dag, Dtype::Bool, 0) : kNoNode;
@@ -76,6 +114,17 @@ NodeId fold_sizes(Dag& dag, const Node& node) {
   }
   if (proves_nonnegative(*b - *a)) return node.operands[node.op == Op::Min ? 0 : 1];
   return proves_nonnegative(*a - *b) ? node.operands[node.op == Op::Min ? 1 : 0] : kNoNode;
+}
+
+/// Dividing by a power of two and multiplying by its reciprocal round the same real number.
+NodeId fold_division(Dag& dag, const Node& node) {
+  const Node divisor = dag[node.operands[1]];
+  int exponent = 0;
+  if (divisor.op != Op::Constant || std::abs(std::frexp(real_value(divisor), &exponent)) != 0.5 || std::abs(exponent) > 100) {
+    return kNoNode;
+  }
+  const NodeId reciprocal = constant(dag, node.dtype, constant_bits(node.dtype, 1 / real_value(divisor)));
+  return dag.add({.op = Op::Mul, .dtype = node.dtype, .operands = {node.operands[0], reciprocal, kNoNode}});
 }
 
 NodeId fold_access(Dag& dag, Node node) {
@@ -115,10 +164,14 @@ NodeId fold(Dag& dag, const Node& node) {
       return proves_nonnegative(-node.index - 1) ? constant(dag, Dtype::Bool, 0) : kNoNode;
     case Op::Load:
     case Op::Store: return fold_access(dag, node);
+    case Op::Div: return fold_division(dag, node);
     case Op::Cast: return fold_cast(dag, node);
     case Op::Bitcast: return fold_bitcast(dag, node);
     case Op::And:
-    case Op::Or: return fold_logic(dag, node);
+    case Op::Or:
+    case Op::Xor: return fold_logic(dag, node);
+    case Op::Equal:
+    case Op::NotEqual: return fold_boolean_arithmetic(dag, node);
     case Op::Add:
     case Op::Sub:
     case Op::Mul:

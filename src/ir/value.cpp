@@ -114,10 +114,10 @@ Value select(Value condition, Operand if_true, Operand if_false) {
                .operands = {condition.id(), constant_like(like, if_true).id(), constant_like(like, if_false).id()}}};
 }
 
-Value call_if(Value is_needed, ScalarFunction function, Value a) {
+Value call_if(Value is_needed, ScalarFunction function, Value a, Value b) {
   return {a.dag(), Node{.op = Op::Call,
                         .dtype = a.dtype(),
-                        .operands = {a.id(), a.id(), is_needed.id()},
+                        .operands = {a.id(), b ? b.id() : a.id(), is_needed.id()},
                         .immediate = static_cast<int64_t>(function)}};
 }
 

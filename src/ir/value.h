@@ -94,7 +94,7 @@ inline Value is_nan(Value a) { return not_equal(a, a); }
 Value select(Value condition, Operand if_true, Operand if_false);
 
 /// Skips the call unless some lane needs it, so the result means nothing where `is_needed` is false.
-Value call_if(Value is_needed, ScalarFunction function, Value a);
+Value call_if(Value is_needed, ScalarFunction function, Value a, Value b = {});
 Value call(ScalarFunction function, Value a, Value b);
 
 /// Reduces over the variables of `domain`, none of whose extents may be zero.

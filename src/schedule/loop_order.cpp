@@ -54,7 +54,7 @@ class CostModel {
     const NodeId offset = access.data_offset();
     const bool is_indirect = offset != ir::kNoNode && (dag_[offset].free & vector->variables) != 0;
     const std::optional<Size> stride = stride_along(access.index, vector);
-    if (!stride) return 4.0 * lanes_;
+    if (!stride) return step_within_period(access.index, vector, lanes_, lanes_ - 1) ? lanes_ : 4.0 * lanes_;
     if (is_indirect) return 2.0 * lanes_;
     if (stride->is(0)) return 1;
     const bool is_store = access.op == ir::Op::Store;
@@ -83,6 +83,19 @@ class CostModel {
   int lanes_;
   absl::flat_hash_map<std::pair<NodeId, const Atom*>, double> reductions_;
 };
+
+/// A loop of one or two whole vectors makes a single trip, so it can go anywhere without changing the order of memory
+/// accesses. Outermost, what depends on it alone is computed once.
+bool is_better_outermost(const ir::Dag& dag, const std::vector<NodeId>& nodes, const Atom* variable) {
+  const Size extent = extent_of(variable);
+  if (!extent.is(8) && !extent.is(16)) return false;
+  const auto is_irregular = [&](NodeId id) {
+    const Size stride = stride_along(dag[id].index, variable).value_or(2);
+    return is_reduction(dag[id].op) || dag[id].op == ir::Op::RunningSum || (!stride.is(0) && !stride.is(1));
+  };
+  const auto would_move = [&](NodeId id) { return dag[id].free == variable->variables && dag[id].op != ir::Op::Load; };
+  return std::ranges::none_of(nodes, is_irregular) && std::ranges::any_of(nodes, would_move);
+}
 
 VariableSet sequential_variables(const ir::Dag& dag, NodeId root) {
   VariableSet variables = 0;
@@ -114,6 +127,9 @@ Variables order_loops(const ir::Dag& dag, NodeId root) {
       }
       return greatest;
     });
+  }
+  if (dag[root].op == ir::Op::Store && loops.size() > 1 && is_better_outermost(dag, nodes, loops.back())) {
+    std::rotate(loops.begin(), loops.end() - 1, loops.end());
   }
   // A reduction runs once only if the variables that it depends on are the outermost.
   std::ranges::stable_sort(loops, std::greater{}, [&](const Atom* variable) {

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "ir/rewrite.h"
+#include "ir/value.h"
 #include "schedule/group.h"
 #include "schedule/loop_order.h"
 #include "symbolic/bounds.h"
@@ -16,6 +17,7 @@ using ir::NodeId;
 
 constexpr size_t kMostPieces = 24;
 constexpr int kVariablesToSpare = 16;
+constexpr int64_t kRowsPerBlock = 4;
 
 /// The first value of `variable` at which something changes.
 struct Cut {
@@ -48,6 +50,7 @@ class Shaper {
     }
     while (has_variables() && merge_two_loops()) {
     }
+    for (NodeId& store : stores_) store = block_column_sums(store);
   }
 
  private:
@@ -60,6 +63,10 @@ class Shaper {
     for (NodeId& store : stores_) store = rewrite(store);
   }
 
+  [[nodiscard]] bool is_innermost_of_a_store(const Atom* variable) const {
+    return std::ranges::any_of(stores_, [&](NodeId store) { return stride_along(dag_[store].index, variable).value_or(0).is(1); });
+  }
+
   bool split_a_division() {
     const Atom* variable = nullptr;
     Size divisor;
@@ -69,6 +76,8 @@ class Shaper {
         const Atom* dividend = divides && atom.b.variables() == 0 ? as_atom(atom.a) : nullptr;
         if (variable != nullptr || dividend == nullptr || dividend->kind != Atom::Kind::Variable) return;
         if (!(extent_of(dividend) % atom.b).is(0)) return;
+        // A loop of 2 or 4 would scatter the stores, where the whole loop gathers in a fixed pattern.
+        if ((atom.b.is(2) || atom.b.is(4)) && is_innermost_of_a_store(dividend)) return;
         variable = dividend;
         divisor = atom.b;
       });
@@ -165,8 +174,49 @@ class Shaper {
     return false;
   }
 
+  /// The variable of a simple f32 sum that runs down columns, so that its lanes are separate sums.
+  [[nodiscard]] const Atom* column_variable(const Node& sum) const {
+    constexpr size_t kMostNodes = 8;
+    const Atom* variable = as_atom(sum.domain);
+    if (sum.op != ir::Op::Sum || variable == nullptr || dag_[sum.operands[0]].dtype != Dtype::F32) return nullptr;
+    const std::vector<NodeId> body = dag_.reachable({sum.operands.data(), 1});
+    const auto is_simple = [&](NodeId id) {
+      const std::optional<Size> stride = stride_along(dag_[id].index, variable);
+      return !is_reduction(dag_[id].op) && stride && (stride->is(0) || std::abs(stride->hint()) >= 8);
+    };
+    const bool is_long = extent_of(variable).hint() >= 4 * kRowsPerBlock;
+    return is_long && body.size() <= kMostNodes && std::ranges::all_of(body, is_simple) ? variable : nullptr;
+  }
+
+  /// Widening each term to f64 costs more than loading it. Four rows can be added in pairs first, which rounds twice.
+  NodeId block_sum(const Node& sum, const Atom* variable) {
+    const auto term = [&](Size position) {
+      ir::Substitution substitution;
+      substitution.set(*variable, position);
+      return ir::Value(dag_, ir::Rewriter(dag_, substitution)(sum.operands[0]));
+    };
+    const Size blocks = extent_of(variable) / kRowsPerBlock;
+    const Size block = new_variable(blocks);
+    const Size row = block * kRowsPerBlock;
+    const ir::Value most = reduce(ir::Op::Sum, (term(row) + term(row + 1)) + (term(row + 2) + term(row + 3)), block);
+    const Size left_over = extent_of(variable) % kRowsPerBlock;
+    if (left_over.is(0)) return most.id();
+    const Size rest = new_variable(left_over);
+    return (most + reduce(ir::Op::Sum, term(blocks * kRowsPerBlock + rest), rest)).id();
+  }
+
+  NodeId block_column_sums(NodeId id) {
+    if (id == ir::kNoNode) return id;
+    if (const auto found = blocked_.find(id); found != blocked_.end()) return found->second;
+    Node node = dag_[id];
+    if (const Atom* variable = has_variables() ? column_variable(node) : nullptr) return blocked_[id] = block_sum(node, variable);
+    for (NodeId& operand : node.operands) operand = block_column_sums(operand);
+    return blocked_[id] = dag_.add(node);
+  }
+
   ir::Program& program_;
   ir::Dag& dag_;
+  absl::flat_hash_map<NodeId, NodeId> blocked_;
   std::vector<NodeId>& stores_;
   int next_index_ = 0;
 };

@@ -45,6 +45,14 @@ std::optional<Size> stride_along(Size size, const Atom* variable) {
   return sum_of(std::move(stride));
 }
 
+std::optional<int64_t> step_within_period(Size size, const Atom* variable, int period, int distance) {
+  const auto at = [&](int offset) {
+    return substitute(size, [&](const Atom& leaf) { return &leaf == variable ? size_of(variable) * period + offset : size_of(&leaf); });
+  };
+  const Size step = at(distance) - at(0);
+  return step.is_constant() ? std::optional(step.hint()) : std::nullopt;
+}
+
 Size known_part(Size size, VariableSet known) {
   if ((size.variables() & ~known) == 0) return size;
   return filter_terms(size, [&](const Term& term) { return (term.variables() & ~known) == 0; });

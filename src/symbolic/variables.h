@@ -21,6 +21,8 @@ Size volume_of(const Variables& variables);
 
 /// How much a Size grows with each step of a variable, unless that varies.
 std::optional<Size> stride_along(Size size, const Atom* variable);
+/// How much a Size grows from any multiple of `period` to `distance` further along a variable, if that is a constant.
+std::optional<int64_t> step_within_period(Size size, const Atom* variable, int period, int distance);
 /// The terms that depend on no variable outside `known`.
 Size known_part(Size size, VariableSet known);
 

@@ -101,11 +101,12 @@ void Barrier::end() {
   watches_.erase(watches_.begin(), watches_.end());  // Unlike clear(), this keeps the table.
   weights_.reset();
   size_to_prune_at_ = 0;
-  argument_count_ = 0;
+  arguments_.clear();
 }
 
 void Barrier::watch_argument(const at::Tensor& tensor) {
-  const InputOrigin origin{.argument = argument_count_++};
+  const InputOrigin origin{.argument = static_cast<int32_t>(arguments_.size())};
+  arguments_.push_back(tensor.unsafeGetTensorImpl());
   c10::StorageImpl* storage = storage_of(tensor);
   if (storage != nullptr && tensor.is_cpu() && PendingStorage::if_pending(storage) == nullptr) {
     add(tensor.unsafeGetTensorImpl()->unsafe_storage(), origin);
@@ -113,8 +114,14 @@ void Barrier::watch_argument(const at::Tensor& tensor) {
 }
 
 Barrier::Verdict Barrier::watch(const at::Tensor& tensor) {
-  if (const auto found = watches_.find(storage_of(tensor)); found != watches_.end())
-    return {found->second.is_armed, found->second.origin};
+  if (const auto found = watches_.find(storage_of(tensor)); found != watches_.end()) {
+    InputOrigin origin = found->second.origin;
+    if (origin.argument >= 0 && arguments_[origin.argument] != tensor.unsafeGetTensorImpl()) {  // They share a storage.
+      const auto argument = std::ranges::find(arguments_, tensor.unsafeGetTensorImpl());
+      origin.argument = argument == arguments_.end() ? -1 : static_cast<int32_t>(argument - arguments_.begin());
+    }
+    return {found->second.is_armed, origin};
+  }
   // Parameters are trusted, so that threads which share a model do not write to its storages.
   const WeightKind kind = weights_->kind_of(tensor);
   const InputOrigin origin{.is_weight = kind != WeightKind::None};

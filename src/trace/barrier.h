@@ -49,7 +49,7 @@ class Barrier {
   std::shared_ptr<const WeightSet> weights_;
   absl::flat_hash_map<c10::StorageImpl*, Watch> watches_;
   size_t size_to_prune_at_ = 0;
-  int32_t argument_count_ = 0;
+  std::vector<const c10::TensorImpl*> arguments_;  // Only to name them in reports.
 };
 
 /// Sets off the barrier of every call that has armed this storage. It does nothing to a storage that none has.

@@ -18,10 +18,15 @@ bool all_from_axis(const Layout& layout, int axis, const char* data, const Test&
   bool all = true;
   if (axis + 1 < layout.rank()) {
     for (int64_t i = 0; i < count; ++i) all &= all_from_axis<T>(layout, axis + 1, data + i * step, test);
-  } else {
-    for (int64_t i = 0; i < count; ++i) all &= test(element(data + i * step));
-  }
   return all;
+  }
+  // Four at a time with no branch, so that the loop runs at the speed of the loads.
+  int64_t i = 0;
+  const auto fails = [&](int64_t offset) { return static_cast<int>(!test(element(data + (i + offset) * step))); };
+  int failures = 0;
+  for (; i + 4 <= count; i += 4) failures |= (fails(0) | fails(1)) | (fails(2) | fails(3));
+  for (; i < count; ++i) failures |= fails(0);
+  return failures == 0;
 }
 
 template <class Test>
@@ -51,9 +56,9 @@ bool passes(const ops::DataCheck& check, const Layout& layout, const char* data)
     const uint64_t kept_bits = UINT64_MAX >> (64 - 8 * bytes_of(*check.nonzero_as));
     return all_elements(layout, data, [=](int64_t value) { return (value & kept_bits) != 0; });
   }
-  return all_elements(layout, data, [low = check.low.hint(), high = check.high.hint()](int64_t value) {
-    return value >= low && value < high;
-  });
+  const uint64_t low = check.low.hint();
+  const uint64_t span = check.high.hint() - low;
+  return all_elements(layout, data, [=](int64_t value) { return value - low < span; });
 }
 
 }  // namespace wick::detail

@@ -49,6 +49,14 @@ class AccessEmitter::LaneAddresses {
 
  private:
   Mem without_data(int lane) {
+    if (!step_ && !strip_.dynamic_last_lane) {
+      // Strips start at multiples of the lane count, so an index such as i / 2 has the same pattern in each.
+      const int distance = strip_.offset + std::min(lane, strip_.last_lane);
+      if (const auto step = step_within_period(access_.index, strip_.variable, emitter_.vectors_.lanes(), distance)) {
+        if (!first_.hasBase()) first_ = emitter_.first_address(access_, offset_);
+        return emitter_.indices_.displace(first_, *step * bytes_of(access_.dtype));
+      }
+    }
     if (!step_) {
       emitter_.open_lane(strip_, lane);
       const Mem address = emitter_.first_address(access_, offset_);

@@ -1,3 +1,5 @@
+#include <bit>
+
 #include "x86/vector_emitter.h"
 
 namespace wick::x86 {
@@ -54,9 +56,8 @@ Lanes VectorEmitter::cast(Dtype from, Dtype to, const Lanes& value, bool is_vary
   const auto whole = [&](InstId instruction) {
     return each_part(to, [&](int part) { return produce(instruction, value[part]); });
   };
-  if (!is_wide() && ((from == I64 && is_float(to)) || (is_float(from) && to == I64))) {
-    return cast_by_lane(from, to, value, is_varying);
-  }
+  if (!is_wide() && from == I64 && is_float(to)) return i64_to_real(to, value);
+  if (!is_wide() && is_float(from) && to == I64) return real_to_i64(from, value, is_varying);
   switch (pair(from, to)) {
     case pair(Bool, I32): return unary(Op::ShiftRight, I32, value, 31);
     case pair(I32, U8): return binary(Op::And, I32, value, constant(I32, 0xff));
@@ -87,27 +88,41 @@ Lanes VectorEmitter::cast(Dtype from, Dtype to, const Lanes& value, bool is_vary
   }
 }
 
-// AVX2 converts between 64-bit integers and reals only one at a time.
-Lanes VectorEmitter::cast_by_lane(Dtype from, Dtype to, const Lanes& value, bool is_varying) {
-  store(from, scratch(0), value);
-  const Vec zero = fresh(16);
-  if (from == Dtype::I64) cc_.vxorps(zero, zero, zero);
-  for (int lane = 0; lane < (is_varying ? lanes() : 1); ++lane) {
-    const Mem source = scratch(0).cloneAdjusted(int64_t{lane} * bytes_of(from)).cloneResized(bytes_of(from));
-    const Mem target = scratch(1).cloneAdjusted(int64_t{lane} * bytes_of(to)).cloneResized(bytes_of(to));
-    if (from == Dtype::I64) {
-      const Vec real = fresh(16);
-      cc_.emit(to == Dtype::F32 ? I::kIdVcvtsi2ss : I::kIdVcvtsi2sd, real, zero, source);
-      cc_.emit(to == Dtype::F32 ? I::kIdVmovss : I::kIdVmovsd, target, real);
-    } else {
-      const Gp integer = cc_.newInt64();
-      cc_.emit(from == Dtype::F32 ? I::kIdVcvttss2si : I::kIdVcvttsd2si, integer, source);
-      cc_.mov(target, integer);
-    }
+// AVX2 has no such conversion. Each 32-bit half goes into the mantissa of a large power of two, and removing those
+// powers and adding the halves rounds once.
+Lanes VectorEmitter::i64_to_real(Dtype to, Lanes value) {
+  using enum Dtype;
+  const auto integer = [&](Op op, const Lanes& a, int64_t b) { return binary(op, I64, a, constant(I64, b)); };
+  const auto bits = [](double real) { return std::bit_cast<int64_t>(real); };
+  if (to == F32) {
+    // Beyond 53 bits there would be a second rounding. Folding the bits that f64 drops into one makes it harmless.
+    const Lanes excess = unary(Op::ShiftRight, I64, integer(Op::Add, value, int64_t{1} << 53), 54);
+    const Lanes dropped = each_part(I64, [&](int part) {
+      return produce(I::kIdVandnps, produce(I::kIdVpcmpeqq, excess[part], constant(I64, 0)[0]), constant(I64, 0x7ff)[0]);
+    });
+    const Lanes sticky = binary(Op::Or, I64, value, binary(Op::Add, I64, binary(Op::And, I64, value, dropped), dropped));
+    value = each_part(I64, [&](int part) { return produce(I::kIdVandnps, dropped[part], sticky[part]); });
   }
-  // Loading the lanes one by one avoids the stall of a wide load after narrow stores.
-  const auto lane_address = [&](int lane) { return scratch(1).cloneAdjusted(int64_t{lane} * bytes_of(to)); };
-  return is_varying ? gather(to, lane_address) : load_one(to, scratch(1));
+  constexpr int kHighWords = 0xaa;
+  const Lanes low = each_part(I64, [&](int part) {
+    return produce(I::kIdVpblendd, in_register(value[part]), constant(F64, bits(0x1p52))[0], imm(kHighWords));
+  });
+  const Lanes high = integer(Op::Xor, unary(Op::ShiftRight, I64, value, 32), bits(0x1p84 + 0x1p63));
+  const Lanes real = binary(Op::Add, F64, binary(Op::Sub, F64, high, constant(F64, bits(0x1p84 + 0x1p63 + 0x1p52))), low);
+  return to == F64 ? real : narrow_parts(I::kIdVcvtpd2ps, real);
+}
+
+// AVX2 can do this only one lane at a time.
+Lanes VectorEmitter::real_to_i64(Dtype from, const Lanes& value, bool is_varying) {
+  store(from, scratch(0), value);
+  const auto convert = [&](int lane) {
+    const Gp integer = cc_.newInt64();
+    const Mem source = scratch(0).cloneAdjusted(int64_t{lane} * bytes_of(from)).cloneResized(bytes_of(from));
+    cc_.emit(from == Dtype::F32 ? I::kIdVcvttss2si : I::kIdVcvttsd2si, integer, source);
+    cc_.mov(scratch(1).cloneResized(8), integer);
+    return scratch(1);
+  };
+  return is_varying ? gather(Dtype::I64, convert) : load_one(Dtype::I64, convert(0));
 }
 
 void VectorEmitter::jump_if_none(const Lanes& condition, const asmjit::Label& target) {

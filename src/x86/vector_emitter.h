@@ -112,7 +112,8 @@ class VectorEmitter {
   Lanes narrow_parts(InstId instruction, const Lanes& value);
   Lanes low_words(const Lanes& value);
   void jump_if_none(const Lanes& condition, const asmjit::Label& target);
-  Lanes cast_by_lane(Dtype from, Dtype to, const Lanes& value, bool is_varying);
+  Lanes i64_to_real(Dtype to, Lanes value);
+  Lanes real_to_i64(Dtype from, const Lanes& value, bool is_varying);
   /// Narrow elements side by side, from lanes and to lanes.
   Vec pack(Dtype dtype, const Lanes& value);
   Lanes unpack(Dtype dtype, const asmjit::Operand& packed, const Tail* tail = nullptr);

@@ -65,6 +65,7 @@ class MatchesEagerOn : public Catch::Matchers::MatcherGenericBase {
     return difference_.empty();
   }
 
+  protected:
   [[nodiscard]] std::string describe() const override { return "matches eager. " + difference_; }
 
  private:
