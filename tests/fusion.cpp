@@ -49,7 +49,8 @@ std::vector<Case> cases() {
          const auto [values, positions] = (x * 2).max(-1);
          return Tensors{values, positions};
        }},
-      {"through views", 1, [](T x, T) { return Tensors{(x + 1).transpose(0, 2).reshape({-1}).slice(0, 1, {}, 2).exp()}; }},
+      {"through views", 1,
+       [](T x, T) { return Tensors{(x + 1).transpose(0, 2).reshape({-1}).slice(0, 1, {}, 2).exp()}; }},
       {"through cat", 1, [](T x, T) { return Tensors{at::cat({-x.slice(2, 3), x.slice(2, 0, 3).exp()}, 2) * x}; }},
       {"through pad", 1, [](T x, T) { return Tensors{at::constant_pad_nd(x.exp(), {1, 2, 2, 0}, 5) + 1}; }},
       {"through casts", 1, [](T x, T) { return Tensors{((x > 0) * 3 + (x * 9).to(at::kShort)).to(at::kHalf) * 0.5}; }},

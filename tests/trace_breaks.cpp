@@ -32,7 +32,8 @@ TORCH_LIBRARY(wick_test, library) {  // NOLINT(misc-use-anonymous-namespace)
 }
 
 Tensor call_custom_operator(const Tensor& x) {
-  static const auto op = c10::Dispatcher::singleton().findSchemaOrThrow("wick_test::double_by_pointer", "").typed<Tensor(const Tensor&)>();
+  static const auto op =
+      c10::Dispatcher::singleton().findSchemaOrThrow("wick_test::double_by_pointer", "").typed<Tensor(const Tensor&)>();
   return op.call(x);
 }
 
@@ -52,7 +53,8 @@ TEST_CASE("each way to the data is one break, and tracing resumes after it", "[t
          plain.set_data(y);
          return plain.const_data_ptr<float>()[1];
        }},
-      {"std::thread", [](const Tensor& y) { return std::async(std::launch::async, [&] { return y.sum().item<float>(); }).get(); }},
+      {"std::thread",
+       [](const Tensor& y) { return std::async(std::launch::async, [&] { return y.sum().item<float>(); }).get(); }},
       {"at::launch",
        [](const Tensor& y) {
          std::promise<float> sum;
@@ -98,7 +100,8 @@ TEST_CASE("what wick declines runs in LibTorch, and is counted and explained", "
       {"aten::nonzero", [](const Tensor& y) { return y.nonzero(); }},
       {"custom operator", call_custom_operator},
       {"aten::rand_like", [](const Tensor& y) { return at::manual_seed(3), y + at::rand_like(y); }},
-      {"not supported", [](const Tensor& y) { return at::view_as_real(eager([&] { return y.to(at::kComplexFloat); }) + 1); }},
+      {"not supported",
+       [](const Tensor& y) { return at::view_as_real(eager([&] { return y.to(at::kComplexFloat); }) + 1); }},
       {"not the CPU", [](const Tensor& y) { return y * at::zeros({3}, at::kMeta).numel(); }},
   };
   for (const auto& [reason, middle] : cases) {
@@ -136,12 +139,18 @@ TEST_CASE("gradients are eager's, with one warning that names the fix", "[trace]
 }
 
 TEST_CASE("fullgraph throws at a break or a fallback, but not in wick::eager", "[trace]") {
-  const auto run = [](const Unary& f) { return wick::compile(f, {.name = "strict", .fullgraph = true})(at::randn({4})); };
+  const auto run = [](const Unary& f) {
+    return wick::compile(f, {.name = "strict", .fullgraph = true})(at::randn({4}));
+  };
   CHECK_THROWS_AS(run([](const Tensor& x) { return x * (x + 1).sum().item(); }), GraphBreakError);
   CHECK_THROWS_AS(run([](const Tensor& x) { return std::get<0>(x.sort()); }), GraphBreakError);
-  CHECK_THROWS_AS(run([](const Tensor& x) { return x * std::async(std::launch::async, [y = x + 1] { return y.sum().item(); }).get(); }), GraphBreakError);
-  CHECK_THROWS_WITH(run([](const Tensor& x) { return double_by_pointer(x + 1); }),
-                    ContainsSubstring("strict") && ContainsSubstring("trace_breaks.cpp:") && ContainsSubstring("double_by_pointer"));
+  CHECK_THROWS_AS(run([](const Tensor& x) {
+                    return x * std::async(std::launch::async, [y = x + 1] { return y.sum().item(); }).get();
+                  }),
+                  GraphBreakError);
+  CHECK_THROWS_WITH(
+      run([](const Tensor& x) { return double_by_pointer(x + 1); }),
+      ContainsSubstring("strict") && ContainsSubstring("trace_breaks.cpp:") && ContainsSubstring("double_by_pointer"));
   CHECK(run([](const Tensor& x) { return eager([y = x + 1] { return std::get<0>(y.sort()); }) * 2; }).numel() == 4);
 }
 

@@ -40,7 +40,8 @@ def forward(self, x, y):
 TEST_CASE("any callable, signature and result type will do", "[trace]") {
   const Tensor x = at::randn({5});
   CHECK_THAT(compile(swish), MatchesEagerOn(x));
-  CHECK(wick::compile([count = 0](const Tensor& a) mutable { return (a * ++count).sum().item<float>(); })(at::ones({2})) == 2);
+  CHECK(wick::compile([count = 0](const Tensor& a) mutable { return (a * ++count).sum().item<float>(); })(
+            at::ones({2})) == 2);
   CHECK(*wick::compile([](std::unique_ptr<int> owned) { return owned; })(std::make_unique<int>(7)) == 7);
 
   Tensor target = x.clone();
@@ -147,7 +148,8 @@ TEST_CASE("WICK_LOG prints each stage", "[trace]") {
   fast(at::randn({5}));
   fast(at::randn({6}));
   const std::string text = c10::Join("\n", log.lines());
-  CHECK_THAT(text, ContainsSubstring("= sigmoid(t0)") && ContainsSubstring("arg0 is f32[5]") && ContainsSubstring("size(arg0, 0) was 5, now 6"));
+  CHECK_THAT(text, ContainsSubstring("= sigmoid(t0)") && ContainsSubstring("arg0 is f32[5]") &&
+                       ContainsSubstring("size(arg0, 0) was 5, now 6"));
   if (has_kernels) CHECK_THAT(text, ContainsSubstring("for i0 < s0 vector") && ContainsSubstring("vmulps"));
 }
 

@@ -145,7 +145,8 @@ TEST_CASE("writes that eager refuses are refused", "[trace]") {
     const c10::InferenceMode mode;
     return at::ones({4});
   }();
-  CHECK_THROWS_WITH(run([](const Tensor& a) { return Tensors{a.add_(1)}; }, frozen), Catch::Matchers::ContainsSubstring("inference tensor"));
+  CHECK_THROWS_WITH(run([](const Tensor& a) { return Tensors{a.add_(1)}; }, frozen),
+                    Catch::Matchers::ContainsSubstring("inference tensor"));
 }
 
 TEST_CASE("operators that change a pending tensor's metadata work", "[trace]") {

@@ -71,7 +71,9 @@ NodeId fold_boolean_arithmetic(Dag& dag, const Node& node) {
   const NodeId a = boolean_behind(dag, node.operands[0]);
   const NodeId b = a == kNoNode ? kNoNode : boolean_behind(dag, node.operands[1]);
   if (b == kNoNode) return kNoNode;
-  const auto logic = [&](Op op, NodeId x, NodeId y) { return dag.add({.op = op, .dtype = Dtype::Bool, .operands = {x, y, kNoNode}}); };
+  const auto logic = [&](Op op, NodeId x, NodeId y) {
+    return dag.add({.op = op, .dtype = Dtype::Bool, .operands = {x, y, kNoNode}});
+  };
   if (node.op == Op::NotEqual) return logic(Op::Xor, a, b);
   if (node.op == Op::Equal) return logic(Op::Xor, logic(Op::Xor, a, b), constant(dag, Dtype::Bool, 1));
   return dag.add({.op = Op::Cast, .dtype = Dtype::I32, .operands = {logic(node.op, a, b), kNoNode, kNoNode}});
@@ -120,7 +122,8 @@ NodeId fold_sizes(Dag& dag, const Node& node) {
 NodeId fold_division(Dag& dag, const Node& node) {
   const Node divisor = dag[node.operands[1]];
   int exponent = 0;
-  if (divisor.op != Op::Constant || std::abs(std::frexp(real_value(divisor), &exponent)) != 0.5 || std::abs(exponent) > 100) {
+  if (divisor.op != Op::Constant || std::abs(std::frexp(real_value(divisor), &exponent)) != 0.5 ||
+      std::abs(exponent) > 100) {
     return kNoNode;
   }
   const NodeId reciprocal = constant(dag, node.dtype, constant_bits(node.dtype, 1 / real_value(divisor)));

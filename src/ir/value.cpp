@@ -124,8 +124,10 @@ Value call_if(Value is_needed, ScalarFunction function, Value a, Value b) {
 Value call(ScalarFunction function, Value a, Value b) { return binary(Op::Call, a, b, static_cast<int64_t>(function)); }
 
 Value running_sum(Value value, Size variable) {
-  return {value.dag(),
-          Node{.op = Op::RunningSum, .dtype = value.dtype(), .operands = {value.id(), kNoNode, kNoNode}, .index = variable}};
+  return {
+      value.dag(),
+      Node{
+          .op = Op::RunningSum, .dtype = value.dtype(), .operands = {value.id(), kNoNode, kNoNode}, .index = variable}};
 }
 
 Value reduce(Op reduction, Value value, Size domain) {

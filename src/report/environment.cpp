@@ -28,7 +28,8 @@ size_t position_among(std::initializer_list<std::string_view> choices, std::stri
 
 bool is_switched_on(const char* variable) {
   const std::string value = value_of(variable);
-  return !value.empty() && position_among({"0", "1", "false", "true", "off", "on", "no", "yes"}, value, variable) % 2 == 1;
+  return !value.empty() &&
+         position_among({"0", "1", "false", "true", "off", "on", "no", "yes"}, value, variable) % 2 == 1;
 }
 
 x86::Isa read_isa() {

@@ -64,7 +64,8 @@ class Shaper {
   }
 
   [[nodiscard]] bool is_innermost_of_a_store(const Atom* variable) const {
-    return std::ranges::any_of(stores_, [&](NodeId store) { return stride_along(dag_[store].index, variable).value_or(0).is(1); });
+    return std::ranges::any_of(
+        stores_, [&](NodeId store) { return stride_along(dag_[store].index, variable).value_or(0).is(1); });
   }
 
   bool split_a_division() {
@@ -209,7 +210,8 @@ class Shaper {
     if (id == ir::kNoNode) return id;
     if (const auto found = blocked_.find(id); found != blocked_.end()) return found->second;
     Node node = dag_[id];
-    if (const Atom* variable = has_variables() ? column_variable(node) : nullptr) return blocked_[id] = block_sum(node, variable);
+    if (const Atom* variable = has_variables() ? column_variable(node) : nullptr)
+      return blocked_[id] = block_sum(node, variable);
     for (NodeId& operand : node.operands) operand = block_column_sums(operand);
     return blocked_[id] = dag_.add(node);
   }

@@ -47,7 +47,9 @@ std::optional<Size> stride_along(Size size, const Atom* variable) {
 
 std::optional<int64_t> step_within_period(Size size, const Atom* variable, int period, int distance) {
   const auto at = [&](int offset) {
-    return substitute(size, [&](const Atom& leaf) { return &leaf == variable ? size_of(variable) * period + offset : size_of(&leaf); });
+    return substitute(size, [&](const Atom& leaf) {
+      return &leaf == variable ? size_of(variable) * period + offset : size_of(&leaf);
+    });
   };
   const Size step = at(distance) - at(0);
   return step.is_constant() ? std::optional(step.hint()) : std::nullopt;

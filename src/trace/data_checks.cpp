@@ -18,7 +18,7 @@ bool all_from_axis(const Layout& layout, int axis, const char* data, const Test&
   bool all = true;
   if (axis + 1 < layout.rank()) {
     for (int64_t i = 0; i < count; ++i) all &= all_from_axis<T>(layout, axis + 1, data + i * step, test);
-  return all;
+    return all;
   }
   // Four at a time with no branch, so that the loop runs at the speed of the loads.
   int64_t i = 0;

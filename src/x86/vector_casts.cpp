@@ -98,9 +98,11 @@ Lanes VectorEmitter::i64_to_real(Dtype to, Lanes value) {
     // Beyond 53 bits there would be a second rounding. Folding the bits that f64 drops into one makes it harmless.
     const Lanes excess = unary(Op::ShiftRight, I64, integer(Op::Add, value, int64_t{1} << 53), 54);
     const Lanes dropped = each_part(I64, [&](int part) {
-      return produce(I::kIdVandnps, produce(I::kIdVpcmpeqq, excess[part], constant(I64, 0)[0]), constant(I64, 0x7ff)[0]);
+      return produce(I::kIdVandnps, produce(I::kIdVpcmpeqq, excess[part], constant(I64, 0)[0]),
+                     constant(I64, 0x7ff)[0]);
     });
-    const Lanes sticky = binary(Op::Or, I64, value, binary(Op::Add, I64, binary(Op::And, I64, value, dropped), dropped));
+    const Lanes sticky =
+        binary(Op::Or, I64, value, binary(Op::Add, I64, binary(Op::And, I64, value, dropped), dropped));
     value = each_part(I64, [&](int part) { return produce(I::kIdVandnps, dropped[part], sticky[part]); });
   }
   constexpr int kHighWords = 0xaa;
@@ -108,7 +110,8 @@ Lanes VectorEmitter::i64_to_real(Dtype to, Lanes value) {
     return produce(I::kIdVpblendd, in_register(value[part]), constant(F64, bits(0x1p52))[0], imm(kHighWords));
   });
   const Lanes high = integer(Op::Xor, unary(Op::ShiftRight, I64, value, 32), bits(0x1p84 + 0x1p63));
-  const Lanes real = binary(Op::Add, F64, binary(Op::Sub, F64, high, constant(F64, bits(0x1p84 + 0x1p63 + 0x1p52))), low);
+  const Lanes real =
+      binary(Op::Add, F64, binary(Op::Sub, F64, high, constant(F64, bits(0x1p84 + 0x1p63 + 0x1p52))), low);
   return to == F64 ? real : narrow_parts(I::kIdVcvtpd2ps, real);
 }
 

@@ -84,7 +84,8 @@ class Expressions {
     const int64_t operation = pick(0, 7);
     const Twin b = operation >= 5 ? positive() : make(static_cast<int>(pick(0, depth - 1)), leaves);
     const auto twin = [&](auto apply) {
-      return Twin{apply(a.size, b.size), [=](const auto& values) { return apply(Size(a.plain(values)), Size(b.plain(values))).hint(); }};
+      return Twin{apply(a.size, b.size),
+                  [=](const auto& values) { return apply(Size(a.plain(values)), Size(b.plain(values))).hint(); }};
     };
     switch (operation) {
       case 0: return twin(std::plus{});
@@ -140,17 +141,20 @@ TEST_CASE("simplifications, bounds and guards agree with plain integers") {
     const Twin twin = expressions.make(4, 5);
     CAPTURE(seed, to_string(twin.size));
     for (int trial = 0; trial < 12; ++trial) {
-      std::array<int64_t, 5> values{expressions.pick(2, 12), expressions.pick(2, 12), expressions.pick(2, 12), 0, expressions.pick(0, 5)};
+      std::array<int64_t, 5> values{expressions.pick(2, 12), expressions.pick(2, 12), expressions.pick(2, 12), 0,
+                                    expressions.pick(0, 5)};
       values[3] = expressions.pick(0, values[0] - 1);
       if (!guards_hold(expressions.context, values)) continue;
       ++checked;
       const int64_t expected = twin.plain(values);
-      const Size actual = substitute(twin.size, [&](const Atom& leaf) { return values[leaf.index + (leaf.variables != 0 ? 3 : 0)]; });
+      const Size actual =
+          substitute(twin.size, [&](const Atom& leaf) { return values[leaf.index + (leaf.variables != 0 ? 3 : 0)]; });
       const Range range = range_of(twin.size);
       REQUIRE(actual.hint() == expected);
       REQUIRE((range.low <= expected && expected <= range.high));
       REQUIRE((expected >= 0 || !proves_nonnegative(twin.size)));
-      REQUIRE(answer == (asks_order ? left.plain(values) < right.plain(values) : left.plain(values) == right.plain(values)));
+      REQUIRE(answer ==
+              (asks_order ? left.plain(values) < right.plain(values) : left.plain(values) == right.plain(values)));
     }
   }
   CHECK(checked > 20'000);

@@ -65,7 +65,7 @@ class MatchesEagerOn : public Catch::Matchers::MatcherGenericBase {
     return difference_.empty();
   }
 
-  protected:
+ protected:
   [[nodiscard]] std::string describe() const override { return "matches eager. " + difference_; }
 
  private:
