@@ -55,8 +55,8 @@ class Maker {
     }
     if (name == "mask") return tensor(broadcastable(), at::kBool);
     if (name == "index") return positions();
-    if (name == "row") return tensor({sizes.empty() ? 1 : sizes.back()}, case_.dtype);
-    if (name == "channel") return tensor({sizes.size() < 2 ? 1 : sizes[1]}, case_.dtype);
+    if (name == "row") return weights(sizes.empty() ? 1 : sizes.back());
+    if (name == "channel") return weights(sizes.size() < 2 ? 1 : sizes[1]);
     return tensor(sizes, case_.dtype);
   }
 
@@ -66,6 +66,13 @@ class Maker {
     Sizes sizes(case_.sizes.begin() + static_cast<int64_t>(layout_() % (case_.sizes.size() + 1)), case_.sizes.end());
     for (int64_t& size : sizes) size = one_in(3, layout_) ? 1 : size;
     return sizes;
+  }
+
+  /// Eager's kernels for one norm disagree on whether an infinite weight gives NaN.
+  at::Tensor weights(int64_t count) {
+    at::Tensor vector = tensor({count}, case_.dtype);
+    at::empty({0}, vector.options()).set_(vector.storage()).nan_to_num_(NAN, 1, -1);
+    return vector;
   }
 
   at::Tensor positions() {

@@ -246,6 +246,17 @@ TEST_CASE("every operator is compiled, and matches eager", "[operators]") {
   }
 }
 
+TEST_CASE("fmod is exact however far apart its operands are", "[operators]") {
+  if (!generates_code()) return;  // The reference backend has eager's NaN where the quotient overflows.
+  std::mt19937 random(1);
+  std::vector<int32_t> bits(200'000);
+  std::ranges::generate(bits, [&] { return static_cast<int32_t>(random()); });
+  const Tensors operands = at::tensor(bits).view(at::kFloat).chunk(2);
+  const auto fast = wick::compile([](const Tensors& t) { return t[0].fmod(t[1]); });
+  const at::Tensor exact = operands[0].to(at::kDouble).fmod(operands[1].to(at::kDouble));
+  CHECK(value_difference(fast(operands), exact, Match::Bits, operands).empty());
+}
+
 TEST_CASE("docs/operators.md lists the operators that are tested", "[operators]") {
   std::ostringstream page;
   page << std::ifstream(std::filesystem::path(__FILE__).parent_path() / "../docs/operators.md").rdbuf();

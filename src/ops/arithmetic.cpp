@@ -49,7 +49,17 @@ Value trunc_divide(Value a, Value b) {
   return cast(cast(a, Dtype::F64) / cast(b, Dtype::F64), Dtype::I32);  // An f64 quotient never rounds up to an integer.
 }
 
+/// Exact: while the quotient is an exact integer, a fused multiply-add leaves the remainder, or one divisor less.
+Value real_remainder(Value a, Value b) {
+  const Value quotient = round(abs(a) / abs(b), Rounding::TowardZero);
+  const Value rest = fma(-quotient, abs(b), abs(a));
+  const Value usual = select(rest < 0, rest + abs(b), rest) | sign_bit(a);
+  const Value is_rare = is_nan(rest) | (quotient >= (a.dtype() == Dtype::F32 ? 0x1p23 : 0x1p52));
+  return select(is_rare, call_if(is_rare, ScalarFunction::Fmod, a, b), usual);
+}
+
 Value trunc_remainder(Value a, Value b) {
+  if (is_float(a.dtype())) return real_remainder(a, b);
   return a.dtype() == Dtype::I32 ? a - trunc_divide(a, b) * b : call(ScalarFunction::Fmod, a, b);
 }
 

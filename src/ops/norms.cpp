@@ -167,13 +167,23 @@ void lower_group_norm(const Operands& args, Lowering& l) {
                 of_group(moments.scale));
 }
 
+/// Axes of size one make a layout ambiguous, and eager reads it differently when every operand is dense.
+MemoryFormat batch_norm_format(const Operands& args) {
+  const Tensor& self = args.tensor(0);
+  for (int i = 1; i < 5; ++i) {
+    if (args.has(i) && !is_contiguous(args.tensor(i))) return suggested_format(self);
+  }
+  if (is_contiguous(self)) return MemoryFormat::Contiguous;
+  return is_channels_last(self) ? channels_last_for(self.rank()) : suggested_format(self);
+}
+
 void batch_norm_shape(const Operands& args, Results& results) {
   const Tensor& self = args.tensor(0);
   const bool uses_own_statistics = args.is_set(5);
   require(self.rank() >= 2 && args.has(3) != uses_own_statistics && args.has(4) != uses_own_statistics,
           "it updates running statistics");
   const Dtype statistic = check_weights(args, 1, 5, {self.sizes[1]});
-  results.add(dense(self.dtype, self.sizes, is_contiguous(self) ? MemoryFormat::Contiguous : suggested_format(self)));
+  results.add(dense(self.dtype, self.sizes, batch_norm_format(args)));
   results.add(results.add(dense(statistic, {uses_own_statistics ? self.sizes[1] : 0})));
 }
 
@@ -192,7 +202,10 @@ void lower_batch_norm(const Operands& args, Lowering& l) {
   const Moments moments(l, l.view(0), reducer, 7);
   moments.define(l, reducer);
   const auto of_channel = [&](const View& statistic) {
-    return [&](const Index& plane) { return l.load(statistic, reducer.full_index({plane[1]})); };
+    // Eager normalises by the statistics as it returns them, rounded to their dtype.
+    return [&](const Index& plane) {
+      return widen(cast(l.load(statistic, reducer.full_index({plane[1]})), l.result(1).dtype));
+    };
   };
   define_folded(args, l, planes, of_channel(moments.mean), of_channel(moments.scale));
 }

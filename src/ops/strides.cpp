@@ -87,7 +87,7 @@ bool follow_common_layout(Layout& result, std::span<const Layout* const> operand
   const Layout& first = *operands.front();
   if (all(is_contiguous)) {
     result = dense(result.dtype, result.sizes);
-  } else if (all(is_channels_last)) {
+  } else if (first.rank() == 4 && all(is_channels_last)) {
     result = dense(result.dtype, result.sizes, MemoryFormat::ChannelsLast);
   } else if (all(is_dense) &&
              all([&](const Layout& other) { return std::ranges::equal(other.strides, first.strides); })) {
@@ -176,7 +176,7 @@ Layout dense_like(const Layout& source, Dtype dtype, MemoryFormat format) {
 
 MemoryFormat suggested_format(const Layout& layout) {
   if (layout.rank() != 4 && layout.rank() != 5) return MemoryFormat::Contiguous;
-  const MemoryFormat format = layout.rank() == 4 ? MemoryFormat::ChannelsLast : MemoryFormat::ChannelsLast3d;
+  const MemoryFormat format = channels_last_for(layout.rank());
   if (layout.strides[1] == 0) return MemoryFormat::Contiguous;
   Size least = 0;
   for (const int axis : order_of(format, layout.rank())) {
@@ -202,7 +202,8 @@ bool is_contiguous(const Layout& layout) {
 }
 
 bool is_channels_last(const Layout& layout) {
-  return layout.rank() == 4 && is_dense_in_order(layout, order_of(MemoryFormat::ChannelsLast, 4));
+  return (layout.rank() == 4 || layout.rank() == 5) &&
+         is_dense_in_order(layout, order_of(channels_last_for(layout.rank()), layout.rank()));
 }
 
 bool is_dense(const Layout& layout) {

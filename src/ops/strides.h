@@ -12,6 +12,10 @@ namespace wick::ops {
 /// Numbered as LibTorch numbers them.
 enum class MemoryFormat : uint8_t { Contiguous, Preserve, ChannelsLast, ChannelsLast3d };
 
+constexpr MemoryFormat channels_last_for(int rank) {
+  return rank == 4 ? MemoryFormat::ChannelsLast : MemoryFormat::ChannelsLast3d;
+}
+
 inline MemoryFormat memory_format(const Operands& args, int i, MemoryFormat otherwise) {
   return args.has(i) ? static_cast<MemoryFormat>(args.flag(i)) : otherwise;
 }
@@ -26,6 +30,7 @@ MemoryFormat suggested_format(const Layout& layout);
 /// Whether the strides are just those of a new contiguous tensor.
 bool has_plain_strides(const Layout& layout);
 bool is_contiguous(const Layout& layout);
+/// In two or three spatial dimensions.
 bool is_channels_last(const Layout& layout);
 /// Whether the elements fill a stretch of memory, in any order.
 bool is_dense(const Layout& layout);

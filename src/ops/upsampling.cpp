@@ -87,7 +87,7 @@ void lower_nearest(const Operands& args, Lowering& l) {
 
 /// Tables with an entry for each position along a resized axis.
 struct Blend {
-  Blend(Lowering& l, const Resize& resize, bool aligns_corners) : axis(resize.axis) {
+  Blend(Lowering& l, const Resize& resize, bool aligns_corners, Dtype weight_dtype) : axis(resize.axis) {
     const Dtype dtype = arithmetic_type(l.result().dtype);
     const Value is_unchanged = equal(l.position(resize.from), l.position(resize.to));
     const auto real = [&](Size size) { return cast(l.position(size), dtype); };
@@ -102,8 +102,9 @@ struct Blend {
       const Value after = select(is_unchanged, before(at), lesser(before(at) + 1, l.position(resize.from - 1)));
       return after * l.position(resize.stride);
     });
-    weights = l.temporary({resize.to},
-                          [&](const Index& at) { return lesser(greater(source(at) - cast(before(at), dtype), 0), 1); });
+    weights = l.temporary({resize.to}, [&](const Index& at) {
+      return widen(cast(lesser(greater(source(at) - cast(before(at), dtype), 0), 1), weight_dtype));
+    });
   }
 
   int axis;
@@ -124,9 +125,11 @@ Value interpolate(Lowering& l, std::span<const Blend> blends, Index index, Value
 }
 
 void lower_linear(const Operands& args, Lowering& l) {
+  const Dtype dtype = l.result().dtype;
+  const Dtype weight_dtype = is_half(dtype) && takes_image_kernel(args) ? Dtype::F32 : dtype;
   std::vector<Blend> blends;
   blends.reserve(args[1].count);
-  for (int i = 0; i < args[1].count; ++i) blends.emplace_back(l, Resize(args, 3, i), args.is_set(2));
+  for (int i = 0; i < args[1].count; ++i) blends.emplace_back(l, Resize(args, 3, i), args.is_set(2), weight_dtype);
   l.define([&](const Index& index) { return interpolate(l, blends, index, {}); });
 }
 
