@@ -26,5 +26,6 @@ if(test_sources)
 endif()
 
 add_subdirectory(accuracy)
+add_subdirectory(fuzz)
 add_subdirectory(package)
 wick_add_subdirectory_if_present(minilm)

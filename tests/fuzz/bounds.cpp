@@ -1,0 +1,394 @@
+#include "bounds.h"
+
+#include <ATen/TensorOperators.h>
+#include <ATen/ops/zeros.h>
+#include <c10/core/GradMode.h>
+
+#include <cmath>
+
+namespace wick::fuzz {
+namespace {
+
+using at::Tensor;
+
+constexpr double kUnknown = std::numeric_limits<double>::quiet_NaN();
+constexpr double kEitherZero = std::numeric_limits<double>::min();
+constexpr double kUlps = 8;  // Four of wick's, and as many of eager's.
+
+struct Precision {
+  double epsilon;
+  double least;  // Normal number.
+  double most;
+};
+
+Precision precision_of(at::ScalarType type) {
+  switch (type) {
+    case at::kHalf: return {0x1p-10, 0x1p-14, 65504};
+    case at::kBFloat16: return {0x1p-7, 0x1p-126, 3.38e38};
+    case at::kDouble: return {0x1p-52, 0x1p-1022, 1.79e308};
+    default: return {0x1p-23, 0x1p-126, 3.4e38};
+  }
+}
+
+const c10::StorageImpl* key_of(const Tensor& tensor) { return tensor.storage().unsafeGetStorageImpl(); }
+Tensor wide(const Tensor& tensor) { return tensor.detach().to(at::kDouble); }
+Tensor finite_magnitude(const Tensor& tensor) { return tensor.abs().nan_to_num(0, 0, 0); }
+bool has_any(const Tensor& tensor) { return tensor.any().item<bool>(); }
+double greatest(const Tensor& tensor) { return tensor.numel() == 0 ? 0 : tensor.max().item<double>(); }
+
+bool has_negative_zero(const Tensor& tensor) {
+  return tensor.is_floating_point() && has_any(tensor.eq(0).logical_and(tensor.signbit()));
+}
+
+/// Widens the inexact elements' bounds by what rounding to a type may add.
+Tensor after_rounding(const Tensor& bound, const Tensor& value, at::ScalarType type) {
+  const Precision precision = precision_of(type);
+  const Tensor reach = value.abs() + bound;
+  const Tensor widened = bound + (reach + precision.least) * precision.epsilon;
+  return widened.where(reach.lt(precision.most), kUnknown).where(bound.ne(0), 0);
+}
+
+bool fits_in(const Tensor& reals, at::ScalarType type) {
+  const int bits = 8 * static_cast<int>(c10::elementSize(type));
+  const double end = std::ldexp(1, type == at::kByte ? bits : bits - 1);
+  const Tensor x = wide(reals);
+  return type == at::kBool || x.gt(type == at::kByte ? -1 : -end).logical_and(x.lt(end)).all().item<bool>();
+}
+
+/// Whether eager's result would depend on the order in which it visits elements.
+bool is_racy(const Tensor& target, const Tensor& source) {
+  if (key_of(target) != key_of(source)) return false;
+  if (target.dtype() != source.dtype()) return true;
+  const Tensor marks = at::zeros({static_cast<int64_t>(target.storage().nbytes() / target.element_size())}, at::kBool);
+  marks.as_strided(target.sizes(), target.strides(), target.storage_offset()).fill_(true);
+  return has_any(marks.as_strided(source.sizes(), source.strides(), source.storage_offset()));
+}
+
+/// Eager's vector fmod gives NaN where the quotient overflows, and its scalar tail does not.
+bool has_huge_quotient(const Statement& statement, const Tensors& operands) {
+  constexpr std::array kUsersOfFmod{"remainder", "fmod", "floor_divide", "div"};
+  if (std::ranges::none_of(kUsersOfFmod, [&](const char* name) { return statement.op.starts_with(name); }))
+    return false;
+  const auto* number = std::get_if<Number>(&statement.arguments[1]);
+  const Tensor x = wide(operands[0]);
+  const Tensor quotient = number == nullptr ? x / wide(operands[1])
+                                            : std::visit([&](double divisor) { return x / divisor; }, number->value);
+  return greatest(finite_magnitude(quotient)) > 1e37 || greatest(finite_magnitude(x)) > 1e300 ||
+         (number == nullptr && has_any(operands[1].ne(0).logical_and(wide(operands[1]).abs().lt(1e-300))));
+}
+
+/// The statement's arguments, for computing in f64.
+Arguments widened_arguments(const Statement& statement) {
+  Arguments arguments = statement.arguments;
+  for (Argument& argument : arguments) {
+    if (std::holds_alternative<Dtype>(argument)) argument = Dtype::F64;
+    if (std::holds_alternative<Number>(argument) && statement.accuracy == Accuracy::Moved) argument = Number{0.0};
+  }
+  return arguments;
+}
+
+/// The bound on the result of one arithmetic operator.
+class Derivation {
+ public:
+  struct Operand {
+    Tensor value;
+    Tensor bound;
+    bool is_exact;
+  };
+
+  Derivation(const Statement& statement, std::vector<Operand> operands, const Tensor& result)
+      : statement_(statement),
+        arguments_(widened_arguments(statement)),
+        operands_(std::move(operands)),
+        result_(wide(result)),
+        magnitude_(finite_magnitude(result_)),
+        stored_(precision_of(result.scalar_type())),
+        computed_(precision_of(result.scalar_type() == at::kDouble ? at::kDouble : at::kFloat)) {}
+
+  [[nodiscard]] Tensor bound() const {
+    const Tensor bound = by_accuracy();
+    // One side may overflow and the other not. And what is infinite or NaN is certain only if the operands are.
+    const Tensor finite = bound.where((magnitude_ + bound).lt(stored_.most).logical_or(bound.eq(0)), kUnknown);
+    const bool is_certain = std::ranges::all_of(operands_, &Operand::is_exact);
+    return finite.where(result_.isfinite(), is_certain ? bound * 0 : bound + kUnknown);
+  }
+
+ private:
+  using Choice = std::function<Tensor(const Operand&, int position)>;
+
+  [[nodiscard]] Tensor by_accuracy() const {
+    switch (statement_.accuracy) {
+      case Accuracy::Rounded: return inherited();
+      case Accuracy::Quotient: return inherited() + unknown_near_zero();
+      case Accuracy::Extremum: return inherited() + result_.eq(0).to(at::kDouble) * kEitherZero;
+      case Accuracy::Function: return function();
+      case Accuracy::Composed: return composed();
+      case Accuracy::Sum: return sum();
+      case Accuracy::Softmax: return softmax();
+      case Accuracy::Interpolated:
+        return rounding() + blur(std::max(operands_[0].value.size(-1), operands_[0].value.size(-2)));
+      case Accuracy::LogSum: return rounding() + 2 * blur(1) + summation_error() + 2 * stored_.epsilon;
+      case Accuracy::Deviation: return rounding() + 2 * blur(1) + unknown_if_squares_overflow();
+      case Accuracy::Variance:
+        return rounding() + 4 * blur(1) * (magnitude_.sqrt() + blur(1)) + unknown_if_squares_overflow();
+      default: return normalized();
+    }
+  }
+
+  [[nodiscard]] Tensor evaluate(const Choice& choose) const {
+    int position = 0;
+    const std::string& op = statement_.is_write ? statement_.functional : statement_.op;
+    return call_operator(op, arguments_, [&](const Value& /*operand*/) {
+      const int own = position++;
+      return choose(operands_[own], own);
+    })[0];
+  }
+
+  /// What the operands' errors do to the result: twice the change at the worst corner of their box, which leaves room
+  /// for curvature.
+  [[nodiscard]] Tensor inherited() const {
+    int inexact = 0;
+    for (size_t position = 0; position < operands_.size(); ++position) {
+      inexact |= operands_[position].is_exact ? 0 : 1 << position;
+    }
+    Tensor change = at::zeros(result_.sizes(), at::kDouble);
+    if (inexact == 0) return change;
+    const Tensor centre = evaluate([](const Operand& x, int) { return x.value; });
+    for (int signs = 0; signs <= inexact; ++signs) {
+      if ((signs & ~inexact) != 0) continue;
+      const Tensor corner = evaluate([&](const Operand& x, int position) {
+        return x.is_exact ? x.value : x.value.add(x.bound, (signs >> position & 1) != 0 ? 1 : -1);
+      });
+      change = change.maximum((corner - centre).abs());
+    }
+    return 2 * change + rounding();
+  }
+
+  [[nodiscard]] Tensor rounding(double ulps = 2) const {
+    return (magnitude_ + stored_.least) * (ulps * stored_.epsilon);
+  }
+
+  /// NaN where a pointwise operand is in doubt, and otherwise 0.
+  [[nodiscard]] Tensor unknown_where(const std::function<Tensor(const Operand&)>& is_in_doubt) const {
+    Tensor marks = at::zeros(result_.sizes(), at::kDouble);
+    for (const Operand& x : operands_) marks = marks.masked_fill(is_in_doubt(x), kUnknown);
+    return marks;
+  }
+
+  [[nodiscard]] Tensor unknown_near_zero() const {
+    return unknown_where([](const Operand& x) { return (4 * x.bound).gt(x.value.abs()); });
+  }
+
+  [[nodiscard]] Tensor function() const {
+    // Eager flushes some results below the least normal number.
+    const Tensor own = rounding() + kUlps * computed_.epsilon * magnitude_ + computed_.least;
+    return inherited() + own + unknown_near_zero() + unknown_where([](const Operand& x) { return x.bound.gt(0.25); });
+  }
+
+  [[nodiscard]] Tensor composed() const {
+    double scale = 1;
+    for (const Operand& x : operands_) scale = std::max(scale, greatest(x.value.abs().nan_to_num(0, HUGE_VAL)));
+    // Whether an intermediate value overflows differs even between eager's vector loop and its tail.
+    if (scale > std::sqrt(stored_.most) / 4 || worst_inherited() > 0.25) return magnitude_ + kUnknown;
+    const double epsilon = operands_.size() > 1 ? stored_.epsilon : 0;
+    return inherited() + rounding() + (magnitude_ + scale) * (kUlps * computed_.epsilon + 2 * epsilon);
+  }
+
+  /// Relative to the sum of the terms' magnitudes. Eager adds some rows one term at a time.
+  [[nodiscard]] double summation_error() const {
+    return computed_.epsilon * (kUlps + 2 * std::sqrt(static_cast<double>(operands_[0].value.numel())));
+  }
+
+  [[nodiscard]] Tensor sum() const {
+    const Tensor terms = evaluate([](const Operand& x, int) { return finite_magnitude(x.value); });
+    Tensor bound = terms * (summation_error() + stored_.epsilon) + rounding();
+    if (worst_inherited() != 0) {
+      bound += evaluate([](const Operand& x, int) { return finite_magnitude(x.value) + x.bound; }) - terms;
+    }
+    // Squares and partial sums may overflow or vanish.
+    return (bound + std::sqrt(computed_.least) * 16)
+        .where(terms.lt(std::min(std::sqrt(computed_.most) / 4, stored_.most / 2)), kUnknown);
+  }
+
+  [[nodiscard]] Tensor softmax() const {
+    const Tensor exponent = (magnitude_ + computed_.least).log().abs();
+    const Tensor relative = exponent * (2 * computed_.epsilon) + summation_error() + std::expm1(4 * worst_inherited());
+    return (magnitude_ + stored_.least) * relative + rounding() + computed_.least;
+  }
+
+  [[nodiscard]] Tensor normalized() const {
+    double epsilon = 1;
+    for (const Argument& argument : arguments_) {
+      if (const auto* real = std::get_if<double>(&argument)) epsilon = *real;
+    }
+    double affine = 1;
+    for (size_t position = 1; position < operands_.size(); ++position) {
+      affine += greatest(finite_magnitude(operands_[position].value));
+    }
+    const bool has_infinity = std::ranges::any_of(operands_, [](const Operand& x) { return has_any(x.value.isinf()); });
+    const double relative = 2 * blur(1) / std::sqrt(epsilon) + worst_inherited() / epsilon + summation_error();
+    if (has_infinity || !(relative < 0.25)) return magnitude_ + kUnknown;
+    return (magnitude_ + 2 * affine) * (relative + stored_.epsilon) + rounding() + unknown_if_squares_overflow();
+  }
+
+  [[nodiscard]] double worst_inherited() const {
+    double sum = 0;
+    for (const Operand& x : operands_) sum += x.is_exact ? 0 : greatest(x.bound);
+    return sum;
+  }
+
+  [[nodiscard]] double largest_operand() const {
+    double largest = 0;
+    for (const Operand& x : operands_) largest = std::max(largest, greatest(finite_magnitude(x.value)));
+    return largest;
+  }
+
+  /// A change to every operand that accounts for their errors and for `steps` roundings of the largest.
+  [[nodiscard]] double blur(int64_t steps) const {
+    return worst_inherited() +
+           largest_operand() * (summation_error() + 4 * computed_.epsilon * static_cast<double>(steps)) +
+           std::sqrt(computed_.least);
+  }
+
+  [[nodiscard]] double unknown_if_squares_overflow() const {
+    return largest_operand() < std::sqrt(computed_.most) / 1024 ? 0 : kUnknown;
+  }
+
+  const Statement& statement_;
+  Arguments arguments_;
+  std::vector<Operand> operands_;
+  Tensor result_;
+  Tensor magnitude_;
+  Precision stored_;
+  Precision computed_;
+};
+
+bool chooses_a_zero(const Statement& statement, const Tensors& operands) {
+  const auto is_negative_zero = [](const Argument& argument) {
+    const auto* number = std::get_if<Number>(&argument);
+    const auto* real = number != nullptr ? std::get_if<double>(&number->value) : nullptr;
+    return real != nullptr && *real == 0 && std::signbit(*real);
+  };
+  return std::ranges::any_of(statement.arguments, is_negative_zero) || std::ranges::any_of(operands, has_negative_zero);
+}
+
+}  // namespace
+
+Tensor Bounds::of(const Tensor& tensor) const {
+  const auto shadow = shadows_.find(key_of(tensor));
+  if (shadow == shadows_.end()) return {};
+  return shadow->second.as_strided(tensor.sizes(), tensor.strides(), tensor.storage_offset());
+}
+
+bool Bounds::is_exact(const Tensor& tensor) const {
+  const Tensor bound = of(tensor);
+  return !bound.defined() || !has_any(bound);
+}
+
+Tensor Bounds::or_zeros(const Tensor& tensor) const {
+  const Tensor bound = of(tensor);
+  return bound.defined() ? bound : at::zeros(tensor.sizes(), at::kDouble);
+}
+
+Tensors Bounds::data_operands(const Statement& statement) const {
+  Tensors operands;
+  if (statement.accuracy == Accuracy::Unrelated) return operands;
+  for_each_operand(statement, [&](const Value& operand) {
+    if (!operand.selects) operands.push_back(frame_[operand.id]);
+  });
+  return operands;
+}
+
+bool Bounds::has_exact_operands(const Statement& statement) const {
+  return std::ranges::all_of(data_operands(statement), [&](const Tensor& operand) { return is_exact(operand); });
+}
+
+bool Bounds::is_defined(const Statement& statement, const Tensors& results) const {
+  const Tensors operands = data_operands(statement);
+  if (statement.op == "view.dtype") {  // The bits of a NaN are not promised.
+    return !shadows_.contains(key_of(operands[0])) && !has_any(operands[0].isnan());
+  }
+  if (statement.accuracy != Accuracy::Stepwise && std::ranges::all_of(results, &Tensor::is_floating_point)) return true;
+  if (!has_exact_operands(statement)) return false;
+  if (statement.accuracy == Accuracy::Stepwise) return !has_huge_quotient(statement, operands);
+  return statement.accuracy != Accuracy::Moved || std::ranges::all_of(operands, [&](const Tensor& operand) {
+           return !operand.is_floating_point() || fits_in(operand, results[0].scalar_type());
+         });
+}
+
+bool Bounds::can_write(const Statement& statement) const {
+  const Tensor& target = frame_[statement.subject().id];
+  if (target.is_floating_point() && reinterpreted_.contains(key_of(target))) return false;
+  const bool is_pointwise = !statement.functional.empty() || statement.op == "copy_";
+  const bool repeats_elements = std::ranges::count(target.strides(), 0) > 0;
+  // Eager rejects a pointwise write to repeated elements, and one that overlaps a dense operand in part.
+  if (repeats_elements && !is_pointwise && statement.op != "fill_.Scalar") return false;
+  bool is_safe = true;
+  for_each_operand(statement, [&](const Value& operand) {
+    const Tensor& source = frame_[operand.id];
+    if (&operand == &statement.subject()) return;
+    const bool is_same = source.dtype() == target.dtype() && source.is_set_to(target);
+    const bool is_checked = source.is_non_overlapping_and_dense() && target.is_non_overlapping_and_dense() &&
+                            source.dtype() == target.dtype();
+    is_safe &= (is_pointwise && (is_same || is_checked)) || !is_racy(target, source);
+  });
+  return is_safe;
+}
+
+Tensor Bounds::move(const Statement& statement) const {
+  if (statement.action != Action::Call) return or_zeros(frame_[statement.subject().id]);
+  return call_operator(statement.op, widened_arguments(statement), [&](const Value& operand) {
+    return operand.selects ? frame_[operand.id] : or_zeros(frame_[operand.id]).clone(at::MemoryFormat::Contiguous);
+  })[0];
+}
+
+Tensor Bounds::derive(const Statement& statement, const Tensor& result) const {
+  const Accuracy accuracy = statement.accuracy;
+  if (!result.is_floating_point() || result.numel() == 0) return {};
+  const c10::NoGradGuard no_grad;
+  const Tensors tensors = data_operands(statement);
+  if (accuracy <= Accuracy::Extremum && has_exact_operands(statement) &&
+      (accuracy != Accuracy::Extremum || !chooses_a_zero(statement, tensors))) {
+    return {};
+  }
+  if (accuracy == Accuracy::Moved) {
+    const bool converts = std::ranges::any_of(tensors, [&](const Tensor& x) { return x.dtype() != result.dtype(); });
+    return converts ? after_rounding(move(statement), wide(result), result.scalar_type()) : move(statement);
+  }
+  std::vector<Derivation::Operand> operands;
+  for (const Tensor& tensor : tensors) {
+    const Tensor value = wide(tensor);
+    const bool exact = is_exact(tensor);
+    operands.push_back(
+        {value, exact ? or_zeros(tensor) : after_rounding(of(tensor), value, result.scalar_type()), exact});
+  }
+  return Derivation(statement, std::move(operands), result).bound();
+}
+
+void Bounds::assign(const Tensor& tensor, const Tensor& bound, at::ScalarType source) {
+  if (!bound.defined()) {
+    if (const Tensor old = of(tensor); old.defined()) old.fill_(0);
+    return;
+  }
+  Tensor& shadow = shadows_[key_of(tensor)];
+  const auto elements = static_cast<int64_t>(tensor.storage().nbytes() / tensor.element_size());
+  if (!shadow.defined()) shadow = at::zeros({elements}, at::kDouble);
+  of(tensor).copy_(source == tensor.scalar_type() ? bound : after_rounding(bound, wide(tensor), tensor.scalar_type()));
+}
+
+void Bounds::record(const Statement& statement, const Tensors& results) {
+  if (statement.op == "view.dtype") reinterpreted_.insert(key_of(results[0]));
+  if (results.empty()) return;
+  const Tensor& result = results[0];
+  const auto is_viewed = [&](const Tensor& operand) { return key_of(operand) == key_of(result); };
+  if (std::ranges::any_of(data_operands(statement), is_viewed)) return;
+  assign(result, derive(statement, result), result.scalar_type());
+}
+
+void Bounds::record_moving_write(const Statement& statement) {
+  const Tensor& target = frame_[statement.subject().id];
+  const bool is_whole = statement.op == "fill_.Scalar" || statement.op == "zero_";
+  assign(target, is_whole ? Tensor() : derive(statement, target), target.scalar_type());
+}
+
+}  // namespace wick::fuzz
