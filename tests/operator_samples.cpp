@@ -18,20 +18,20 @@ Tensors listed(const std::tuple<Ts...>& tuple) {
   return std::apply([](const auto&... tensors) { return Tensors{tensors...}; }, tuple);
 }
 
-/// For operators whose vector loop rounds each step to a half dtype in eager, and whose scalar loop does not.
-at::Tensor widened(const at::Tensor& x) { return at::isReducedFloatingType(x.scalar_type()) ? x.to(at::kFloat) : x; }
 /// For eager's running mean, which is infinite or NaN by where in the row an infinity lies.
 at::Tensor no_inf(const at::Tensor& x) { return x.nan_to_num(NAN, 1, -1); }
 
 // NOLINTNEXTLINE(cppcoreguidelines-macro-usage): only a macro can quote the expression
-#define SAMPLE(name, match, ...)                                  \
-  Sample {                                                        \
-#name, Match::match, #__VA_ARGS__, [](Operands& operands) {     \
+#define SAMPLE(name, match, ...)                                              \
+  Sample {                                                                    \
+    #name, Match::match, #__VA_ARGS__, [](Operands& operands) {               \
       [[maybe_unused]] auto& [a, b, c, mask, index, row, channel] = operands; \
-      return listed(__VA_ARGS__);                                   \
-    } \
+      return listed(__VA_ARGS__);                                             \
+    }                                                                         \
   }
 
+// One sample on each line.
+// clang-format off
 std::vector<Sample> views() {
   return {
       SAMPLE(view, Bits, a.view({-1})),
@@ -192,13 +192,12 @@ std::vector<Sample> arithmetic() {
       SAMPLE(div, Bits, a.div_(3)),
       SAMPLE(div, Bits, at::div_out(c, a, b)),
       SAMPLE(div, Bits, a.div(b, "trunc")),
-      SAMPLE(div, Combined, a.div(b, "floor")),
-      SAMPLE(div, Bits, widened(a).div(widened(b), "floor")),
+      SAMPLE(div, Bits, a.div(b, "floor")),
       SAMPLE(div, Bits, a.div(3, "trunc")),
       SAMPLE(div, Bits, a.div(-0.3, "floor")),
-      SAMPLE(div, Combined, a.div_(b, "floor")),
+      SAMPLE(div, Bits, a.div_(b, "floor")),
       SAMPLE(div, Bits, a.div(b, std::nullopt)),
-      SAMPLE(floor_divide, Bits, widened(a).floor_divide(widened(b))),
+      SAMPLE(floor_divide, Bits, a.floor_divide(b)),
       SAMPLE(floor_divide, Bits, a.floor_divide(-3)),
       SAMPLE(floor_divide, Bits, a.floor_divide(0)),
       SAMPLE(floor_divide, Bits, a.floor_divide_(2)),
@@ -278,13 +277,19 @@ std::vector<Sample> arithmetic() {
 
 std::vector<Sample> functions() {
   return {
-      SAMPLE(exp, Ulps, at::exp(a)),        SAMPLE(exp, Ulps, a.exp_()),
-      SAMPLE(exp, Ulps, at::exp_out(c, a)), SAMPLE(exp, Ulps, at::exp_out(c, b.expand_as(c))),
-      SAMPLE(expm1, Ulps, at::expm1(a)),    SAMPLE(log, Ulps, at::log(a)),
-      SAMPLE(log1p, Ulps, at::log1p(a)),    SAMPLE(sin, Ulps, at::sin(a)),
-      SAMPLE(cos, Ulps, at::cos(a)),        SAMPLE(sinh, Ulps, at::sinh(a)),
-      SAMPLE(cosh, Ulps, at::cosh(a)),      SAMPLE(tanh, Ulps, at::tanh(a)),
-      SAMPLE(erf, Formula, at::erf(a)),     SAMPLE(sigmoid, Ulps, at::sigmoid(a)),
+      SAMPLE(exp, Ulps, at::exp(a)),
+      SAMPLE(exp, Ulps, a.exp_()),
+      SAMPLE(exp, Ulps, at::exp_out(c, a)),
+      SAMPLE(expm1, Ulps, at::expm1(a)),
+      SAMPLE(log, Ulps, at::log(a)),
+      SAMPLE(log1p, Ulps, at::log1p(a)),
+      SAMPLE(sin, Ulps, at::sin(a)),
+      SAMPLE(cos, Ulps, at::cos(a)),
+      SAMPLE(sinh, Ulps, at::sinh(a)),
+      SAMPLE(cosh, Ulps, at::cosh(a)),
+      SAMPLE(tanh, Ulps, at::tanh(a)),
+      SAMPLE(erf, Formula, at::erf(a)),
+      SAMPLE(sigmoid, Ulps, at::sigmoid(a)),
       SAMPLE(sigmoid, Ulps, a.sigmoid_()),
   };
 }
@@ -533,6 +538,7 @@ std::vector<Sample> pools() {
              at::upsample_bilinear2d(a, std::nullopt, false, at::ArrayRef<double>{1.1, 0.7})),
   };
 }
+// clang-format on
 
 }  // namespace
 

@@ -71,25 +71,36 @@ Value remainder(Value a, Value b) {
   return select(overshoots(rest, b), rest + b, rest);
 }
 
-Value floor_divide(Value a, Value b) {
+/// With a half dtype, eager rounds each step of a division unless the divisor is one value throughout.
+Value round_step(const Elements& x, Value step) {
+  if (!is_half(x.common()) || !x.args().is_tensor(1)) return step;
+  const Tensor& divisor = x.args().tensor(1);
+  for (int axis = 0; axis < divisor.rank(); ++axis) {
+    if (divisor.sizes[axis] != 1 && (divisor.dtype != x.common() || divisor.strides[axis] != 0)) return x.rounded(step);
+  }
+  return step;
+}
+
+Value floor_divide(const Elements& x) {
+  const Value a = x[0];
+  const Value b = x[1];
   if (!is_float(a.dtype())) {
     const Value quotient = trunc_divide(a, b);
     return select(overshoots(a - quotient * b, b), quotient - 1, quotient);
   }
   // The remainder is exact, so the quotient of what is left is within rounding of the right integer.
   const Value rest = trunc_remainder(a, b);
-  const Value almost = (a - rest) / b;
-  const Value quotient = select(overshoots(rest, b), almost - 1, almost);
+  const Value almost = round_step(x, round_step(x, a - rest) / b);
+  const Value quotient = select(overshoots(rest, b), round_step(x, almost - 1), almost);
   const Value floor = round(quotient, Rounding::Down);
-  const Value nearest = select(quotient - floor > 0.5, floor + 1, floor);
+  const Value nearest = select(round_step(x, quotient - floor) > 0.5, floor + 1, floor);
   return select(equal(b, 0), a / b, select(equal(quotient, 0), sign_bit(a / b), nearest));
 }
 
 Value divide_with_mode(const Elements& x) {
   if (!x.args().has(2)) return x[0] / x[1];
-  if (x.args().word(2) == "floor") return floor_divide(x[0], x[1]);
-  const bool is_rounded_first = is_half(x.common()) && x.args().is_tensor(1) && x.args().tensor(1).numel() != 1;
-  return is_rounded_first ? round(x.rounded(x[0] / x[1]), Rounding::TowardZero) : trunc_divide(x[0], x[1]);
+  if (x.args().word(2) == "floor") return floor_divide(x);
+  return is_float(x.common()) ? round(round_step(x, x[0] / x[1]), Rounding::TowardZero) : trunc_divide(x[0], x[1]);
 }
 
 void check_mode(const Operands& args, Dtype common, Results& results) {

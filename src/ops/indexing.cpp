@@ -117,6 +117,7 @@ class Subscript {
       operands.push_back(reshaped(positions, placed));
     }
     std::vector<const Layout*> pointers;
+    pointers.reserve(operands.size());
     for (const Layout& operand : operands) pointers.push_back(&operand);
     Layout layout = dense(self_.dtype, operands[0].sizes);
     follow_operands(layout, pointers);
@@ -161,6 +162,7 @@ std::optional<Layout> filled_mask(const Operands& args) {
   if (args.list(1).size() != 1 || args.tensor_with_id(args.list(1)[0]).dtype != Dtype::Bool) return std::nullopt;
   const Tensor& self = args.tensor(0);
   Layout mask = static_cast<const Layout&>(args.tensor_with_id(args.list(1)[0]));
+  require(self.rank() > 0, "the tensor has no dimensions");
   require(args.tensor(2).numel() == 1, "how many values it takes depends on the mask");
   require(mask.rank() <= self.rank() && std::ranges::equal(mask.sizes, std::span(self.sizes).first(mask.rank())),
           "the mask has other sizes than the tensor");
@@ -189,8 +191,7 @@ void lower_index_put(const Operands& args, Lowering& l) {
   }
   const Subscript subscript(args);
   const auto offset = [&](const Index& index) { return subscript.offset(l, index); };
-  l.update(
-      {l.view(0).buffer, subscript.base()}, [&](const Index& index) { return l.element(2, index); }, offset);
+  l.update({l.view(0).buffer, subscript.base()}, [&](const Index& index) { return l.element(2, index); }, offset);
 }
 
 void index_copy_shape(const Operands& args, Results& results) {
@@ -212,8 +213,7 @@ void lower_index_copy_in_place(const Operands& args, Lowering& l) {
   const auto offset = [&](const Index& index) {
     return offset_along(l, l.result(), axis, l.element(2, {index[axis]}));
   };
-  l.update(
-      target, [&](const Index& index) { return l.element(3, index); }, offset);
+  l.update(target, [&](const Index& index) { return l.element(3, index); }, offset);
 }
 
 void lower_index_copy(const Operands& args, Lowering& l) {

@@ -194,8 +194,7 @@ void lower_batch_norm(const Operands& args, Lowering& l) {
       const Value variance = widen(l.element(4, plane));
       return 1 / sqrt(variance + l.scalar(7, variance.dtype()));
     };
-    define_folded(
-        args, l, planes, [&](const Index& plane) { return widen(l.element(3, plane)); }, inverse_deviation);
+    define_folded(args, l, planes, [&](const Index& plane) { return widen(l.element(3, plane)); }, inverse_deviation);
     return;
   }
   const Reducer reducer(args.tensor(0).sizes, AxisSet().set().reset(1));

@@ -48,7 +48,7 @@ Layout general_layout(const Pointwise& rule, const Operands& args, Dtype common)
   for (int i = 0; i < rule.operands; ++i) {
     if (rule.follows == Follows::Operands || args.is_tensor(i)) operands[count++] = {i, common};
   }
-  const Layout layout = pointwise_layout(args, common, std::span(operands).first(count));
+  Layout layout = pointwise_layout(args, common, std::span(operands).first(count));
   if (rule.follows == Follows::Nothing) return dense(common, layout.sizes);
   if (rule.follows != Follows::Self) return layout;
   require(std::ranges::equal(layout.sizes, args.tensor(0).sizes));

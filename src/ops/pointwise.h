@@ -69,8 +69,8 @@ void add_in_place(Table& table, Names names, const Pointwise& rule, const Formul
 
 /// For a formula that takes the leading arguments as values.
 template <class F>
-requires(!std::is_invocable_v<F, const Elements&>) void add_pointwise(Table& table, Names names, const Pointwise& rule,
-                                                                      F formula) {
+  requires(!std::is_invocable_v<F, const Elements&>)
+void add_pointwise(Table& table, Names names, const Pointwise& rule, F formula) {
   add_pointwise(table, names, rule, Formula([=](const Elements& x) {
                   if constexpr (std::is_invocable_v<F, Value>) {
                     return formula(x[0]);
