@@ -193,7 +193,9 @@ class Fuser {
     const bool covers_buffer = store.dtype == define.target.layout.dtype && same(store.index, dense_index(loops)) &&
                                same(volume_of(loops), define.target.layout.numel());
     const bool has_one_load = std::ranges::all_of(uses, [&](const Use& use) { return use.load == first.load; });
-    if (!covers_buffer || !has_one_load || !can_compute_at(define, uses)) return false;
+    // An update may overwrite what the stage reads, so each element must be stored in the update's own iteration.
+    const bool keeps_step = !group.is_update() || loops == group.loops();
+    if (!covers_buffer || !has_one_load || !keeps_step || !can_compute_at(define, uses)) return false;
     for (const Use& use : uses) compute_at(define, use);
     group.add_store(dag_.add(store));
     return true;
@@ -206,7 +208,7 @@ class Fuser {
     Group& group = groups_[*next];
     Node store = dag_[define.store];
     const auto same_extent = [](const Atom* a, const Atom* b) { return same(extent_of(a), extent_of(b)); };
-    if (!has_room_for_store(group) || group.weight + traits_[buffer].weight > kMostWeight ||
+    if (group.is_update() || !has_room_for_store(group) || group.weight + traits_[buffer].weight > kMostWeight ||
         !std::ranges::equal(loops_of(store), group.loops(), same_extent)) {
       return false;
     }
@@ -218,9 +220,7 @@ class Fuser {
     return true;
   }
 
-  static bool has_room_for_store(const Group& group) {
-    return !group.is_update() && group.stores().size() < kMostStores;
-  }
+  static bool has_room_for_store(const Group& group) { return group.stores().size() < kMostStores; }
 
   void compute_at(const ir::Define& define, const Use& use) {
     Group& group = groups_[use.group];
@@ -258,9 +258,10 @@ class Fuser {
     absl::flat_hash_map<std::pair<int, NodeId>, int64_t> evaluations;
     for (const Use& use : uses) {
       const Node& load = dag_[use.load];
-      const int64_t trips = volume_of(loops_down_to(use.loops, load.free)).hint();
+      const Variables loops = loops_down_to(use.loops, load.free);
+      const int64_t trips = volume_of(loops).hint();
       // A clamped index belongs to one piece of a cat or a pad, and the loop will be cut to that piece.
-      const bool is_piece = !use.is_in_reduction && is_piecewise(load.index) && trips <= 4 * elements;
+      const bool is_piece = !use.is_in_reduction && is_piecewise(load.index) && set_of(loops) == load.free;
       int64_t& count = evaluations[{use.group, use.load}];
       count = std::max(count, is_piece ? std::min(trips, elements) : trips);
     }

@@ -42,21 +42,29 @@ class NestBuilder {
   NestBuilder(ir::Program& program, int lanes) : program_(program), dag_(program.dag), lanes_(lanes) {}
 
   Launch build(const FusedKernel& fused) && {
+    is_update_ = fused.is_update;
     std::vector<Task> tasks;
     for (const NodeId store : fused.stores) {
-      tasks.push_back({store, order_loops(dag_, store)});
+      const auto leads = [&](NodeId other) { return other == store || run_in_step(store, other); };
+      tasks.push_back({store, order_loops(dag_, *std::find_if(fused.stores.rbegin(), fused.stores.rend(), leads))});
       next_variable_ = std::max<int>(next_variable_, std::bit_width(dag_[store].mentioned));
       may_share_ &= dag_[store].data_offset() == kNoNode;  // Of equal indices, the last must win.
     }
     emit_level(tasks, {});
     // A store outside every shared loop runs on each thread.
-    if (!has_shared_loop_ || (fused.is_update && has_unshared_store_)) launch_.work = 0;
+    if (!has_shared_loop_ || (is_update_ && has_unshared_store_)) launch_.work = 0;
     launch_.kernel.pointer_count = static_cast<int>(launch_.pointers.size());
     return std::move(launch_);
   }
 
  private:
   [[nodiscard]] bool is_computable(NodeId id) const { return (dag_[id].free & ~set_of(open_)) == 0; }
+
+  /// An update may overwrite what the stores beside it read. They share all its loops, and come first in each
+  /// iteration.
+  [[nodiscard]] bool run_in_step(NodeId a, NodeId b) const {
+    return is_update_ && dag_[a].op == Op::Store && dag_[b].op == Op::Store && same(dag_[a].domain, dag_[b].domain);
+  }
 
   /// Visits the nodes under a task that are not computed yet. `visit` says whether to go on to a node's operands.
   void walk(NodeId task, absl::FunctionRef<bool(NodeId)> visit) const {
@@ -132,8 +140,14 @@ class NestBuilder {
 
   std::vector<Task> take_pass(std::vector<Task>& pending) const {
     std::vector<Task> pass;
+    std::vector<NodeId> waiting;
+    for (const Task& task : pending) {
+      if (!is_ready(task)) waiting.push_back(task.node);
+    }
     std::erase_if(pending, [&](const Task& task) {
-      if ((!pass.empty() && task.loops.front() != pass[0].loops.front()) || !is_ready(task)) return false;
+      const auto holds_back = [&](NodeId other) { return other == task.node || run_in_step(task.node, other); };
+      if (!pass.empty() && task.loops.front() != pass[0].loops.front()) return false;
+      if (std::ranges::any_of(waiting, holds_back)) return false;
       pass.push_back(task);
       return true;
     });
@@ -369,6 +383,7 @@ class NestBuilder {
   Variables open_;
   const Atom* vector_ = nullptr;
   const Atom* shared_ = nullptr;
+  bool is_update_ = false;
   bool may_share_ = true;
   bool has_shared_loop_ = false;
   bool has_unshared_store_ = false;
