@@ -51,6 +51,7 @@ std::string to_string(const Graph& graph) {
     }
     const Operands args(graph, node.first_argument, graph.tensors.data());
     std::vector<std::string> arguments;
+    arguments.reserve(node.op->argument_names.size());
     for (int i = 0; i < std::ssize(node.op->argument_names); ++i) arguments.push_back(argument_text(graph, args, i));
     absl::StrAppend(&text, "  #", number, " ", absl::StrJoin(results, ", "), results.empty() ? "" : " = ",
                     node.op->name, "(", absl::StrJoin(arguments, ", "), is_output ? "), held\n" : ")\n");
