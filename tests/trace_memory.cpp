@@ -116,6 +116,14 @@ TEST_CASE("a write to an argument ends its graph, and equal steps share an entry
   CHECK(fast.stats().compiles == 2);
 }
 
+TEST_CASE("a write to an argument fuses with the value that it writes", "[trace]") {
+  const auto fast = compile([](const Tensor& x, const Tensor& y) { return x.copy_((y * 2).tanh()); });
+  CHECK_THAT(fast, MatchesEagerOn(at::zeros({40}), at::randn({40})));
+  CHECK(fast.launches_per_call(1));
+  const Tensor both = at::randn({41});
+  CHECK_THAT(fast, MatchesEagerOn(both.slice(0, 1), both.slice(0, 0, 40)));
+}
+
 TEST_CASE("versions and inference status are eager's", "[trace]") {
   const auto f = [](const Tensor& x) {
     const Tensor y = x + 1;

@@ -22,7 +22,12 @@ enum class Effect : uint8_t {
 };
 
 /// How autograd relates a view to its base.
-enum class Kinship : uint8_t { Tracked, SharesVersion, None };
+enum class Kinship : uint8_t {
+  Tracked,
+  SharesVersion,
+  None,
+  Reinterprets,  // As SharesVersion, except that under InferenceMode it is an inference tensor whatever its base.
+};
 
 struct Operator {
   std::string name;  // As ATen has it, with the overload: "add.Tensor".

@@ -179,7 +179,7 @@ void add_views(Table& table) {
   add("view", view);
   add("_unsafe_view", view, Kinship::None);
   add("_reshape_alias", reshape_alias);
-  add("view.dtype", view_as_dtype, Kinship::SharesVersion);
+  add("view.dtype", view_as_dtype, Kinship::Reinterprets);
   add("permute", permute);
   add("expand", [](const Operands& args, Results& results) { results.add(expanded(args.tensor(0), args.sizes(1))); });
   add("select.int", select);

@@ -85,8 +85,8 @@ class Plan::Run {
   }
 
   bool operator()(const CheckStep& step) const {
-    return *reinterpret_cast<const int32_t*>(resolve(step.flag)) == 0;
-  }  // NOLINT(performance-no-int-to-ptr)
+    return *reinterpret_cast<const int32_t*>(resolve(step.flag)) == 0;  // NOLINT(performance-no-int-to-ptr)
+  }
 
   int64_t launches = 0;
 

@@ -129,7 +129,7 @@ Variables order_loops(const ir::Dag& dag, NodeId root) {
     });
   }
   if (dag[root].op == ir::Op::Store && loops.size() > 1 && is_better_outermost(dag, nodes, loops.back())) {
-    std::rotate(loops.begin(), loops.end() - 1, loops.end());
+    std::ranges::rotate(loops, loops.end() - 1);
   }
   // A reduction runs once only if the variables that it depends on are the outermost.
   std::ranges::stable_sort(loops, std::greater{}, [&](const Atom* variable) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <ranges>
 
 #include "symbolic/context.h"
 
@@ -181,8 +182,8 @@ std::string to_string(Size size, absl::FunctionRef<std::string(const Atom&)> nam
       absl::StrAppend(&text, magnitude);
       separator = "*";
     }
-    for (auto factor = term.factors.rbegin(); factor != term.factors.rend(); ++factor) {
-      absl::StrAppend(&text, std::exchange(separator, "*"), atom_text(**factor, name));
+    for (const Atom* factor : term.factors | std::views::reverse) {
+      absl::StrAppend(&text, std::exchange(separator, "*"), atom_text(*factor, name));
     }
   }
   return text;

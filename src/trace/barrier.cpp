@@ -18,7 +18,7 @@ class Registry {
   /// False if the materializer is someone else's, as it is for copy-on-write.
   static bool arm(c10::StorageImpl& storage, Session& session) {
     Shard& shard = shard_of(storage);
-    const std::lock_guard lock(shard.mutex);
+    const absl::MutexLock lock(shard.mutex);
     if (!storage.has_materializer()) {
       storage.set_materializer(expose);
     } else if (std::ranges::find(shard.claims, &storage, &Claim::first) == shard.claims.end()) {
@@ -30,7 +30,7 @@ class Registry {
 
   static void disarm(c10::StorageImpl& storage, Session& session) {
     Shard& shard = shard_of(storage);
-    const std::lock_guard lock(shard.mutex);
+    const absl::MutexLock lock(shard.mutex);
     if (std::erase(shard.claims, Claim{&storage, &session}) == 0) return;
     if (std::ranges::find(shard.claims, &storage, &Claim::first) == shard.claims.end()) storage.clear_materializer();
   }
@@ -38,7 +38,7 @@ class Registry {
   static absl::InlinedVector<Session*, 2> disarm_all(c10::StorageImpl& storage) {
     absl::InlinedVector<Session*, 2> sessions;
     Shard& shard = shard_of(storage);
-    const std::lock_guard lock(shard.mutex);
+    const absl::MutexLock lock(shard.mutex);
     std::erase_if(shard.claims, [&](const Claim& claim) {
       if (claim.first == &storage) sessions.push_back(claim.second);
       return claim.first == &storage;

@@ -209,7 +209,7 @@ void Recording::check_write(const ops::Graph::Node& node) const {
     const ops::Tensor& operand = tape_.graph.tensors[id];
     if (operand.is_input_data != target.is_input_data || (!target.is_input_data && operand.home != target.home)) return;
     const Extent read = tape_.extent_of(operand);
-    if (!read.overlaps(written)) return;
+    if (!read.overlaps(written) && &operand != &target) return;  // To eager, even an empty tensor overlaps itself.
     const bool is_same = read.begin == written.begin && operand.dtype == target.dtype &&
                          std::ranges::equal(operand.sizes, target.sizes) &&
                          std::ranges::equal(operand.strides, target.strides);
@@ -224,6 +224,12 @@ void Recording::infer() {
   tape_.checks.clear();
   ops::infer(op_, {graph, node.first_argument, graph.tensors.data()}, graph.tensors, graph.storage_count, tape_.checks);
   node.result_count = static_cast<int32_t>(graph.tensors.size()) - node.first_result;
+  if (const ops::Tensor& view = graph.tensors.back(); op_.kinship == ops::Kinship::Reinterprets && view.is_input_data) {
+    // Compiled code counts offsets from the input's first element.
+    const ops::Tensor& input = graph.tensors[graph.inputs[view.home]];
+    ops::require(input.offset.hint() * bytes_of(input.dtype) % bytes_of(view.dtype) == 0,
+                 "the input starts in the middle of one of the new elements");
+  }
 
   int64_t elements = 0;
   for (const ops::Tensor& result : std::span(graph.tensors).subspan(node.first_result)) {
@@ -260,6 +266,10 @@ const char* Recording::commit() {
 }
 
 at::Tensor Recording::make_view(const Layout& layout, TapePlace place) const {
+  if (op_.kinship == ops::Kinship::Reinterprets && c10::InferenceMode::is_enabled()) {
+    return at::Tensor(
+        c10::make_intrusive<PendingTensor>(first_->unsafeGetTensorImpl()->unsafe_storage(), layout, place));
+  }
   at::Tensor view(c10::make_intrusive<PendingTensor>(*first_->unsafeGetTensorImpl(), layout, place));
   return first_->is_inference() ? view : relate_to_base(std::move(view), *first_, op_.kinship);
 }

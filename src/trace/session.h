@@ -12,8 +12,6 @@
 
 #include <absl/synchronization/mutex.h>
 
-#include <mutex>
-
 #include "trace/barrier.h"
 #include "trace/function.h"
 #include "trace/tape.h"
