@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <ranges>
 
 #include "ir/rewrite.h"
 #include "schedule/loop_order.h"
@@ -43,10 +44,11 @@ class NestBuilder {
 
   Launch build(const FusedKernel& fused) && {
     is_update_ = fused.is_update;
+    const auto last_first = fused.stores | std::views::reverse;
     std::vector<Task> tasks;
     for (const NodeId store : fused.stores) {
       const auto leads = [&](NodeId other) { return other == store || run_in_step(store, other); };
-      tasks.push_back({store, order_loops(dag_, *std::find_if(fused.stores.rbegin(), fused.stores.rend(), leads))});
+      tasks.push_back({store, order_loops(dag_, *std::ranges::find_if(last_first, leads))});
       next_variable_ = std::max<int>(next_variable_, std::bit_width(dag_[store].mentioned));
       may_share_ &= dag_[store].data_offset() == kNoNode;  // Of equal indices, the last must win.
     }

@@ -55,6 +55,13 @@ bool fits_in(const Tensor& reals, at::ScalarType type) {
   return type == at::kBool || x.gt(type == at::kByte ? -1 : -end).logical_and(x.lt(end)).all().item<bool>();
 }
 
+bool repeats_elements(const Tensor& tensor) {
+  for (int64_t axis = 0; axis < tensor.dim(); ++axis) {
+    if (tensor.stride(axis) == 0 && tensor.size(axis) > 1) return true;
+  }
+  return false;
+}
+
 /// Whether eager's result would depend on the order in which it visits elements.
 bool is_racy(const Tensor& target, const Tensor& source) {
   if (key_of(target) != key_of(source)) return false;
@@ -320,9 +327,8 @@ bool Bounds::can_write(const Statement& statement) const {
   const Tensor& target = frame_[statement.subject().id];
   if (target.is_floating_point() && reinterpreted_.contains(key_of(target))) return false;
   const bool is_pointwise = !statement.functional.empty() || statement.op == "copy_";
-  const bool repeats_elements = std::ranges::count(target.strides(), 0) > 0;
   // Eager rejects a pointwise write to repeated elements, and one that overlaps a dense operand in part.
-  if (repeats_elements && !is_pointwise && statement.op != "fill_.Scalar") return false;
+  if (repeats_elements(target) && !is_pointwise && statement.op != "fill_.Scalar") return false;
   bool is_safe = true;
   for_each_operand(statement, [&](const Value& operand) {
     const Tensor& source = frame_[operand.id];
@@ -373,7 +379,10 @@ void Bounds::assign(const Tensor& tensor, const Tensor& bound, at::ScalarType so
   Tensor& shadow = shadows_[key_of(tensor)];
   const auto elements = static_cast<int64_t>(tensor.storage().nbytes() / tensor.element_size());
   if (!shadow.defined()) shadow = at::zeros({elements}, at::kDouble);
-  of(tensor).copy_(source == tensor.scalar_type() ? bound : after_rounding(bound, wide(tensor), tensor.scalar_type()));
+  const Tensor stored =
+      source == tensor.scalar_type() ? bound : after_rounding(bound, wide(tensor), tensor.scalar_type());
+  // Of the writes to repeated elements that get here, eager allows only a copy to the same place, which does nothing.
+  if (!repeats_elements(tensor)) of(tensor).copy_(stored);
 }
 
 void Bounds::record(const Statement& statement, const Tensors& results) {

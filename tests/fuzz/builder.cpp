@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <set>
 
 #include "inputs.h"
@@ -119,13 +120,13 @@ std::optional<Value> Builder::find(const Filter& filter) {
   std::optional<Value> best;
   double best_score = HUGE_VAL;
   double weight = 1;
-  for (auto entry = values_.rbegin(); entry != values_.rend(); ++entry) {
-    if (!filter(entry->second)) continue;
-    const double score = -std::log(Random(mix(draw, entry->first)).unit()) / weight;
+  for (const auto& [id, value] : values_ | std::views::reverse) {
+    if (!filter(value)) continue;
+    const double score = -std::log(Random(mix(draw, id)).unit()) / weight;
     weight *= decay;
     if (score >= best_score) continue;
     best_score = score;
-    best = entry->second;
+    best = value;
   }
   return best;
 }

@@ -61,7 +61,7 @@ class Builder : public Random {
   Value of_rank(int64_t rank, Dtype dtype);
   Value shaped(const Ints& sizes, Dtype dtype);
   /// It broadcasts with `x`, or, if `fits_in`, to `x`.
-  Value partner(const Value& x, bool fits_in, std::optional<Dtype> dtype = {});
+  Value partner(const Value& x, bool fits_in, std::optional<Dtype> wanted = {});
   /// Its elements are in [least, end).
   Value indices(const Ints& sizes, int64_t least, int64_t end, Dtype dtype = Dtype::I64);
   Value distinct_indices(int64_t count, int64_t end);

@@ -105,7 +105,7 @@ void report(const Program& program, Fault fault, Runner run) {
     fault = *found;
     return true;
   });
-  std::cout << "\n// Seed " << program.seed << ": " << fault.kind << ". " << fault.detail << std::endl;
+  std::cout << "\n// Seed " << program.seed << ": " << fault.kind << ". " << fault.detail << '\n' << std::flush;
   try {
     print(std::cout, small, scripts_of(small));
   } catch (const std::exception& error) {

@@ -72,7 +72,7 @@ void normalize(Builder& b) {
   switch (b.below(7)) {
     case 0: b.call("rms_norm", Normalized, {x, row, affine(row), epsilon}); break;
     case 1: {
-      const int64_t groups = b.pick<int64_t>({1, x.size(1) % 2 == 0 ? 2 : 1, x.size(1)});
+      const auto groups = b.pick<int64_t>({1, x.size(1) % 2 == 0 ? 2 : 1, x.size(1)});
       require(groups > 0);
       b.call("group_norm", Normalized, {x, groups, affine(channels), affine(channels), epsilon});
       break;

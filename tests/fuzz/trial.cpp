@@ -300,6 +300,7 @@ std::optional<Fault> failed_compile(const Compiled<Body>& fast) {
 }
 
 class SilentWarnings final : public c10::WarningHandler {
+ public:
   void process(const c10::Warning& /*warning*/) override {}
 };
 
