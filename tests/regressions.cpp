@@ -1,0 +1,63 @@
+// Faults that the fuzzer found, each cut down to its cause.
+#include <ATen/ATen.h>
+#include <ATen/Parallel.h>
+#include <c10/core/InferenceMode.h>
+
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+
+#include "support/subject.h"
+
+namespace wick::test {
+namespace {
+
+using at::Tensor;
+using Program = std::function<Tensor(const Tensor&)>;
+
+TEST_CASE("under InferenceMode, a view as another dtype is an inference tensor", "[regressions]") {
+  const Tensor x = at::ones({3});
+  const int64_t version = x._version();
+  const c10::InferenceMode inference;
+  const auto fast = compile(Program([](const Tensor& t) { return t.view(at::kByte).mul_(2); }));
+  CHECK(fast(x).is_inference());
+  CHECK(x._version() == version);
+}
+
+TEST_CASE("a view as a wider dtype may be whole only with the argument's own offset", "[regressions]") {
+  const auto fast = compile(Program([](const Tensor& x) { return x.slice(0, 1, -1).view(at::kLong) + 1; }));
+  const Tensor x = at::arange(7, at::kInt).slice(0, 3);
+  CHECK(fast(x).equal(fast.original(x)));
+  CHECK(fast.explain().notes.empty());
+}
+
+TEST_CASE("an empty tensor is not its own source in an indexed write", "[regressions]") {
+  const auto fast = compile(Program([](const Tensor& positions) {
+    const Tensor x = at::zeros({2, 0});
+    return x.index_copy_(0, positions, x);
+  }));
+  CHECK_THROWS_AS(fast(at::arange(2)), c10::Error);
+}
+
+TEST_CASE("floor division of half tensors rounds after each step", "[regressions]") {
+  const at::ScalarType type = GENERATE(at::kHalf, at::kBFloat16);
+  const Tensor divisors = at::linspace(0.001, 0.02, 67).to(type);
+  const auto fast = compile(Program([&](const Tensor& x) { return at::floor_divide(x, divisors); }));
+  const Tensor x = at::arange(-9, 10, type).unsqueeze(1);
+  CHECK(fast(x).equal(fast.original(x)));
+}
+
+TEST_CASE("a value that is held while it overwrites its own operand is stored in the same kernel", "[regressions]") {
+  const int threads_before = at::get_num_threads();
+  at::set_num_threads(3);
+  const auto fast = compile(Program([](const Tensor& x) {
+    Tensor doubled = x * 2;
+    x.copy_(doubled);
+    return doubled;
+  }));
+  CHECK_THAT(fast, MatchesEagerOn(at::randn({301, 517})));
+  CHECK(fast.launches_per_call(1));
+  at::set_num_threads(threads_before);
+}
+
+}  // namespace
+}  // namespace wick::test
