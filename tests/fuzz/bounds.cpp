@@ -188,7 +188,11 @@ class Derivation {
 
   [[nodiscard]] Tensor function() const {
     // Eager flushes some results below the least normal number.
-    const Tensor own = rounding() + kUlps * computed_.epsilon * magnitude_ + computed_.least;
+    Tensor own = rounding() + kUlps * computed_.epsilon * magnitude_ + computed_.least;
+    if (has_any(result_.isinf())) {  // Its vector cosh overflows a little early.
+      const Tensor exact = evaluate([](const Operand& x, int) { return x.value; });
+      own.masked_fill_(result_.isinf().logical_and((exact.abs() / 2).lt(stored_.most)), kUnknown);
+    }
     return inherited() + own + unknown_near_zero() + unknown_where([](const Operand& x) { return x.bound.gt(0.25); });
   }
 
