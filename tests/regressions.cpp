@@ -23,6 +23,15 @@ TEST_CASE("under InferenceMode, a view as another dtype is an inference tensor",
   CHECK(x._version() == version);
 }
 
+TEST_CASE("outside InferenceMode, a view as another dtype is not an inference tensor", "[regressions]") {
+  const Tensor x = [] {
+    const c10::InferenceMode inference;
+    return at::ones({3});
+  }();
+  const auto fast = compile(Program([](const Tensor& t) { return t.view(at::kInt); }));
+  CHECK_FALSE(fast(x).is_inference());
+}
+
 TEST_CASE("a view as a wider dtype may be whole only with the argument's own offset", "[regressions]") {
   const auto fast = compile(Program([](const Tensor& x) { return x.slice(0, 1, -1).view(at::kLong) + 1; }));
   const Tensor x = at::arange(7, at::kInt).slice(0, 3);
