@@ -131,7 +131,9 @@ void upsample(Builder& b) {
   if (x.rank() == 4 && b.percent(60)) {
     b.call("upsample_bilinear2d", Interpolated, {x, sizes, b.percent(50)});
   } else {
-    b.move(x.rank() == 3 ? "upsample_nearest1d" : "upsample_nearest2d", {x, sizes});
+    // Eager may pick other neighbours in f64, where the bounds are, unless the scale is exact.
+    const bool doubles = sizes == per_spatial_axis(x, [](int64_t size) { return 2 * size; });
+    b.call(x.rank() == 3 ? "upsample_nearest1d" : "upsample_nearest2d", doubles ? Moved : Stepwise, {x, sizes});
   }
 }
 
