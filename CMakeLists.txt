@@ -52,7 +52,7 @@ if(WICK_BUILD_EXAMPLES OR WICK_BUILD_TESTS)  # The tests run the examples.
   add_subdirectory(examples)
 endif()
 if(WICK_BUILD_BENCHMARKS)
-  wick_add_subdirectory_if_present(bench)
+  add_subdirectory(bench)
 endif()
 if(WICK_BUILD_TESTS)
   add_subdirectory(tests)

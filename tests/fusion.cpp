@@ -87,6 +87,16 @@ TEST_CASE("large kernels give the same results on several threads", "[fusion]") 
   at::set_num_threads(threads_before);
 }
 
+TEST_CASE("values stay right past a piece of a loop that is empty", "[fusion]") {
+  const auto fast = compile([](const Tensor& x, int64_t above) {
+    Tensor y = at::constant_pad_nd(x, {0, 0, above, 0}, 0.5);
+    for (int term = 0; term < 24; ++term) y = y * (1 + 0.01 * term) + 0.125 * term;  // More numbers than registers.
+    return y;
+  });
+  for (const int64_t above : {3, 4, 0}) CHECK_THAT(fast, MatchesEagerOn(at::randn({5, 40}), above));
+  CHECK(fast.stats().compiles == 2);
+}
+
 TEST_CASE("equal steps share their machine code", "[fusion]") {
   const auto code_for = [](int steps) {
     const auto fast = wick::compile([=](Tensor x) {

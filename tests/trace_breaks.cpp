@@ -53,6 +53,16 @@ TEST_CASE("each way to the data is one break, and tracing resumes after it", "[t
          plain.set_data(y);
          return plain.const_data_ptr<float>()[1];
        }},
+      {"set_data on another thread",
+       [](const Tensor& y) {
+         return std::async(std::launch::async,
+                           [&] {
+                             const Tensor plain = at::zeros({1});
+                             plain.set_data(y);
+                             return plain.const_data_ptr<float>()[1];
+                           })
+             .get();
+       }},
       {"std::thread",
        [](const Tensor& y) { return std::async(std::launch::async, [&] { return y.sum().item<float>(); }).get(); }},
       {"at::launch",
@@ -138,6 +148,20 @@ TEST_CASE("gradients are eager's, with one warning that names the fix", "[trace]
   CHECK_THAT(log.lines()[0], ContainsSubstring("InferenceMode"));
 }
 
+TEST_CASE("writes through a view that autograd refuses are refused", "[trace]") {
+  const Tensor weight = at::randn({3}).requires_grad_();
+  const auto made_without_grad = [](const Tensor& base) {
+    const c10::NoGradGuard no_grad;
+    return base[0];
+  };
+  CHECK_THROWS_WITH(
+      wick::compile(Unary([&](const Tensor& x) { return made_without_grad(x + 1).add_(weight); }))(at::randn({2, 3})),
+      ContainsSubstring("no_grad"));
+  CHECK_THROWS_WITH(
+      wick::compile(Unary([&](const Tensor& x) { return (x + 1).unbind(0)[0].add_(weight); }))(at::randn({2, 3})),
+      ContainsSubstring("multiple views"));
+}
+
 TEST_CASE("fullgraph throws at a break or a fallback, but not in wick::eager", "[trace]") {
   const auto run = [](const Unary& f) {
     return wick::compile(f, {.name = "strict", .fullgraph = true})(at::randn({4}));
@@ -181,12 +205,12 @@ TEST_CASE("a repeated break is one row and one log line for each site", "[trace]
 
 TEST_CASE("a long loop around item() reuses its graphs", "[trace]") {
   const auto fast = compile([](Tensor x) {
-    for (int step = 0; step < 3000; ++step) x = x * 0.5 + (x.abs().amax().item<float>() > 1 ? 0.25 : 1.5);
+    for (int step = 0; step < 10'000; ++step) x = x * 0.5 + (x.abs().amax().item<float>() > 1 ? 0.25 : 1.5);
     return x;
   });
   CHECK_THAT(fast, MatchesEagerOn(at::randn({4})));
   CHECK(fast.stats().compiles == 3);
-  CHECK(fast.stats().compiled_ops == 4 * 3000);
+  CHECK(fast.stats().compiled_ops == 4 * 10'000);
 }
 
 TEST_CASE("invalid operands throw eager's own error at their call", "[trace]") {

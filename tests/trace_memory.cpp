@@ -1,5 +1,6 @@
 // Views, writes and the read barrier: deferred work must see the data that eager would have seen.
 #include <ATen/ATen.h>
+#include <c10/core/GradMode.h>
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
@@ -47,6 +48,19 @@ TEST_CASE("a write through a raw pointer comes after the reads before it", "[tra
         return Tensors{before, x * 2};
       },
       [](const Tensor& x) {
+        Tensor before = x;
+        for (int step = 0; step < 200; ++step) before = before.maximum(x) * 1;  // Slow enough to compile for a race.
+        const std::jthread first([&] { x.data_ptr<float>()[0] = 10; });
+        const std::jthread second([&] { x.data_ptr<float>()[1] = 10; });
+        return Tensors{before};
+      },
+      [](const Tensor& x) {
+        const Tensor before = x * 2;
+        const Tensor lazy = at::_lazy_clone(x);
+        x.data_ptr<float>()[0] = 10;
+        return Tensors{before, lazy};
+      },
+      [](const Tensor& x) {
         auto* data = eager([&] { return x.data_ptr<float>(); });
         const Tensor before = x * 2;
         data[0] = 10;
@@ -71,6 +85,37 @@ TEST_CASE("borrowed memory is read as it was at the time of the operator", "[tra
   CHECK_THAT(fast, MatchesEagerOn(at::rand({size})));
   CHECK(fast.stats().graph_breaks == 0);
   CHECK(fast.stats().graph_runs == (size == kSmall ? 1 : 3));
+}
+
+TEST_CASE("borrowed memory is released when eager releases it", "[trace]") {
+  const auto fast = compile([](const Tensor& x) {
+    const c10::NoGradGuard no_grad;
+    std::vector<float> local(4, 1);
+    const Tensor y =
+        x + at::from_blob(local.data(), {4}, [&](void*) { local[0] = at::full({}, 7.0).item<float>(); }).view({2, 2});
+    const Tensor z = at::from_blob(local.data(), {2, 2}).requires_grad_() * local[0];
+    local.assign(4, 0);
+    return y + z;
+  });
+  CHECK_THAT(fast, MatchesEagerOn(at::rand({2, 2})));
+}
+
+TEST_CASE("an operator that writes without saying so comes after earlier reads", "[trace]") {
+  const auto fast = compile([](const Tensor& x, const Tensor& mean, const Tensor& variance) {
+    const Tensor before = mean.clone();
+    return Tensors{before, at::batch_norm(x, {}, {}, mean, variance, true, 0.1, 1e-5, false)};
+  });
+  CHECK_THAT(fast, MatchesEagerOn(at::rand({4, 3}), at::zeros({3}), at::ones({3})));
+}
+
+TEST_CASE("the tape does not hoard the results of declined operators", "[trace]") {
+  const auto fast = wick::compile([](Tensor x) {
+    for (int step = 0; step < 24; ++step) x = x + at::rand({1 << 20});
+    return x;
+  });
+  fast(at::zeros({1 << 20}));
+  CHECK(fast.stats().graph_runs >= 2);
+  CHECK(fast.stats().graph_breaks == 0);
 }
 
 TEST_CASE("copy-on-write works around a compiled call", "[trace]") {
@@ -155,6 +200,7 @@ TEST_CASE("writes that eager refuses are refused", "[trace]") {
   }();
   CHECK_THROWS_WITH(run([](const Tensor& a) { return Tensors{a.add_(1)}; }, frozen),
                     Catch::Matchers::ContainsSubstring("inference tensor"));
+  CHECK(run([](const Tensor& a) { return Tensors{a.detach().unsqueeze_(0)}; }, frozen)[0].dim() == 2);
 }
 
 TEST_CASE("operators that change a pending tensor's metadata work", "[trace]") {

@@ -68,12 +68,13 @@ class WindowedRefiner {
     const auto width = grid[1].item<int64_t>();
     const at::Tensor mask = shifted_window_mask(height + padding_for(height), width + padding_for(width));
     at::Tensor x = tokens.view({tokens.size(0), height, width, kChannels});
-    for (int step = 0; step < kSteps; ++step) x = refine(x + attend(at::layer_norm(x, {kChannels}), mask));
+    for (int step = 0; step < kSteps; ++step) x = refine(x + kRate * attend(at::layer_norm(x, {kChannels}), mask));
     return x;
   }
 
  private:
   static constexpr int64_t kRadius = 2;
+  static constexpr double kRate = 1.0 / kSteps;  // With whole steps, random weights would magnify every rounding.
 
   [[nodiscard]] at::Tensor attend(const at::Tensor& x, const at::Tensor& mask) const {
     const int64_t height = x.size(1);
@@ -86,7 +87,7 @@ class WindowedRefiner {
   }
 
   [[nodiscard]] at::Tensor refine(const at::Tensor& x) const {
-    return x + update_(sampler_(x.tanh(), x.mean(-1).sigmoid() * kChannels, kRadius));
+    return x + kRate * update_(sampler_(x.tanh(), x.mean(-1).sigmoid() * kChannels, kRadius));
   }
 
   Sampler sampler_;

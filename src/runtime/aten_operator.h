@@ -13,6 +13,10 @@ struct AtenOperator : ops::Operator {
   AtenOperator(ops::Operator rule, c10::OperatorHandle aten)
       : ops::Operator(std::move(rule)), handle(std::move(aten)) {}
 
+  [[nodiscard]] bool returns_list() const {
+    return handle.schema().returns()[0].type()->kind() == c10::TypeKind::ListType;
+  }
+
   c10::OperatorHandle handle;
   std::bitset<32> flags;  // The integer arguments that belong to the structure: axes and enumerators.
 };

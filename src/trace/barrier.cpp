@@ -35,15 +35,13 @@ class Registry {
     if (std::ranges::find(shard.claims, &storage, &Claim::first) == shard.claims.end()) storage.clear_materializer();
   }
 
-  static absl::InlinedVector<Session*, 2> disarm_all(c10::StorageImpl& storage) {
+  static absl::InlinedVector<Session*, 2> claimants(c10::StorageImpl& storage) {
     absl::InlinedVector<Session*, 2> sessions;
     Shard& shard = shard_of(storage);
     const absl::MutexLock lock(shard.mutex);
-    std::erase_if(shard.claims, [&](const Claim& claim) {
+    for (const Claim& claim : shard.claims) {
       if (claim.first == &storage) sessions.push_back(claim.second);
-      return claim.first == &storage;
-    });
-    if (!sessions.empty()) storage.clear_materializer();
+    }
     return sessions;
   }
 
@@ -64,7 +62,7 @@ class Registry {
 
 void expose(c10::StorageImpl* storage) {
   std::exception_ptr error;
-  for (Session* session : Registry::disarm_all(*storage)) {
+  for (Session* session : Registry::claimants(*storage)) {
     try {
       session->expose(*storage);
     } catch (...) {

@@ -2,6 +2,7 @@
 
 #include <ATen/core/Tensor.h>
 
+#include "trace/hook.h"
 #include "trace/pending.h"
 
 namespace wick::detail {
@@ -10,6 +11,7 @@ const char* check_autograd(const c10::TensorImpl& tensor) {
   if (tensor.autograd_meta() == nullptr || c10::InferenceMode::is_enabled()) return nullptr;
   if (c10::GradMode::is_enabled() && tensor.requires_grad()) return kNeedsAutograd;
   const at::TensorBase self(c10::intrusive_ptr<c10::TensorImpl>::reclaim_copy(const_cast<c10::TensorImpl*>(&tensor)));
+  const c10::impl::ExcludeDispatchKeyGuard untraced(kHookKey);  // For a view, this may run operators.
   return tensor._fw_grad(0, self).defined() ? "an operand has a forward gradient" : nullptr;
 }
 

@@ -8,6 +8,9 @@ namespace wick::detail {
 
 inline constexpr const char* kNeedsAutograd = "grad mode is on and an operand requires grad";
 
+/// For an operator that writes nothing and is better run than recorded. It counts as no fallback.
+inline constexpr const char* kRunsAtOnce = "it runs at once";
+
 /// The thread's modes.
 inline const char* check_modes() {
   using c10::DispatchKey;

@@ -44,9 +44,13 @@ void interrupt(Session& session, const c10::FunctionSchema& schema, const Tensor
     }
     return;
   }
-  // A custom operator may write to anything, whatever its schema says.
-  if (needs_data || !is_aten || schema.is_mutable()) session.flush();
-  if (reason == nullptr) return;
+  if (reason == kRunsAtOnce) return;
+  // Schemas cannot be trusted: batch_norm writes its statistics without saying so, and a custom operator may do
+  // anything.
+  const auto is_being_read = [&](const at::Tensor& tensor) {
+    return session.tape.has_pending_reads(*storage_of(tensor));
+  };
+  if (needs_data || !is_aten || schema.is_mutable() || std::ranges::any_of(operands, is_being_read)) session.flush();
   if (reason == kNeedsAutograd) {
     session.function().journal().warn_once(
         "grad mode is on and tensors require grad, so their operators are not compiled. For inference, make the call "
@@ -73,7 +77,7 @@ Unguarded::~Unguarded() {
   if (disarmed_.empty()) return;
   const absl::MutexLock lock(session_.mutex);
   for (const c10::Storage& storage : disarmed_) {
-    // The operator may have made it copy-on-write. Its data is then safe where it is, but later reads need a copy.
+    // The operator may have made it copy-on-write. Later reads then need a copy.
     if (!session_.barrier.rearm(*storage.unsafeGetStorageImpl()))
       session_.tape.stop_deferring(*storage.unsafeGetStorageImpl());
   }

@@ -21,8 +21,7 @@ class Unguarded {
   absl::InlinedVector<c10::Storage, 4> disarmed_;
 };
 
-/// Computes the operands, runs the operator untraced, and reports it. With no `reason` it is no fallback, but an
-/// operator that is better run at once.
+/// Computes the operands, runs the operator untraced, and reports the reason.
 void fall_back(const c10::OperatorHandle& op, torch::jit::Stack& stack, const char* reason);
 
 }  // namespace wick::detail

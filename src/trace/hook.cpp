@@ -19,8 +19,6 @@ using c10::DispatchKey;
 
 // These have kernels of their own, but look at no data.
 constexpr std::array kMetadataQueries{"is_same_size", "is_coalesced", "dense_dim", "sparse_dim"};
-// This composite is all that the dispatcher sees of set_data(), after which a plain tensor shares the storage.
-constexpr std::string_view kSetData = "_has_compatible_shallow_copy_type";
 
 void decline(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   fall_back(op, *stack, "wick has no rule for it");
@@ -31,6 +29,12 @@ void expose_before_lazy_clone(const c10::OperatorHandle& op, c10::DispatchKeySet
   c10::StorageImpl* storage = stack->back().toTensor().has_storage() ? storage_of(stack->back().toTensor()) : nullptr;
   if (storage != nullptr) expose(storage);
   op.redispatchBoxed(keys & c10::DispatchKeySet(c10::DispatchKeySet::FULL_AFTER, DispatchKey::BackendSelect), stack);
+}
+
+// This query is all that the dispatcher sees of set_data(), after which a plain tensor shares the storage.
+void compute_before_set_data(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  for (const c10::IValue& operand : torch::jit::last(*stack, 2)) operand.toTensor().has_storage();
+  op.callBoxedForDispatchKey(DispatchKey::CompositeImplicitAutograd, *stack);
 }
 
 bool is_flag(const c10::Argument& argument) {
@@ -67,6 +71,10 @@ class Installation {
         dispatcher_.registerFallback(kHookKey, c10::KernelFunction::makeFromBoxedFunction<decline>(), "wick"));
     add(find("_lazy_clone"), c10::KernelFunction::makeFromBoxedFunction<expose_before_lazy_clone>(),
         DispatchKey::BackendSelect);
+    for (const DispatchKey key : {DispatchKey::AutogradCPU, DispatchKey::BackendSelect}) {
+      add(find("_has_compatible_shallow_copy_type"),
+          c10::KernelFunction::makeFromBoxedFunction<compute_before_set_data>(), key);
+    }
     overloads_.clear();
   }
 
@@ -92,8 +100,7 @@ class Installation {
         const bool has_own_kernel = op.hasKernelForDispatchKey(DispatchKey::CPU) ||
                                     op.hasKernelForDispatchKey(DispatchKey::CompositeExplicitAutograd) ||
                                     op.hasKernelForDispatchKey(DispatchKey::CompositeExplicitAutogradNonFunctional);
-        if (op.hasKernelForDispatchKey(DispatchKey::CompositeImplicitAutograd) && !has_own_kernel && name != kSetData)
-          let_through(op);
+        if (op.hasKernelForDispatchKey(DispatchKey::CompositeImplicitAutograd) && !has_own_kernel) let_through(op);
       }
     }
   }

@@ -4,6 +4,7 @@
 
 #include <ATen/core/boxing/impl/boxing.h>
 
+#include "trace/eligibility.h"
 #include "trace/fallback.h"
 #include "trace/recording.h"
 
@@ -26,20 +27,19 @@ bool is_arithmetic(const AtenOperator& op) {
 
 class BoxedKernel final : public c10::OperatorKernel {
  public:
-  explicit BoxedKernel(const AtenOperator& op)
-      : op_(op), returns_list_(op.handle.schema().returns()[0].type()->kind() == c10::TypeKind::ListType) {}
+  explicit BoxedKernel(const AtenOperator& op) : op_(op) {}
 
   void operator()(const c10::OperatorHandle& handle, c10::DispatchKeySet /*keys*/, torch::jit::Stack* stack) const {
     const auto arguments = torch::jit::last(*stack, op_.argument_names.size());
     Session* session = Session::current();
     const auto is_scalar = [](const c10::IValue& value) { return is_known_scalar_or_other(value); };
-    const char* reason = nullptr;
+    const char* reason = kRunsAtOnce;
     if (session != nullptr && !(is_arithmetic(op_) && std::ranges::all_of(arguments, is_scalar))) {
       c10::SmallVector<Tensor, 3> results;
       reason = record(*session, arguments, results);
       if (reason == nullptr) {
         torch::jit::drop(*stack, arguments.size());
-        if (returns_list_) {
+        if (op_.returns_list()) {
           stack->emplace_back(c10::List<Tensor>(c10::ArrayRef<Tensor>(results)));
         } else {
           std::ranges::move(results, std::back_inserter(*stack));
@@ -66,7 +66,6 @@ class BoxedKernel final : public c10::OperatorKernel {
   }
 
   const AtenOperator& op_;
-  bool returns_list_;
 };
 
 /// `Self` is const Tensor& for an operator that returns a new tensor, and Tensor& for one that works in place.
@@ -79,7 +78,7 @@ class UnboxedKernel final : public c10::OperatorKernel {
 
   std::conditional_t<kIsInPlace, Tensor&, Tensor> operator()(Self self, Args... args) const {
     Session* session = Session::current();
-    const char* reason = nullptr;
+    const char* reason = kRunsAtOnce;
     if (session != nullptr &&
         !(is_known_scalar(self) && is_arithmetic(op_) && (is_known_scalar_or_other(args) && ...))) {
       Recording recording(*session, op_, kIsInPlace ? &self : nullptr);

@@ -34,7 +34,7 @@ bool has_distinct_elements(const Layout& layout) {
   for (int axis = 0; axis < layout.rank(); ++axis) {
     if (layout.sizes[axis] > 1) order.push_back(axis);
   }
-  std::sort(order.begin(), order.end(), [&](int a, int b) { return layout.strides[a] < layout.strides[b]; });
+  std::ranges::sort(order, {}, [&](int axis) { return layout.strides[axis].hint(); });
   Size reach = 0;
   for (const int axis : order) {
     if (layout.strides[axis] <= reach) return false;
@@ -182,6 +182,10 @@ ops::TensorId Recording::add_input(const at::Tensor& tensor) {
   if (refusal_ != nullptr) return ops::kNoTensor;
   ops::Tensor layout = layout_of(impl);
   const auto [can_defer, origin] = session_.barrier.watch(tensor);
+  if (!can_defer && op_.effect == ops::Effect::View) {  // The tape must not delay the release of borrowed memory.
+    refusal_ = kRunsAtOnce;
+    return ops::kNoTensor;
+  }
   if (can_defer || !reads_ || writes_input_ || layout.is_empty())
     return tape_.add_input(impl.unsafe_storage(), layout, can_defer, origin);
 
@@ -236,6 +240,10 @@ void Recording::infer() {
     elements = (result.numel() * bytes_of(result.dtype)).hint() / bytes_of(result.dtype);  // Throws if that overflows.
   }
   if (op_.effect == ops::Effect::Write) check_write(node);
+  if (op_.kinship == ops::Kinship::SharesVersion) {  // Eager gives such a tensor a version counter after all.
+    ops::require(!first_->is_inference() || c10::InferenceMode::is_enabled(),
+                 "it detaches an inference tensor outside InferenceMode");
+  }
   if (op_.effect == ops::Effect::ChangeView) {
     ops::require(can_change_view(*first_), "it changes the layout of a tensor that wick did not make");
   }
@@ -266,12 +274,12 @@ const char* Recording::commit() {
 }
 
 at::Tensor Recording::make_view(const Layout& layout, TapePlace place) const {
-  if (op_.kinship == ops::Kinship::Reinterprets && c10::InferenceMode::is_enabled()) {
+  if (op_.kinship == ops::Kinship::Reinterprets && (c10::InferenceMode::is_enabled() || first_->is_inference())) {
     return at::Tensor(
         c10::make_intrusive<PendingTensor>(first_->unsafeGetTensorImpl()->unsafe_storage(), layout, place));
   }
   at::Tensor view(c10::make_intrusive<PendingTensor>(*first_->unsafeGetTensorImpl(), layout, place));
-  return first_->is_inference() ? view : relate_to_base(std::move(view), *first_, op_.kinship);
+  return first_->is_inference() ? view : relate_to_base(std::move(view), *first_, op_.kinship, op_.returns_list());
 }
 
 at::Tensor Recording::make_result(int which) {

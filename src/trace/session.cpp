@@ -67,7 +67,7 @@ Session* Session::begin(Function& function, const void* stack_limit) {
   const absl::MutexLock lock(session->mutex);
   session->function_ = &function;
   session->stack_limit_ = stack_limit;
-  session->thread_ = &current_;
+  session->thread_ = std::this_thread::get_id();
   session->outer_ = current_;
   session->was_hook_on_ = is_hook_on();
   session->tally = {};
@@ -101,7 +101,7 @@ void Session::resume() {
   set_hook_on(true);
 }
 
-bool Session::is_own_thread() const { return thread_ == &current_; }
+bool Session::is_own_thread() const { return thread_ == std::this_thread::get_id(); }
 
 const CallSite* Session::call_site() const { return find_call_site(is_own_thread() ? stack_limit_ : nullptr); }
 
@@ -151,8 +151,10 @@ void Session::demand(PendingStorage& storage) {
 
 void Session::expose(c10::StorageImpl& storage) {
   const absl::MutexLock lock(mutex);
-  barrier.disarm(storage);
-  if (tape.stop_deferring(storage)) break_graph_from_any_thread(kPointerTaken);
+  // It stays armed until the readers have run, so that a second thread which asks for a pointer waits too.
+  const absl::Cleanup disarm = [&] { barrier.disarm(storage); };
+  tape.stop_deferring(storage);
+  if (tape.has_pending_reads(storage)) break_graph_from_any_thread(kPointerTaken);
 }
 
 }  // namespace wick::detail

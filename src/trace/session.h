@@ -12,6 +12,8 @@
 
 #include <absl/synchronization/mutex.h>
 
+#include <thread>
+
 #include "trace/barrier.h"
 #include "trace/function.h"
 #include "trace/tape.h"
@@ -62,7 +64,7 @@ class Session {
 
   Function* function_ = nullptr;
   const void* stack_limit_ = nullptr;
-  const void* thread_ = nullptr;
+  std::thread::id thread_;
   Session* outer_ = nullptr;
   bool was_hook_on_ = false;
   std::exception_ptr deferred_error_;

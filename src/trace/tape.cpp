@@ -5,6 +5,7 @@
 
 #include "ops/table.h"
 #include "trace/function.h"
+#include "trace/hook.h"
 
 namespace wick::detail {
 namespace {
@@ -49,6 +50,7 @@ ops::TensorId Tape::add_input(const c10::Storage& storage, const ops::Tensor& la
   tensor.home = static_cast<int32_t>(inputs_.size());
   inputs_.push_back({storage, std::exchange(last, tensor.home), can_defer});
   origins_.push_back(origin);
+  if (!origin.is_weight && origin.argument < 0) unexamined_bytes_ += storage.nbytes();
   graph.inputs.push_back(id);
   return id;
 }
@@ -77,15 +79,33 @@ Extent Tape::extent_of(const ops::Tensor& tensor) const {
   return {begin, tensor.is_empty() ? begin : begin + tensor.end_byte().hint() - offset};
 }
 
-bool Tape::stop_deferring(const c10::StorageImpl& storage) {
+int32_t Tape::last_input_on(const c10::StorageImpl& storage) const {
   const auto last = last_input_on_.find(&storage);
-  bool is_read = false;
-  for (int32_t number = last == last_input_on_.end() ? kNoInput : last->second; number != kNoInput;
-       number = inputs_[number].previous) {
-    inputs_[number].can_defer = false;
-    is_read |= inputs_[number].is_read;
+  return last == last_input_on_.end() ? kNoInput : last->second;
+}
+
+bool Tape::has_pending_reads(const c10::StorageImpl& storage) const {
+  for (int32_t number = last_input_on(storage); number != kNoInput; number = inputs_[number].previous) {
+    if (inputs_[number].is_read) return true;
   }
-  return is_read;
+  return false;
+}
+
+void Tape::stop_deferring(const c10::StorageImpl& storage) {
+  for (int32_t number = last_input_on(storage); number != kNoInput; number = inputs_[number].previous) {
+    inputs_[number].can_defer = false;
+  }
+}
+
+bool Tape::hoards_memory() {
+  unexamined_bytes_ = 0;
+  size_t hoarded = 0;
+  for (const auto& [storage, last] : last_input_on_) {
+    size_t references = 0;
+    for (int32_t number = last; number != kNoInput; number = inputs_[number].previous) ++references;
+    if (references > 0 && inputs_[last].storage.use_count() == references) hoarded += storage->nbytes();
+  }
+  return hoarded >= kMostHoardedBytes;
 }
 
 size_t Tape::checksum_of(const ops::Tensor& tensor) const {
@@ -140,8 +160,13 @@ void Tape::flush(Function& function, absl::FunctionRef<void(const c10::Storage&)
 void Tape::clear() {
   ++epoch_;
   has_work_ = false;
+  unexamined_bytes_ = 0;
   storages_.clear();
+  // Releasing borrowed memory runs the program's deleter, whose operators must not come back to this tape.
+  const bool was_hook_on = is_hook_on();
+  set_hook_on(false);
   inputs_.clear();
+  set_hook_on(was_hook_on);
   roll_back({});
   last_input_on_.erase(last_input_on_.begin(), last_input_on_.end());
   addresses_.clear();

@@ -40,8 +40,9 @@ class Tape {
   [[nodiscard]] uint64_t epoch() const { return epoch_; }
   /// Whether an operator that computes something has been recorded.
   [[nodiscard]] bool has_work() const { return has_work_; }
-  [[nodiscard]] bool is_full() const {
-    return graph.nodes.size() >= kMostNodes || graph.tensors.size() >= kMostTensors / 2;
+  bool is_full() {
+    return graph.nodes.size() >= kMostNodes || graph.tensors.size() >= kMostTensors / 2 ||
+           (unexamined_bytes_ >= kMostHoardedBytes / 2 && hoards_memory());
   }
   [[nodiscard]] Mark mark() const {
     return {graph.arguments.size(), graph.lists.size(), graph.argument_slots.size(), graph.tensors.size(),
@@ -69,8 +70,8 @@ class Tape {
   [[nodiscard]] char* data_of(const ops::Tensor& tensor) const;
   /// For a tensor without data, the addresses count from the start of its storage.
   [[nodiscard]] Extent extent_of(const ops::Tensor& tensor) const;
-  /// Stops deferring reads of a storage. Returns whether some are pending.
-  bool stop_deferring(const c10::StorageImpl& storage);
+  [[nodiscard]] bool has_pending_reads(const c10::StorageImpl& storage) const;
+  void stop_deferring(const c10::StorageImpl& storage);
 
   /// Runs the graph and empties the tape. `on_result` sees each storage that got data. If the graph throws, the results
   /// that are still held keep the error.
@@ -82,10 +83,14 @@ class Tape {
  private:
   static constexpr size_t kMostNodes = 4096;
   static constexpr size_t kMostTensors = 16384;
+  static constexpr size_t kMostHoardedBytes = 32 << 20;
 
   static PendingStorage& pending(const c10::Storage& storage) {
     return static_cast<PendingStorage&>(*storage.unsafeGetStorageImpl());
   }
+  [[nodiscard]] int32_t last_input_on(const c10::StorageImpl& storage) const;
+  /// Whether the tape alone keeps many bytes of inputs alive, which eager would have freed.
+  bool hoards_memory();
   void run(Function& function);
   [[nodiscard]] size_t checksum_of(const ops::Tensor& tensor) const;
   void check_inputs_unchanged() const;
@@ -93,6 +98,7 @@ class Tape {
 
   uint64_t epoch_ = 0;
   bool has_work_ = false;
+  size_t unexamined_bytes_ = 0;  // Of the inputs since hoards_memory() last looked.
   std::vector<Input> inputs_;
   std::vector<InputOrigin> origins_;
   absl::flat_hash_map<const c10::StorageImpl*, int32_t> last_input_on_;

@@ -9,25 +9,27 @@ namespace {
 
 bool tracks_versions() { return !c10::impl::tls_is_dispatch_key_excluded(c10::DispatchKey::ADInplaceOrView); }
 
-/// A later write through the view, of something that requires grad, must reach the base's history.
-void tell_autograd(const at::Tensor& view, const at::Tensor& base) {
+/// A later write through the view, of something that requires grad, must reach the base's history or be refused.
+void tell_autograd(const at::Tensor& view, const at::Tensor& base, bool is_one_of_several) {
   namespace autograd = torch::autograd;
   autograd::DifferentiableViewMeta* base_meta = autograd::impl::get_view_autograd_meta(base);
   const bool is_chained = base_meta != nullptr && base_meta->has_bw_view();
   autograd::ViewInfo info =
       is_chained ? base_meta->get_backward_view().chain(base, view) : autograd::ViewInfo(base, nullptr, nullptr);
+  using enum autograd::CreationMeta;
+  const auto creation = !c10::GradMode::is_enabled() ? NO_GRAD_MODE : (is_one_of_several ? MULTI_OUTPUT_NODE : DEFAULT);
   view.unsafeGetTensorImpl()->set_autograd_meta(std::make_unique<autograd::DifferentiableViewMeta>(
       view.unsafeGetTensorImpl(), std::move(info), std::nullopt, true,
-      is_chained ? base_meta->get_creation_meta() : autograd::CreationMeta::DEFAULT));
+      is_chained ? autograd::propagate_creation_meta(base_meta->get_creation_meta(), creation) : creation));
 }
 
 }  // namespace
 
-at::Tensor relate_to_base(at::Tensor view, const at::Tensor& base, ops::Kinship kinship) {
+at::Tensor relate_to_base(at::Tensor view, const at::Tensor& base, ops::Kinship kinship, bool is_one_of_several) {
   if (kinship == ops::Kinship::None || !tracks_versions()) {
     view.unsafeGetTensorImpl()->set_version_counter(c10::VariableVersion(0));
-  } else if (kinship == ops::Kinship::Tracked && c10::GradMode::is_enabled()) {
-    tell_autograd(view, base);
+  } else if (kinship == ops::Kinship::Tracked && !c10::InferenceMode::is_enabled()) {
+    tell_autograd(view, base, is_one_of_several);
   }
   return view;
 }

@@ -8,7 +8,7 @@
 namespace wick::detail {
 
 /// Finishes a view of a tensor that is not an inference tensor. It starts with its base's version counter.
-at::Tensor relate_to_base(at::Tensor view, const at::Tensor& base, ops::Kinship kinship);
+at::Tensor relate_to_base(at::Tensor view, const at::Tensor& base, ops::Kinship kinship, bool is_one_of_several);
 
 /// Bumps the version of a tensor that was written.
 void count_write(const at::Tensor& tensor);

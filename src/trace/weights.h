@@ -1,6 +1,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <c10/core/impl/COW.h>
 #include <wick/detail/call.h>
 
 namespace wick::detail {
@@ -18,9 +19,12 @@ class WeightSet {
 
   [[nodiscard]] WeightKind kind_of(const at::Tensor& tensor) const {
     const c10::TensorImpl& impl = *tensor.unsafeGetTensorImpl();
-    if (impl.autograd_meta() != nullptr && impl.requires_grad() && tensor.is_leaf()) return WeightKind::Parameter;
-    const auto found = storages_.find(impl.unsafe_storage().unsafeGetStorageImpl());
-    return found == storages_.end() ? WeightKind::None : found->second.second;
+    const c10::StorageImpl* storage = impl.unsafe_storage().unsafeGetStorageImpl();
+    if (const auto found = storages_.find(storage); found != storages_.end()) return found->second.second;
+    // Borrowed memory may be a local buffer, whatever its tensor requires.
+    const bool is_parameter = impl.autograd_meta() != nullptr && impl.requires_grad() && tensor.is_leaf() &&
+                              c10::impl::cow::has_simple_data_ptr(*storage);
+    return is_parameter ? WeightKind::Parameter : WeightKind::None;
   }
 
  private:

@@ -29,7 +29,7 @@ Size known_factors(const Term& term, VariableSet known) {
 
 }  // namespace
 
-IndexEmitter::IndexEmitter(Compiler& cc, const ir::Kernel& kernel, Gp arguments)
+IndexEmitter::IndexEmitter(Compiler& cc, const ir::Kernel& kernel, const Gp& arguments)
     : cc_(cc), kernel_(kernel), arguments_(arguments), scopes_(1) {}
 
 void IndexEmitter::open(const Atom* variable, const Gp& value) {
@@ -80,7 +80,7 @@ Gp IndexEmitter::to_register(const Mem& address) {
   return result;
 }
 
-Mem IndexEmitter::displace(Mem address, int64_t bytes) {
+Mem IndexEmitter::displace(const Mem& address, int64_t bytes) {
   if (isInt32(bytes) && isInt32(address.offset() + bytes)) return address.cloneAdjusted(bytes);
   return ptr(to_register(ptr(to_register(address), evaluate(bytes))));
 }

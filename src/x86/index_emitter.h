@@ -17,7 +17,7 @@ using asmjit::x86::Mem;
 
 class IndexEmitter {
  public:
-  IndexEmitter(Compiler& cc, const ir::Kernel& kernel, Gp arguments);
+  IndexEmitter(Compiler& cc, const ir::Kernel& kernel, const Gp& arguments);
 
   /// Gives a variable its value until close(). A variable that is open may be opened again.
   void open(const Atom* variable, const Gp& value);
@@ -28,7 +28,7 @@ class IndexEmitter {
   Gp evaluate(Size size);
   /// The address of a Load or a Store, without its data offset.
   Mem address(const ir::Instruction& access);
-  Mem displace(Mem address, int64_t bytes);
+  Mem displace(const Mem& address, int64_t bytes);
   Gp to_register(const Mem& address);
   Gp copy(const Gp& value);
   Gp smaller(const Gp& a, const Gp& b);

@@ -96,12 +96,20 @@ class KernelEmitter {
   void emit_loop(InstructionId loop) {
     const InstructionId end = kernel_.end_of(loop);
     for (InstructionId id = loop; id < end; ++id) indices_.prepare(at(id));
-    const Size extent = extent_of(as_atom(at(loop).index));
     const Bounds bounds = bounds_of(at(loop));
     if ((at(loop).immediate & ir::kVectorLoop) == 0) {
       repeat(bounds, 1, [&] { emit_body(loop, bounds.position); });
       return;
     }
+    // What is moved to the stack for this loop is there only if the loops around it run at all.
+    std::vector<std::pair<InstructionId, Lanes>> before;
+    for (const InstructionId id : liveness_.invariants(loop)) before.emplace_back(id, values_[id][0]);
+    emit_vector_loop(loop, bounds);
+    for (const auto& [id, lanes] : before) values_[id][0] = lanes;
+  }
+
+  void emit_vector_loop(InstructionId loop, const Bounds& bounds) {
+    const Size extent = extent_of(as_atom(at(loop).index));
     const int lanes = vectors_.lanes();
     const int strips = plan_registers(loop);
     const auto whole = [&](int count) { emit_strips(loop, whole_strips(loop, bounds.position, count)); };

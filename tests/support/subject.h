@@ -65,10 +65,9 @@ class MatchesEagerOn : public Catch::Matchers::MatcherGenericBase {
     return difference_.empty();
   }
 
- protected:
-  [[nodiscard]] std::string describe() const override { return "matches eager. " + difference_; }
-
  private:
+  // NOLINTNEXTLINE(misc-override-with-different-visibility): Catch2's two bases disagree on it
+  [[nodiscard]] std::string describe() const override { return "matches eager. " + difference_; }
   [[nodiscard]] Tensors outcome(const auto& function) const {
     Tensors originals;
     append_to(originals, args_);
