@@ -97,6 +97,20 @@ TEST_CASE("values stay right past a piece of a loop that is empty", "[fusion]") 
   CHECK(fast.stats().compiles == 2);
 }
 
+TEST_CASE("bytes that share a lane, and repeats that share a vector, come out right", "[fusion]") {
+  const auto bitwise = compile([](const Tensor& a, const Tensor& b) { return ~(a & b) ^ (a | b); });
+  const auto repeats = compile([](const Tensor& a) { return a.repeat_interleave(2, 1); });
+  for (const at::ScalarType dtype : {at::kBool, at::kByte, at::kChar}) {
+    for (const int64_t width : {64, 67, 34, 2}) {
+      const auto bytes = [&] { return (at::randint(0, 2, {3, width}) * at::randint(-128, 128, {3, width})).to(dtype); };
+      CHECK_THAT(bitwise, MatchesEagerOn(bytes(), bytes()));
+      CHECK_THAT(repeats, MatchesEagerOn(bytes()));
+    }
+  }
+  CHECK(bitwise.launches_per_call(1));
+  CHECK(repeats.launches_per_call(1));
+}
+
 TEST_CASE("equal steps share their machine code", "[fusion]") {
   const auto code_for = [](int steps) {
     const auto fast = wick::compile([=](Tensor x) {

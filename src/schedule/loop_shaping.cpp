@@ -5,6 +5,7 @@
 
 #include "ir/rewrite.h"
 #include "ir/value.h"
+#include "schedule/byte_packing.h"
 #include "schedule/group.h"
 #include "schedule/loop_order.h"
 #include "symbolic/bounds.h"
@@ -50,6 +51,7 @@ class Shaper {
     }
     while (has_variables() && merge_two_loops()) {
     }
+    if (has_variables() && stores_.size() == 1) lengthen_innermost_loop();
     for (NodeId& store : stores_) store = block_column_sums(store);
   }
 
@@ -173,6 +175,45 @@ class Shaper {
       }
     }
     return false;
+  }
+
+  /// Makes better use of the lanes in a kernel with one store.
+  void lengthen_innermost_loop() {
+    const NodeId store = stores_[0];
+    const Variables loops = loops_of(dag_[store]);
+    if (loops.empty()) return;
+    if (typical_extent(loops.back()) >= 8 * kBytesPerLane && can_pack_bytes(dag_, store, loops.back())) {
+      pack_whole_words(loops.back());
+    } else if (loops.size() > 1) {
+      fold_in_repeats(loops[loops.size() - 2], loops.back());
+    }
+  }
+
+  void pack_whole_words(const Atom* variable) {
+    const NodeId store = stores_[0];
+    const Size words = extent_of(variable) / kBytesPerLane;
+    stores_ = {pack_bytes(dag_, store, variable, new_variable(words))};
+    const Size left_over = extent_of(variable) % kBytesPerLane;
+    if (left_over.is(0)) return;
+    ir::Substitution substitution;
+    substitution.set(*variable, words * kBytesPerLane + new_variable(left_over));
+    stores_.push_back(ir::Rewriter(dag_, substitution)(store));
+  }
+
+  /// A loop that writes one value two or four times joins the loop around it, so that the stores are whole vectors.
+  void fold_in_repeats(const Atom* outer, const Atom* inner) {
+    const Node store = dag_[stores_[0]];
+    const Size repeats = extent_of(inner);
+    const Node& value = dag_[store.operands[0]];
+    if (!(repeats.is(2) || repeats.is(4)) || value.op != ir::Op::Load || (value.free & inner->variables) != 0 ||
+        store.data_offset() != ir::kNoNode || !walk_as_one({stores_[0]}, outer, inner)) {
+      return;
+    }
+    const Size both = new_variable(extent_of(outer) * repeats);
+    ir::Substitution substitution;
+    substitution.set(*outer, both / repeats);
+    substitution.set(*inner, both % repeats);
+    rewrite_all(substitution);
   }
 
   /// The variable of a simple f32 sum that runs down columns, so that its lanes are separate sums.
