@@ -39,10 +39,11 @@ void Group::bind(const Node& reduction, ir::Substitution& inside) {
   VariableSet taken = inside.image(reduction.free);
   const Variables bound = variables_in(reduction.domain);
   for (const Atom* variable : bound | std::views::reverse) {
-    const auto found = std::find_if(variables_.rbegin(), variables_.rend(), [&](const Atom* candidate) {
+    const auto newest_first = std::span(variables_) | std::views::reverse;
+    const auto found = std::ranges::find_if(newest_first, [&](const Atom* candidate) {
       return (candidate->variables & taken) == 0 && same(extent_of(candidate), extent_of(variable));
     });
-    const Atom* chosen = found != variables_.rend() ? *found : new_variable(extent_of(variable));
+    const Atom* chosen = found != newest_first.end() ? *found : new_variable(extent_of(variable));
     taken |= chosen->variables;
     inside.set(*variable, size_of(chosen));
   }

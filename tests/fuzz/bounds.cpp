@@ -189,6 +189,8 @@ class Derivation {
   [[nodiscard]] Tensor function() const {
     // Eager flushes some results below the least normal number.
     Tensor own = rounding() + kUlps * computed_.epsilon * magnitude_ + computed_.least;
+    // For the half dtypes its erf is a formula with an absolute error, so erf(1e-30) is 0 there. wick's is accurate.
+    if (statement_.op.starts_with("erf") && stored_.epsilon > computed_.epsilon) own += kUlps * computed_.epsilon;
     if (has_any(result_.isinf())) {  // Its vector cosh overflows a little early.
       const Tensor exact = evaluate([](const Operand& x, int) { return x.value; });
       own.masked_fill_(result_.isinf().logical_and((exact.abs() / 2).lt(stored_.most)), kUnknown);
