@@ -6,10 +6,13 @@
 
 namespace wick::detail {
 
-inline constexpr const char* kNeedsAutograd = "grad mode is on and an operand requires grad";
+// These are told apart by address, which only an array keeps the same in every file.
+// NOLINTBEGIN(modernize-avoid-c-arrays)
+inline constexpr char kNeedsAutograd[] = "grad mode is on and an operand requires grad";
 
 /// For an operator that writes nothing and is better run than recorded. It counts as no fallback.
-inline constexpr const char* kRunsAtOnce = "it runs at once";
+inline constexpr char kRunsAtOnce[] = "it runs at once";
+// NOLINTEND(modernize-avoid-c-arrays)
 
 /// The thread's modes.
 inline const char* check_modes() {

@@ -215,6 +215,9 @@ class Derivation {
   [[nodiscard]] Tensor sum() const {
     const Tensor terms = evaluate([](const Operand& x, int) { return finite_magnitude(x.value); });
     Tensor bound = terms * (summation_error() + stored_.epsilon) + rounding();
+    if (statement_.op == "linalg_vector_norm") {  // Eager uses one accumulator, so equal terms all round the same way.
+      bound += terms * (computed_.epsilon * operands_[0].value.numel() / std::max<int64_t>(result_.numel(), 1) / 4);
+    }
     if (worst_inherited() != 0) {
       bound += evaluate([](const Operand& x, int) { return finite_magnitude(x.value) + x.bound; }) - terms;
     }
