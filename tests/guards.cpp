@@ -23,11 +23,6 @@ using Binary = std::function<at::Tensor(const at::Tensor&, const at::Tensor&)>;
 using WithInteger = std::function<at::Tensor(const at::Tensor&, int64_t)>;
 using Shapes = std::initializer_list<std::vector<int64_t>>;
 
-struct Seeded {
-  Seeded() { at::manual_seed(1); }
-  c10::InferenceMode inference;
-};
-
 at::Tensor affine(const at::Tensor& x) { return x * 2 + 1; }
 
 /// Checks a call at each shape against eager, and returns the number of compiles so far.
@@ -43,14 +38,14 @@ bool has_note(const Report& report, std::string_view text) {
   return std::ranges::any_of(report.notes, [&](const Event& note) { return note.what.find(text) != text.npos; });
 }
 
-TEST_CASE_METHOD(Seeded, "sizes used as values follow each call", "[guards]") {
+TEST_CASE_METHOD(c10::InferenceMode, "sizes used as values follow each call", "[guards]") {
   const auto fast =
       compile<Unary>([](const at::Tensor& x) { return (x + at::arange(x.size(0)).unsqueeze(1)) / x.size(1); });
   CHECK(compiles_after(fast, {{3, 4}, {5, 6}, {17, 2}, {2, 67}, {3, 4}}) == 2);
   CHECK(fast.is_whole());
 }
 
-TEST_CASE_METHOD(Seeded, "host state follows each call", "[guards]") {
+TEST_CASE_METHOD(c10::InferenceMode, "host state follows each call", "[guards]") {
   double scale = 0.5;
   bool negates = false;
   int repeats = 1;
@@ -121,13 +116,13 @@ TEST_CASE("the next call uses replaced weights", "[guards]") {
   CHECK(fast.is_whole());
 }
 
-TEST_CASE_METHOD(Seeded, "two sizes that were equal may part", "[guards]") {
+TEST_CASE_METHOD(c10::InferenceMode, "two sizes that were equal may part", "[guards]") {
   const auto fast = compile<Unary>([](const at::Tensor& x) { return x - x.sum(0) * x.sum(1, true); });
   CHECK(compiles_after(fast, {{4, 4}, {5, 5}, {5, 9}, {9, 5}}) == 2);
   CHECK(fast.is_whole());
 }
 
-TEST_CASE_METHOD(Seeded, "padding to a multiple of four is right for each length", "[guards]") {
+TEST_CASE_METHOD(c10::InferenceMode, "padding to a multiple of four is right for each length", "[guards]") {
   const auto fast = compile<Unary>([](const at::Tensor& x) { return at::pad(x, {0, (4 - x.size(0) % 4) % 4}) + 1; });
   for (int64_t length = 1; length <= 12; ++length) CHECK_THAT(fast, MatchesEagerOn(at::rand({length})));
   CAPTURE(fast);
@@ -135,7 +130,7 @@ TEST_CASE_METHOD(Seeded, "padding to a multiple of four is right for each length
   CHECK(fast.is_whole());
 }
 
-TEST_CASE_METHOD(Seeded, "Dynamic::Auto makes a size symbolic once it changes", "[guards]") {
+TEST_CASE_METHOD(c10::InferenceMode, "Dynamic::Auto makes a size symbolic once it changes", "[guards]") {
   const auto fast = compile<Unary>(affine);
   CHECK(compiles_after(fast, {{3, 4}, {3, 4}}) == 1);
   CHECK(compiles_after(fast, {{5, 4}, {6, 4}, {67, 4}}) == 2);
@@ -144,7 +139,8 @@ TEST_CASE_METHOD(Seeded, "Dynamic::Auto makes a size symbolic once it changes", 
   CHECK(fast.launches_per_call(1));
 }
 
-TEST_CASE_METHOD(Seeded, "Dynamic::Always is symbolic from the first call, except for weights", "[guards]") {
+TEST_CASE_METHOD(c10::InferenceMode, "Dynamic::Always is symbolic from the first call, except for weights",
+                 "[guards]") {
   const at::Tensor bias = at::rand({17});
   const auto fast =
       compile<Unary>([=](const at::Tensor& x) { return x + bias; }, {.dynamic = Dynamic::Always, .weights = {bias}});
@@ -153,14 +149,14 @@ TEST_CASE_METHOD(Seeded, "Dynamic::Always is symbolic from the first call, excep
   CHECK(fast.launches_per_call(1));
 }
 
-TEST_CASE_METHOD(Seeded, "Dynamic::Never compiles each size once", "[guards]") {
+TEST_CASE_METHOD(c10::InferenceMode, "Dynamic::Never compiles each size once", "[guards]") {
   const auto fast = compile<Unary>(affine, {.dynamic = Dynamic::Never});
   CHECK(compiles_after(fast, {{3}, {4}, {5}, {4}, {3}, {6}}) == 4);
   CHECK_THAT(fast.explain().recompiles.at(0).hint, ContainsSubstring("Dynamic::Never"));
   CHECK(fast.launches_per_call(1));
 }
 
-TEST_CASE_METHOD(Seeded, "sizes 0 and 1 keep versions of their own", "[guards]") {
+TEST_CASE_METHOD(c10::InferenceMode, "sizes 0 and 1 keep versions of their own", "[guards]") {
   const auto fast = compile<Unary>([](const at::Tensor& x) { return affine(x).sum(0); }, {.dynamic = Dynamic::Always});
   CHECK(compiles_after(fast, {{3, 4}, {2, 5}}) == 1);
   CHECK(compiles_after(fast, {{1, 4}, {1, 9}}) == 2);
@@ -169,7 +165,7 @@ TEST_CASE_METHOD(Seeded, "sizes 0 and 1 keep versions of their own", "[guards]")
   CHECK(fast.is_whole());
 }
 
-TEST_CASE_METHOD(Seeded, "a symbolic size that becomes 1 broadcasts", "[guards]") {
+TEST_CASE_METHOD(c10::InferenceMode, "a symbolic size that becomes 1 broadcasts", "[guards]") {
   const auto fast = compile<Binary>([](const at::Tensor& x, const at::Tensor& y) { return x - y; });
   for (const auto [left, right] : {std::array{3, 3}, {17, 17}, {17, 1}, {1, 17}, {1, 1}, {67, 67}})
     CHECK_THAT(fast, MatchesEagerOn(at::rand({left}), at::rand({right})));
@@ -177,7 +173,7 @@ TEST_CASE_METHOD(Seeded, "a symbolic size that becomes 1 broadcasts", "[guards]"
   CHECK_THROWS_AS(fast(at::rand({17}), at::rand({18})), c10::Error);
 }
 
-TEST_CASE_METHOD(Seeded, "strides are guarded, and offsets need not be", "[guards]") {
+TEST_CASE_METHOD(c10::InferenceMode, "strides are guarded, and offsets need not be", "[guards]") {
   const auto fast = compile<Unary>(affine);
   const at::Tensor pool = at::rand({200});
   for (const int64_t offset : {0, 1, 7}) CHECK_THAT(fast, MatchesEagerOn(pool.as_strided({4, 4}, {4, 1}, offset)));
@@ -187,7 +183,7 @@ TEST_CASE_METHOD(Seeded, "strides are guarded, and offsets need not be", "[guard
   CHECK(fast.is_whole());
 }
 
-TEST_CASE_METHOD(Seeded, "a write is guarded on what it overlaps", "[guards]") {
+TEST_CASE_METHOD(c10::InferenceMode, "a write is guarded on what it overlaps", "[guards]") {
   const auto fast = compile<Binary>([](const at::Tensor& x, const at::Tensor& y) { return x.copy_(y * 2); });
   const at::Tensor pool = at::rand({200});
   for (const int64_t start : {100, 0, 9, 11, 100})
@@ -197,7 +193,7 @@ TEST_CASE_METHOD(Seeded, "a write is guarded on what it overlaps", "[guards]") {
   CHECK(fast.is_whole());
 }
 
-TEST_CASE_METHOD(Seeded, "past the recompile limit, misses run on the reference backend", "[guards]") {
+TEST_CASE_METHOD(c10::InferenceMode, "past the recompile limit, misses run on the reference backend", "[guards]") {
   const auto fast = compile<Unary>(affine, {.dynamic = Dynamic::Never, .recompile_limit = 2});
   CHECK(compiles_after(fast, {{2}, {3}, {4}, {5}, {2}, {3}}) == 2);
   CHECK(fast.stats().reference_runs == (generates_code() ? 2 : 6));
@@ -205,7 +201,7 @@ TEST_CASE_METHOD(Seeded, "past the recompile limit, misses run on the reference 
   CHECK(compiles_after(fast, {{2, 2}}) == 3);  // Another structure has a limit of its own.
 }
 
-TEST_CASE_METHOD(Seeded, "past max_graphs, the least recently used graph goes", "[guards]") {
+TEST_CASE_METHOD(c10::InferenceMode, "past max_graphs, the least recently used graph goes", "[guards]") {
   const auto fast = compile<Unary>(affine, {.dynamic = Dynamic::Never, .max_graphs = 2});
   CHECK(compiles_after(fast, {{2}, {3, 3}, {2}}) == 2);
   CHECK_FALSE(has_note(fast.explain(), "evicted"));
@@ -224,7 +220,7 @@ TEST_CASE("limits below 1 are refused", "[guards]") {
   CHECK_THROWS_AS(compile<Unary>(affine, {.max_graphs = 0}), Error);
 }
 
-TEST_CASE_METHOD(Seeded, "seal stops compiling, and reset forgets and unseals", "[guards]") {
+TEST_CASE_METHOD(c10::InferenceMode, "seal stops compiling, and reset forgets and unseals", "[guards]") {
   auto fast = compile<Unary>(affine);
   CHECK(compiles_after(fast, {{3}, {4}}) == 2);
   fast.seal();
@@ -239,7 +235,7 @@ TEST_CASE_METHOD(Seeded, "seal stops compiling, and reset forgets and unseals", 
   CHECK(compiles_after(fast, {{4}, {5}}) == 4);
 }
 
-TEST_CASE_METHOD(Seeded, "a product that the host computed is symbolic", "[guards]") {
+TEST_CASE_METHOD(c10::InferenceMode, "a product that the host computed is symbolic", "[guards]") {
   const auto fast = compile<WithInteger>([](const at::Tensor& x, int64_t ratio) {
     return x.unsqueeze(1).expand({-1, ratio}).reshape({x.size(0) * ratio}) + at::arange(x.size(0) * ratio);
   });
@@ -250,14 +246,14 @@ TEST_CASE_METHOD(Seeded, "a product that the host computed is symbolic", "[guard
   CHECK(fast.launches_per_call(1));
 }
 
-TEST_CASE_METHOD(Seeded, "a quotient that the host computed is symbolic", "[guards]") {
+TEST_CASE_METHOD(c10::InferenceMode, "a quotient that the host computed is symbolic", "[guards]") {
   const auto fast = compile<Unary>([](const at::Tensor& x) { return x.view({x.size(0) / 7, 7}).t().contiguous(); });
   CHECK(compiles_after(fast, {{14}, {49}, {21}, {700}}) == 2);
   CHECK(fast.launches_per_call(1));
   CHECK_THROWS_AS(fast(at::rand({22})), c10::Error);
 }
 
-TEST_CASE_METHOD(Seeded, "a slice start is symbolic, and may leave the range", "[guards]") {
+TEST_CASE_METHOD(c10::InferenceMode, "a slice start is symbolic, and may leave the range", "[guards]") {
   const auto fast =
       compile<WithInteger>([](const at::Tensor& x, int64_t start) { return affine(affine(x).slice(0, start)); });
   const at::Tensor x = at::rand({67});
@@ -268,7 +264,7 @@ TEST_CASE_METHOD(Seeded, "a slice start is symbolic, and may leave the range", "
   CHECK(fast.is_whole());
 }
 
-TEST_CASE_METHOD(Seeded, "a value from item() is symbolic", "[guards]") {
+TEST_CASE_METHOD(c10::InferenceMode, "a value from item() is symbolic", "[guards]") {
   const auto fast = compile<Unary>([](const at::Tensor& x) {
     const auto count = (x > 0).sum().item<int64_t>();
     return x.narrow(0, 0, count) * count + at::arange(count);
@@ -279,7 +275,7 @@ TEST_CASE_METHOD(Seeded, "a value from item() is symbolic", "[guards]") {
   CHECK(fast.stats().compiles == 3);  // One before the break, and two after it.
 }
 
-TEST_CASE_METHOD(Seeded, "an integer that merely equalled a size so far is not taken for it", "[guards]") {
+TEST_CASE_METHOD(c10::InferenceMode, "an integer that merely equalled a size so far is not taken for it", "[guards]") {
   const WithInteger program =
       GENERATE(WithInteger([](const at::Tensor& x, int64_t n) { return x * n; }),
                WithInteger([](const at::Tensor& x, int64_t n) { return affine(x).slice(0, 0, n) + 1; }),
@@ -293,7 +289,7 @@ TEST_CASE_METHOD(Seeded, "an integer that merely equalled a size so far is not t
   CHECK(fast.is_whole());
 }
 
-TEST_CASE_METHOD(Seeded, "a special exponent holds only while it is the exponent", "[guards]") {
+TEST_CASE_METHOD(c10::InferenceMode, "a special exponent holds only while it is the exponent", "[guards]") {
   double exponent = 0;
   const auto fast = compile<Unary>([&](const at::Tensor& x) { return x.pow(exponent); });
   for (const double next : {2.0, 2.5, 0.5, 1.75, 2.0, -1.0, 3.0, 0.5}) {
@@ -303,7 +299,7 @@ TEST_CASE_METHOD(Seeded, "a special exponent holds only while it is the exponent
   CHECK(fast.is_whole());
 }
 
-TEST_CASE_METHOD(Seeded, "explain says what changed, where, and what follows", "[guards]") {
+TEST_CASE_METHOD(c10::InferenceMode, "explain says what changed, where, and what follows", "[guards]") {
   const auto fast = compile<Unary>(affine, {.name = "affine"});
   compiles_after(fast, {{2, 16}, {2, 23}, {2, 30}, {2, 1}});
   const Report report = fast.explain();

@@ -27,18 +27,13 @@ using programs::WindowedRefiner;
 using Unary = std::function<at::Tensor(const at::Tensor&)>;
 using Binary = std::function<at::Tensor(const at::Tensor&, const at::Tensor&)>;
 
-struct Seeded {
-  Seeded() { at::manual_seed(1); }
-  c10::InferenceMode inference;
-};
-
 /// Long chains of products round differently from eager's, by more than MatchesEagerOn allows one operator.
 bool is_close(const at::Tensor& actual, const at::Tensor& expected) {
   return actual.sizes() == expected.sizes() && actual.strides() == expected.strides() &&
          (actual - expected).abs().max().item<double>() <= 2e-5 * expected.abs().max().item<double>();
 }
 
-TEST_CASE_METHOD(Seeded, "reinterpret: three floats are twelve bytes", "[programs]") {
+TEST_CASE_METHOD(c10::InferenceMode, "reinterpret: three floats are twelve bytes", "[programs]") {
   const auto fast = compile<Unary>([](const at::Tensor& x) { return programs::reinterpret(x, at::kChar); });
   // The sums are 0x3F800000, 0x40000000 and 0xBFC00000. Each byte doubles and wraps.
   const at::Tensor expected = at::tensor({0, 0, 0, 126, 0, 0, 0, -128, 0, 0, -128, 126}).to(at::kChar).view({1, 12});
@@ -46,7 +41,7 @@ TEST_CASE_METHOD(Seeded, "reinterpret: three floats are twelve bytes", "[program
   CHECK(fast.is_whole());
 }
 
-TEST_CASE_METHOD(Seeded, "reinterpret: exact bytes for any pair of element sizes", "[programs]") {
+TEST_CASE_METHOD(c10::InferenceMode, "reinterpret: exact bytes for any pair of element sizes", "[programs]") {
   const auto from = GENERATE(at::kByte, at::kShort, at::kHalf, at::kBFloat16, at::kFloat, at::kLong, at::kDouble);
   const auto to = GENERATE(at::kChar, at::kShort, at::kInt, at::kLong);
   const auto fast = compile<Unary>([=](const at::Tensor& x) { return programs::reinterpret(x, to); });
@@ -57,7 +52,7 @@ TEST_CASE_METHOD(Seeded, "reinterpret: exact bytes for any pair of element sizes
   if (at::elementSize(from) == at::elementSize(to)) CHECK(fast.launches_per_call(1));
 }
 
-TEST_CASE_METHOD(Seeded, "planar guidance: one kernel, and no repeat in memory", "[programs]") {
+TEST_CASE_METHOD(c10::InferenceMode, "planar guidance: one kernel, and no repeat in memory", "[programs]") {
   const auto fast = compile<Unary>(programs::PlanarGuidance(8));
   CHECK_THAT(fast, MatchesEagerOn(programs::random_planes(1, 152, 44)));
   CAPTURE(fast);
@@ -67,7 +62,7 @@ TEST_CASE_METHOD(Seeded, "planar guidance: one kernel, and no repeat in memory",
   CHECK(fast.stats().memory_bytes < kSmallestRepeatBytes / 4);
 }
 
-TEST_CASE_METHOD(Seeded, "planar guidance: two compiles serve every size above 1", "[programs]") {
+TEST_CASE_METHOD(c10::InferenceMode, "planar guidance: two compiles serve every size above 1", "[programs]") {
   // When the symbols are made, sizes may equal each other, the ratio or the channel count, or keep their product.
   using Shape = std::array<int64_t, 3>;
   const Shape second =
@@ -81,7 +76,7 @@ TEST_CASE_METHOD(Seeded, "planar guidance: two compiles serve every size above 1
   CHECK(fast.stats().compiles == 2);
 }
 
-TEST_CASE_METHOD(Seeded, "self-attention: one graph, symbolic in batch and length", "[programs]") {
+TEST_CASE_METHOD(c10::InferenceMode, "self-attention: one graph, symbolic in batch and length", "[programs]") {
   const auto [hidden, heads] = GENERATE(std::pair(10, 5), std::pair(768, 12));
   const bool uses_einsum = GENERATE(false, true);
   const Dynamic policy = GENERATE(Dynamic::Auto, Dynamic::Always);
@@ -124,11 +119,11 @@ void check_every_way_to_take_first(std::initializer_list<int64_t> row_counts) {
   check_reads_only(0, take_by_tensor(at::kLong, 0), row_counts);
 }
 
-TEST_CASE_METHOD(Seeded, "take first: one kernel reads only the chosen rows", "[programs]") {
+TEST_CASE_METHOD(c10::InferenceMode, "take first: one kernel reads only the chosen rows", "[programs]") {
   check_every_way_to_take_first({32, 20, 45});
 }
 
-TEST_CASE_METHOD(Seeded, "take first: right beyond 2^31 elements", "[programs]") {
+TEST_CASE_METHOD(c10::InferenceMode, "take first: right beyond 2^31 elements", "[programs]") {
   // One group alone is that large, so a stride, and an int32 entry times its stride, both need 64 bits.
   constexpr int64_t kRows = (int64_t{1} << 31) / kRowLength + 2;
   check_every_way_to_take_first({kRows, kRows + 1, 32});
@@ -151,7 +146,7 @@ std::vector<Event> rows_at(const std::vector<Event>& events, const std::string& 
   return rows;
 }
 
-TEST_CASE_METHOD(Seeded, "windows: symbolic after the first change", "[programs]") {
+TEST_CASE_METHOD(c10::InferenceMode, "windows: symbolic after the first change", "[programs]") {
   const auto fast = compile<Binary>(WindowedRefiner(GENERATE(&correlation_forward, &correlation_operator)));
   check_windows(fast, 10, 16);
   check_windows(fast, 18, 25);  // The paddings and the numbers of windows change too.
@@ -164,7 +159,7 @@ TEST_CASE_METHOD(Seeded, "windows: symbolic after the first change", "[programs]
   CHECK((fast.stats().reference_runs == 0 || !generates_code()));
 }
 
-TEST_CASE_METHOD(Seeded, "windows: right on grids of one window or one row", "[programs]") {
+TEST_CASE_METHOD(c10::InferenceMode, "windows: right on grids of one window or one row", "[programs]") {
   const auto fast = compile<Binary>(WindowedRefiner(correlation_forward));
   for (const auto [height, width] : {std::array{7, 7}, {3, 12}, {1, 1}, {8, 2}, {14, 14}, {1, 9}})
     check_windows(fast, height, width);
@@ -172,7 +167,7 @@ TEST_CASE_METHOD(Seeded, "windows: right on grids of one window or one row", "[p
   CHECK((fast.stats().reference_runs == 0 || !generates_code()));
 }
 
-TEST_CASE_METHOD(Seeded, "windows: the extension as a function is one row of 20 breaks", "[programs]") {
+TEST_CASE_METHOD(c10::InferenceMode, "windows: the extension as a function is one row of 20 breaks", "[programs]") {
   const auto fast = compile<Binary>(WindowedRefiner(correlation_forward));
   check_windows(fast, 10, 16);
   CAPTURE(fast);
@@ -187,7 +182,7 @@ TEST_CASE_METHOD(Seeded, "windows: the extension as a function is one row of 20 
   CHECK(fast.stats().fallback_ops == 0);
 }
 
-TEST_CASE_METHOD(Seeded, "windows: the extension as an operator is one row of 20 fallbacks", "[programs]") {
+TEST_CASE_METHOD(c10::InferenceMode, "windows: the extension as an operator is one row of 20 fallbacks", "[programs]") {
   const auto fast = compile<Binary>(WindowedRefiner(correlation_operator));
   check_windows(fast, 10, 16);
   CAPTURE(fast);
@@ -200,7 +195,7 @@ TEST_CASE_METHOD(Seeded, "windows: the extension as an operator is one row of 20
   CHECK(fast.stats().fallback_ops == 20);
 }
 
-TEST_CASE_METHOD(Seeded, "a loop of 20 breaks around the extension compiles its body once", "[programs]") {
+TEST_CASE_METHOD(c10::InferenceMode, "a loop of 20 breaks around the extension compiles its body once", "[programs]") {
   const auto sample = GENERATE(&correlation_forward, &correlation_operator);
   const int64_t rows = GENERATE(5, 20'000);  // Memory that the extension has seen is copied only while it is small.
   const at::Tensor positions = at::rand({rows}) + 2;
@@ -218,7 +213,7 @@ TEST_CASE_METHOD(Seeded, "a loop of 20 breaks around the extension compiles its 
 constexpr int kLineOfRead = __LINE__ + 1;
 float read_total(const at::Tensor& x) { return x.sum().item<float>(); }
 
-TEST_CASE_METHOD(Seeded, "a break names the very line", "[programs]") {
+TEST_CASE_METHOD(c10::InferenceMode, "a break names the very line", "[programs]") {
   const auto fast = compile<Unary>([](const at::Tensor& x) { return x / read_total(x); });
   CHECK_THAT(fast, MatchesEagerOn(at::ones({4})));
   const Report report = fast.explain();
