@@ -38,6 +38,16 @@ struct Row {
   const Atom* variable;
 };
 
+/// The part of an index that is the same for a whole run of a graph. A symbol without a slot changes from launch to
+/// launch.
+Size fixed_offset(Size index) {
+  return filter_terms(known_part(index, 0), [](const Term& term) {
+    bool is_fixed = true;
+    for_each_atom(sum_of({term}), [&](const Atom& atom) { is_fixed &= atom.index >= 0; });
+    return is_fixed;
+  });
+}
+
 class NestBuilder {
  public:
   NestBuilder(ir::Program& program, int lanes) : program_(program), dag_(program.dag), lanes_(lanes) {}
@@ -347,7 +357,7 @@ class NestBuilder {
     const auto buffer = static_cast<ir::BufferId>(access.immediate);
     const int bytes = bytes_of(access.dtype);
     const auto [entry, is_new] =
-        pointers_.try_emplace({buffer, bytes}, launch_.pointers.size(), known_part(access.index, 0));
+        pointers_.try_emplace({buffer, bytes}, launch_.pointers.size(), fixed_offset(access.index));
     const auto [pointer, offset] = entry->second;
     if (is_new) launch_.pointers.push_back({buffer, offset * bytes});
     access.immediate = pointer;
