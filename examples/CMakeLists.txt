@@ -14,5 +14,6 @@ foreach(source IN LISTS example_sources)
   add_test(NAME example.${name} COMMAND example_${name})
 endforeach()
 
+add_subdirectory(common)
 add_subdirectory(demo)
 add_subdirectory(minilm)

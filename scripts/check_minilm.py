@@ -81,7 +81,7 @@ def compare(rows: list[Row]) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path, help="the minilm executable")
-    parser.add_argument("model", type=Path, help="folder that fetch_minilm.py filled")
+    parser.add_argument("model", type=Path, help="folder that fetch_model.py filled")
     parser.add_argument("--file", type=Path, help="other sentences, one on each line")
     args = parser.parse_args()
     if not args.program.is_file():

@@ -3,8 +3,8 @@
 #include <CLI/CLI.hpp>
 #include <utility>
 
+#include "common/utf8.h"
 #include "text_file.h"
-#include "utf8.h"
 
 namespace minilm {
 namespace {
@@ -27,7 +27,7 @@ std::vector<std::string> take_sentences(const CLI::App& app) {
       throw CLI::ValidationError(argument, "unknown option. If it is a sentence, put -- before it.");
     }
     sentences.push_back(argument);
-    if (!decode_utf8(argument)) {
+    if (!common::decode_utf8(argument)) {
       throw CLI::ValidationError("sentence " + std::to_string(sentences.size()) + " is not valid UTF-8");
     }
   }
@@ -42,7 +42,7 @@ std::variant<Arguments, int> parse_arguments(int argc, const char* const* argv) 
   CLI::App app("Embeds sentences with all-MiniLM-L6-v2, through wick and eagerly, and compares the two.", "minilm");
   app.allow_extras()->usage("Usage: minilm --model DIR [OPTIONS] [--] [SENTENCE...]");
   app.footer("With no sentences and no file, it embeds a few samples.");
-  app.add_option("-m,--model", args.model, "Folder that scripts/fetch_minilm.py filled")
+  app.add_option("-m,--model", args.model, "Folder that scripts/fetch_model.py filled")
       ->required()
       ->check(CLI::ExistingDirectory);
   const CLI::Option* const from_file = app.add_option("-f,--file", file, "Text file with one sentence on each line");

@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "arguments.h"
+#include "common/file.h"
 #include "export.h"
-#include "file.h"
 #include "model.h"
 #include "similarity.h"
 #include "tokenizer.h"
@@ -104,7 +104,7 @@ void run(const Arguments& args) {
   const std::vector<Tokens> tokens = tokenize(args, config);
   MiniLM model = load_model(args.model, config);
   // Opened now, so that a wrong path fails before the long part.
-  std::ofstream json = args.json.empty() ? std::ofstream() : open_output(args.json);
+  std::ofstream json = args.json.empty() ? std::ofstream() : common::open_output(args.json);
 
   const c10::InferenceMode inference;
   const auto fast = wick::compile(model, {.name = "minilm"});
@@ -112,7 +112,7 @@ void run(const Arguments& args) {
   const auto [vectors, difference] = embed(model, fast, tokens, config.hidden_size, args.batch_size);
   if (json.is_open()) {
     write_json(json, args.sentences, tokens, {vectors.const_data_ptr<float>(), static_cast<size_t>(vectors.numel())});
-    if (!json.flush()) throw FileError(args.json, "cannot write all of the embeddings");
+    if (!json.flush()) throw common::FileError(args.json, "cannot write all of the embeddings");
   }
   print_similarities(std::cout, args.sentences, vectors);
   if (args.runs > 0) print_timings(model, fast, batch_at(tokens, 0, args.batch_size), args.runs);

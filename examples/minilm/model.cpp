@@ -10,8 +10,8 @@
 #include <limits>
 #include <string>
 
-#include "file.h"
-#include "safetensors.h"
+#include "common/file.h"
+#include "common/safetensors.h"
 
 namespace minilm {
 
@@ -79,7 +79,7 @@ Tensor masked_mean(const Tensor& x, const Tensor& mask) {
 }
 
 /// Compares the largest tensors with the config before the model exists, so a wrong size cannot exhaust memory.
-void check_sizes(const Safetensors& file, const Config& config) {
+void check_sizes(const common::Safetensors& file, const Config& config) {
   const int64_t hidden = config.hidden_size;
   file.expect("embeddings.word_embeddings.weight", {config.vocab_size, hidden});
   file.expect("embeddings.position_embeddings.weight", {config.max_position_embeddings, hidden});
@@ -161,11 +161,11 @@ Tensor MiniLMImpl::forward(const Tensor& ids, const Tensor& mask) {
 
 MiniLM load_model(const std::filesystem::path& folder, const Config& config) {
   const std::filesystem::path path = folder / "model.safetensors";
-  Safetensors file(path);
+  common::Safetensors file(path);
   check_sizes(file, config);
   if (const std::string layers = std::to_string(config.num_hidden_layers);
       file.contains("encoder.layer." + layers + ".output.dense.weight")) {
-    throw FileError(path, "has more layers than the " + layers + " of config.json");
+    throw common::FileError(path, "has more layers than the " + layers + " of config.json");
   }
   MiniLM model(config);
   for (const auto& parameter : model->named_parameters()) {

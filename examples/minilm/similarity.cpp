@@ -5,7 +5,7 @@
 #include <iomanip>
 #include <ostream>
 
-#include "utf8.h"
+#include "common/utf8.h"
 #include "words.h"
 
 namespace minilm {
@@ -35,10 +35,10 @@ void offer_tile(std::vector<Pair>& best, size_t count, const at::Tensor& embeddi
 
 /// A sentence on one line, with nothing that a terminal would act on.
 std::string excerpt(const std::string& sentence) {
-  std::u32string text = decode_utf8(sentence).value_or(U"");
+  std::u32string text = common::decode_utf8(sentence).value_or(U"");
   if (text.size() > kMaxShownLength) text.replace(kMaxShownLength - 3, std::u32string::npos, U"...");
   std::ranges::replace_if(text, [](char32_t c) { return c <= 0xA0 && is_invisible(c); }, U' ');
-  return encode_utf8(text);
+  return common::encode_utf8(text);
 }
 
 void print_table(std::ostream& out, const std::vector<std::string>& sentences, const at::Tensor& embeddings) {

@@ -6,8 +6,8 @@
 #include <optional>
 #include <string_view>
 
-#include "file.h"
-#include "utf8.h"
+#include "common/file.h"
+#include "common/utf8.h"
 #include "words.h"
 
 namespace minilm {
@@ -43,7 +43,7 @@ std::string utf16_to_utf8(std::string_view bytes, std::endian order) {
       text += unit;
     }
   }
-  return encode_utf8(text) + (bytes.empty() ? "" : "\xFF");
+  return common::encode_utf8(text) + (bytes.empty() ? "" : "\xFF");
 }
 
 std::vector<std::string> split_lines(std::string_view text) {
@@ -61,25 +61,26 @@ std::vector<std::string> split_lines(std::string_view text) {
 void check_lines(const std::filesystem::path& path, const std::vector<std::string>& lines, const char* encoding) {
   for (size_t i = 0; i < lines.size(); ++i) {
     const auto reject = [&](const std::string& cause) {
-      throw FileError(path, "line " + std::to_string(i + 1) + " " + cause + ". Save the file as plain UTF-8 text.");
+      throw common::FileError(path,
+                              "line " + std::to_string(i + 1) + " " + cause + ". Save the file as plain UTF-8 text.");
     };
-    if (!decode_utf8(lines[i])) reject(std::string("is not valid ") + encoding);
+    if (!common::decode_utf8(lines[i])) reject(std::string("is not valid ") + encoding);
     if (lines[i].find('\0') != std::string::npos) reject("holds a NUL character");
   }
 }
 
 std::string trim(std::string_view line) {
-  const std::u32string decoded = decode_utf8(line).value_or(U"");
+  const std::u32string decoded = common::decode_utf8(line).value_or(U"");
   std::u32string_view text = decoded;
   while (!text.empty() && is_invisible(text.front())) text.remove_prefix(1);
   while (!text.empty() && is_invisible(text.back())) text.remove_suffix(1);
-  return encode_utf8(text);
+  return common::encode_utf8(text);
 }
 
 }  // namespace
 
 std::vector<std::string> read_lines(const std::filesystem::path& path) {
-  std::string text = read_file(path);
+  std::string text = common::read_file(path);
   const std::optional<std::endian> order = utf16_order(text);
   if (order) text = utf16_to_utf8(text, *order);
   if (text.starts_with(kUtf8Mark)) text.erase(0, kUtf8Mark.size());
@@ -92,7 +93,7 @@ std::vector<std::string> read_sentences(const std::filesystem::path& path) {
   std::vector<std::string> sentences = read_lines(path);
   for (std::string& sentence : sentences) sentence = trim(sentence);
   std::erase(sentences, "");
-  if (sentences.empty()) throw FileError(path, "has no sentences. Write one on each line.");
+  if (sentences.empty()) throw common::FileError(path, "has no sentences. Write one on each line.");
   return sentences;
 }
 

@@ -4,9 +4,9 @@
 #include <array>
 #include <stdexcept>
 
-#include "file.h"
+#include "common/file.h"
+#include "common/utf8.h"
 #include "text_file.h"
-#include "utf8.h"
 #include "words.h"
 
 namespace minilm {
@@ -32,18 +32,19 @@ Tokenizer::Tokenizer(const std::filesystem::path& folder, const Config& config)
   const std::filesystem::path path = folder / "vocab.txt";
   const std::vector<std::string> lines = read_lines(path);
   if (std::ssize(lines) != config.vocab_size) {
-    throw FileError(path, "has " + std::to_string(lines.size()) + " tokens, but vocab_size in config.json is " +
-                              std::to_string(config.vocab_size));
+    throw common::FileError(path, "has " + std::to_string(lines.size()) + " tokens, but vocab_size in config.json is " +
+                                      std::to_string(config.vocab_size));
   }
   int64_t next_id = 0;
-  for (const std::string& line : lines) ids_[decode_utf8(line).value_or(U"")] = next_id++;
+  for (const std::string& line : lines) ids_[common::decode_utf8(line).value_or(U"")] = next_id++;
   for (const std::u32string_view token : kSpecialTokens) {
-    if (!ids_.contains(std::u32string(token))) throw FileError(path, "lacks the token " + encode_utf8(token));
+    if (!ids_.contains(std::u32string(token)))
+      throw common::FileError(path, "lacks the token " + common::encode_utf8(token));
   }
 }
 
 Tokens Tokenizer::encode(std::string_view text) const {
-  const std::optional<std::u32string> decoded = decode_utf8(text);
+  const std::optional<std::u32string> decoded = common::decode_utf8(text);
   if (!decoded) throw std::invalid_argument("the text is not valid UTF-8");
   Tokens tokens{id(U"[CLS]")};
   std::u32string_view rest = *decoded;

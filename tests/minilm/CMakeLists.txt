@@ -1,6 +1,11 @@
 find_package(nlohmann_json REQUIRED)
 
-add_executable(minilm_test folder.cpp config_test.cpp model_test.cpp safetensors_test.cpp text_test.cpp)
-target_link_libraries(minilm_test PRIVATE minilm_model wick::wick nlohmann_json::nlohmann_json Catch2::Catch2WithMain)
+add_library(model_folder STATIC folder.cpp)
+target_include_directories(model_folder INTERFACE .)
+target_link_libraries(model_folder PUBLIC examples_common Catch2::Catch2 PRIVATE nlohmann_json::nlohmann_json)
+wick_target_defaults(model_folder)
+
+add_executable(minilm_test config_test.cpp model_test.cpp safetensors_test.cpp text_test.cpp)
+target_link_libraries(minilm_test PRIVATE minilm_model model_folder wick::wick Catch2::Catch2WithMain)
 wick_target_defaults(minilm_test)
 add_test(NAME minilm COMMAND minilm_test)

@@ -1,6 +1,6 @@
 #include "folder.h"
 
-#include <minilm/file.h>
+#include <common/file.h>
 
 #include <cerrno>
 #include <cstdlib>
@@ -20,7 +20,9 @@ Folder::~Folder() {
   std::filesystem::remove_all(path_, ignored);
 }
 
-void Folder::write(const std::string& name, std::string_view bytes) const { open_output(path_ / name) << bytes; }
+void Folder::write(const std::string& name, std::string_view bytes) const {
+  common::open_output(path_ / name) << bytes;
+}
 
 void Folder::write_config(const Config& config) const {
   const nlohmann::json architecture{
@@ -39,7 +41,7 @@ void Folder::write_config(const Config& config) const {
 }
 
 void Folder::set(const std::string& name, const std::string& key, const std::string& value) const {
-  nlohmann::json json = nlohmann::json::parse(read_file(path_ / name));
+  nlohmann::json json = nlohmann::json::parse(common::read_file(path_ / name));
   json[key] = nlohmann::json::parse(value);
   write(name, json.dump());
 }

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <common/safetensors.h>
 #include <minilm/config.h>
-#include <minilm/safetensors.h>
 
 #include <catch2/matchers/catch_matchers_predicate.hpp>
 #include <filesystem>
@@ -13,7 +13,7 @@ namespace minilm::test {
 
 struct NamedTensor {
   std::string name;
-  Shape shape;
+  common::Shape shape;
   std::vector<float> values;
 };
 

@@ -1,4 +1,4 @@
-#include <minilm/safetensors.h>
+#include <common/safetensors.h>
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
@@ -20,7 +20,7 @@ std::string two_tensors() {
 std::vector<float> read_w(const Folder& folder, const std::string& bytes) {
   folder.write(kName, bytes);
   std::vector<float> values(2);
-  Safetensors(folder / kName).read("w", {1, 2}, values);
+  common::Safetensors(folder / kName).read("w", {1, 2}, values);
   return values;
 }
 

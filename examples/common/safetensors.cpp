@@ -11,7 +11,7 @@
 #include "file.h"
 #include "json.h"
 
-namespace minilm {
+namespace common {
 namespace {
 
 static_assert(std::endian::native == std::endian::little, "safetensors data is read without conversion");
@@ -126,4 +126,4 @@ void Safetensors::reject(const std::string& name, const std::string& cause) cons
   throw FileError(path_, "tensor " + name + " " + cause);
 }
 
-}  // namespace minilm
+}  // namespace common

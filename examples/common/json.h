@@ -7,7 +7,7 @@
 
 #include "file.h"
 
-namespace minilm {
+namespace common {
 
 /// Parses `text`, which came from the file `path` and must be a JSON object.
 inline nlohmann::json parse_object(const std::filesystem::path& path, std::string_view text) {
@@ -20,4 +20,4 @@ inline nlohmann::json parse_object(const std::filesystem::path& path, std::strin
   }
 }
 
-}  // namespace minilm
+}  // namespace common

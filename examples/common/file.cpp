@@ -4,7 +4,7 @@
 #include <cerrno>
 #include <system_error>
 
-namespace minilm {
+namespace common {
 namespace {
 
 std::string last_os_error() { return std::generic_category().message(errno); }
@@ -37,4 +37,4 @@ std::string read_file(const std::filesystem::path& path) {
   return bytes;
 }
 
-}  // namespace minilm
+}  // namespace common

@@ -5,7 +5,7 @@
 #include <stdexcept>
 #include <string>
 
-namespace minilm {
+namespace common {
 
 /// A file is missing, damaged or unsuitable. The message reads "path: cause".
 class FileError : public std::runtime_error {
@@ -20,4 +20,4 @@ std::ofstream open_output(const std::filesystem::path& path);
 /// The bytes of a file or a pipe.
 std::string read_file(const std::filesystem::path& path);
 
-}  // namespace minilm
+}  // namespace common

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-namespace minilm {
+namespace common {
 
 using Shape = std::vector<int64_t>;
 
@@ -45,4 +45,4 @@ class Safetensors {
   std::map<std::string, Entry> entries_;
 };
 
-}  // namespace minilm
+}  // namespace common

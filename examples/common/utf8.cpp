@@ -4,7 +4,7 @@
 
 #include <array>
 
-namespace minilm {
+namespace common {
 
 std::optional<std::u32string> decode_utf8(std::string_view text) {
   std::u32string decoded;
@@ -28,4 +28,4 @@ std::string encode_utf8(std::u32string_view text) {
   return encoded;
 }
 
-}  // namespace minilm
+}  // namespace common
