@@ -13,7 +13,7 @@ include(cmake/Dependencies.cmake)
 
 file(GLOB_RECURSE compiler_sources RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS src/*.cpp)
 set(library_sources ${compiler_sources})
-set(compiler_folders "^src/(symbolic|ir|schedule|x86|ops)/")
+set(compiler_folders "^src/(symbolic|ir|schedule|x86|matrix|ops)/")
 list(FILTER compiler_sources INCLUDE REGEX ${compiler_folders})
 list(FILTER library_sources EXCLUDE REGEX ${compiler_folders})
 

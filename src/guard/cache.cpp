@@ -38,7 +38,8 @@ void write_structure(const ops::Graph& graph, std::string& structure) {
   for (const ops::TensorId id : graph.inputs) {
     const ops::Tensor& input = graph.tensors[id];
     write(id);
-    write(static_cast<size_t>(input.dtype) | input.rank() << 8 | (input.is_wrapped_number ? 1 << 16 : 0));
+    write(static_cast<size_t>(input.dtype) | input.rank() << 8 | (input.is_wrapped_number ? 1 << 16 : 0) |
+          (input.is_frozen ? 1 << 17 : 0));
   }
   static_assert(sizeof(ops::Argument) == 2 * sizeof(int32_t) &&
                 std::has_unique_object_representations_v<ops::Argument>);

@@ -37,7 +37,7 @@ std::shared_ptr<Entry> Compiler::try_compile(const Request& request, const std::
 
   const size_t guard_count = context.guards().size();
   auto entry = std::make_shared<Entry>(std::ssize(request.graph.nodes), GuardSet(slots, sizes, context.guards()));
-  if (schedule) entry->plan = std::make_unique<Plan>(program, *schedule, entry->guards.evaluator(), kernels_);
+  if (schedule) entry->plan = std::make_unique<Plan>(*schedule, entry->guards.evaluator(), kernels_);
   if (context.guards().size() != guard_count)
     throw std::logic_error("the backend made an assumption that is not guarded");
   entry->guards.evaluator().seal();

@@ -1,23 +1,28 @@
 // What a graph computes, before fusion: flat buffers, and stages that each fill one.
 #pragma once
 
+#include <optional>
 #include <string_view>
 #include <variant>
 #include <vector>
 
 #include "ir/dag.h"
 #include "ir/layout.h"
+#include "ir/window.h"
 #include "symbolic/context.h"
 
 namespace wick::ir {
 
 struct Buffer {
-  enum class Kind : uint8_t { Input, Output, Temporary };
+  enum class Kind : uint8_t { Input, Output, Temporary, Constant };
 
   Kind kind = Kind::Temporary;
-  int32_t source = 0;  // Which input or output of the graph.
+  int32_t source = 0;  // Which input, output or constant of the graph.
   Size bytes{};
   bool overlaps_written_input = false;
+  bool is_frozen = false;     // An input that will not change.
+  bool is_pinned = false;     // It exists for the sake of its layout, so fusion leaves it in memory.
+  bool leads_layout = false;  // What is computed from it should be laid out as it is.
 };
 
 /// A tensor: a strided part of a buffer.
@@ -37,11 +42,21 @@ struct Update {
   NodeId store;
 };
 
-/// Matrix products over the leading axis of three-dimensional views.
+/// Products of f32 matrices, over any number of leading batch axes. The target fills a whole buffer, and its columns
+/// are adjacent.
 struct Product {
   View target;
   View left;
   View right;
+  /// For a convolution. The left operand is then [batch, image, y, x, channel] with its channels adjacent. The target
+  /// has a row for each place of the window, and the right operand one for each channel and tap.
+  std::optional<Window> window{};
+  /// Of the two products of an attention: no row looks at a later position.
+  bool is_causal = false;
+  /// Unless so many leading rows are finite, the graph stops as after a Check.
+  int64_t finite_rows = 0;
+  bool is_packed = false;  // The right operand is a constant that lies in panels.
+  std::string_view origin{};
 };
 
 /// Stops the graph if the i32 in a buffer is not zero: an operator has met data on which eager may throw.
@@ -54,6 +69,9 @@ struct Stage {
   std::string_view origin;  // The operator that it came from.
 };
 
+/// The buffers that a stage loads or takes whole. One may come more than once.
+std::vector<BufferId> reads_of(const Dag& dag, const Stage& stage);
+
 struct Program {
   explicit Program(Context& sizes) : context(sizes) {}
 
@@ -61,6 +79,13 @@ struct Program {
   Dag dag;
   std::vector<Buffer> buffers;
   std::vector<Stage> stages;
+
+  BufferId add_buffer(const Buffer& buffer) {
+    buffers.push_back(buffer);
+    return static_cast<BufferId>(buffers.size()) - 1;
+  }
+  /// By buffer, whether an Update may change it.
+  [[nodiscard]] std::vector<bool> updated_buffers() const;
 };
 
 }  // namespace wick::ir

@@ -21,7 +21,8 @@ Lowering::Lowering(ir::Program& program, const Graph& graph, const std::vector<T
   for (int32_t input = 0; input < std::ssize(graph.inputs); ++input) {
     program.buffers.push_back({.kind = ir::Buffer::Kind::Input,
                                .source = input,
-                               .overlaps_written_input = !graph.overlaps.empty() && graph.overlaps[input] != 0});
+                               .overlaps_written_input = !graph.overlaps.empty() && graph.overlaps[input] != 0,
+                               .is_frozen = graph.tensors[graph.inputs[input]].is_frozen});
   }
 }
 
@@ -29,7 +30,7 @@ void Lowering::lower(const Graph::Node& node, const Operands& operands, std::spa
   node_ = &node;
   operands_ = &operands;
   if (node.op->effect == Effect::Create) {
-    for (int which = 0; which < node.result_count; ++which) buffers_.push_back(new_buffer(result(which).end_byte()));
+    for (int which = 0; which < node.result_count; ++which) buffers_.push_back(allocate(result(which)).buffer);
   }
   for (const DataCheck& check : checks) add_check(check);
   bool has_elements = false;
@@ -53,11 +54,6 @@ TensorId Lowering::result_id(int which) const {
 View Lowering::view_with_id(TensorId id) const {
   const Tensor& tensor = tensors_[id];
   return {tensor.is_input_data ? tensor.home : buffers_[tensor.home], static_cast<const Layout&>(tensor)};
-}
-
-ir::BufferId Lowering::new_buffer(Size bytes) {
-  program_.buffers.push_back({.bytes = bytes});
-  return static_cast<ir::BufferId>(program_.buffers.size()) - 1;
 }
 
 Value Lowering::load(const View& view, const Index& index, Value offset) {
@@ -130,7 +126,7 @@ void Lowering::define(int which, Body body) {
     return;
   }
   // Overwriting a whole storage is the same as giving it a new buffer, which leaves fusion free.
-  target.buffer = new_buffer(bytes);
+  target.buffer = program_.add_buffer({.bytes = bytes});
   fill(target, body);
   buffers_[tensor.home] = target.buffer;
 }
@@ -141,32 +137,37 @@ View Lowering::temporary(const Sizes& sizes, Body body) {
   Size domain;
   const Index index = new_index(sizes, domain);
   const Value value = body(index);
-  const Layout layout = dense(value.dtype(), sizes);
-  const View target{new_buffer(layout.end_byte()), layout};
+  const View target = allocate(dense(value.dtype(), sizes));
   program_.stages.push_back({ir::Define{target, store(target, value, index, domain)}, node_->op->short_name()});
   return target;
 }
 
-View Lowering::product(const View& left, const View& right) {
-  const Layout layout = dense(Dtype::F32, {left.layout.sizes[0], left.layout.sizes[1], right.layout.sizes[2]});
-  const View target{new_buffer(layout.end_byte()), layout};
-  program_.stages.push_back({ir::Product{target, left, right}, node_->op->short_name()});
-  return target;
+View Lowering::stored(const Sizes& sizes, Body body) {
+  View view = temporary(sizes, body);
+  program_.buffers[view.buffer].is_pinned = true;
+  return view;
+}
+
+void Lowering::multiply(ir::Product product) {
+  product.origin = node_->op->short_name();
+  program_.stages.push_back({product, product.origin});
+}
+
+void Lowering::stop_if_any(const Sizes& sizes, Body condition) {
+  const View flag = temporary({}, [&](const Index&) {
+    return reduce(ir::Op::Greatest, sizes, [&](const Index& index) { return cast(condition(index), Dtype::I32); });
+  });
+  program_.stages.push_back({ir::Check{flag.buffer}, node_->op->short_name()});
 }
 
 // The tracer has already checked data that existed when the operator was recorded.
 void Lowering::add_check(const DataCheck& check) {
   const View source = view_with_id(check.tensor);
   if (tensors_[check.tensor].is_input_data || source.layout.is_empty()) return;
-  const View flag = temporary({}, [&](const Index&) {
-    return reduce(ir::Op::Greatest, source.layout.sizes, [&](const Index& index) {
-      const Value x = cast(load(source, index), check.nonzero_as.value_or(Dtype::I64));
-      const Value fails =
-          check.nonzero_as ? equal(widen(x), 0) : (x < position(check.low)) | (x >= position(check.high));
-      return cast(fails, Dtype::I32);
-    });
+  stop_if_any(source.layout.sizes, [&](const Index& index) {
+    const Value x = cast(load(source, index), check.nonzero_as.value_or(Dtype::I64));
+    return check.nonzero_as ? equal(widen(x), 0) : (x < position(check.low)) | (x >= position(check.high));
   });
-  program_.stages.push_back({ir::Check{flag.buffer}, node_->op->short_name()});
 }
 
 }  // namespace wick::ops

@@ -53,12 +53,19 @@ class Lowering {
   /// Overwrites part of a buffer, such as a slice of `unwritten_result()`. `offset` is as for load().
   void update(const View& target, Body body, std::optional<Body> offset = std::nullopt);
   [[nodiscard]] View unwritten_result() const { return view_with_id(result_id(0)); }
-  /// The batched matrix product of two three-dimensional f32 views.
-  View product(const View& left, const View& right);
+  /// As temporary(), for one whose layout is the point. It is always in memory.
+  View stored(const Sizes& sizes, Body body);
+  /// Asks that what is computed from a temporary be laid out as it is.
+  void lead_layout(const View& view) { program_.buffers[view.buffer].leads_layout = true; }
+  /// Memory for a product's target.
+  View allocate(const Layout& layout) { return {program_.add_buffer({.bytes = layout.end_byte()}), layout}; }
+  void multiply(ir::Product product);
+  /// Hands the graph to LibTorch if the condition holds at any position.
+  void stop_if_any(const Sizes& sizes, Body condition);
 
  private:
   [[nodiscard]] TensorId result_id(int which) const;
-  ir::BufferId new_buffer(Size bytes);
+
   Index new_index(const Sizes& sizes, Size& domain);
   ir::NodeId store(const View& target, Value value, const Index& index, Size domain, Value offset = {});
   void fill(const View& target, Body body);

@@ -1,51 +1,69 @@
 // Matrix products. The product itself is a stage of its own, and what is added to it fuses with whatever follows.
-#include <cmath>
-
 #include "ops/lowering.h"
 #include "ops/strides.h"
 
 namespace wick::ops {
 namespace {
 
-/// `left` is the argument with the first factor, and `rank` is that of the factors.
-Layout product_layout(const Operands& args, int left, int rank) {
+/// The ranks of the two factors. A vector stands for one row on the left, and for one column on the right.
+struct Ranks {
+  int left;
+  int right;
+};
+
+/// `left` is the argument with the first factor.
+Layout product_layout(const Operands& args, int left, Ranks ranks) {
   const Tensor& a = args.tensor(left);
   const Tensor& b = args.tensor(left + 1);
   require(a.dtype == Dtype::F32 && b.dtype == Dtype::F32, "only products of float32 are compiled");
-  require(a.rank() == rank && b.rank() == rank && a.sizes.back() == b.sizes[rank - 2] &&
-              (rank == 2 || a.sizes[0] == b.sizes[0]),
+  require(a.rank() == ranks.left && b.rank() == ranks.right &&
+              a.sizes.back() == b.sizes[std::max(ranks.right - 2, 0)] && (ranks.left < 3 || a.sizes[0] == b.sizes[0]),
           "the sizes do not match");
   require(a.sizes.back() != 0, "it sums nothing");
   Sizes sizes = a.sizes;
-  sizes.back() = b.sizes.back();
+  sizes.erase(sizes.size() - 1);
+  if (ranks.right > 1) sizes.push_back(b.sizes.back());
   return dense(Dtype::F32, sizes);
 }
 
-View multiply(Lowering& l, int left) {
-  const auto batched = [&](int i) {
-    View view = l.view(i);
-    if (view.layout.rank() == 2) {
-      view.layout.sizes.insert(0, 1);
-      view.layout.strides.insert(0, 0);
-    }
-    return view;
-  };
-  View product = l.product(batched(left), batched(left + 1));
-  product.layout = dense(Dtype::F32, l.result().sizes);
-  return product;
+View transposed(View view) {
+  const int last = view.layout.rank() - 1;
+  std::swap(view.layout.sizes[last - 1], view.layout.sizes[last]);
+  std::swap(view.layout.strides[last - 1], view.layout.strides[last]);
+  return view;
 }
 
-void add_product(Table& table, const char* name, int rank) {
+View as_row(View vector) {
+  vector.layout.sizes.insert(0, 1);
+  vector.layout.strides.insert(0, 0);
+  return vector;
+}
+
+View multiply(Lowering& l, int first) {
+  View left = l.view(first);
+  View right = l.view(first + 1);
+  if (left.layout.rank() == 1) left = as_row(left);
+  if (right.layout.rank() == 1) right = transposed(as_row(right));
+  // The lanes run across columns, so a single column does better as a single row.
+  if (right.layout.sizes.back().is(1)) left = transposed(std::exchange(right, transposed(left)));
+  Sizes sizes = left.layout.sizes;
+  sizes.back() = right.layout.sizes.back();
+  const View target = l.allocate(dense(Dtype::F32, sizes));
+  l.multiply({target, left, right});
+  return {target.buffer, dense(Dtype::F32, l.result().sizes)};
+}
+
+void add_product(Table& table, const char* name, Ranks ranks) {
   table.add(
-      name, [=](const Operands& args, Results& results) { results.add(product_layout(args, 0, rank)); },
+      name, [=](const Operands& args, Results& results) { results.add(product_layout(args, 0, ranks)); },
       [](const Operands&, Lowering& l) { l.adopt(multiply(l, 0)); });
 }
 
 /// beta * self + alpha * (a @ b). With a beta of zero, eager does not look at self.
-void add_biased_product(Table& table, const char* name, int rank) {
+void add_biased_product(Table& table, const char* name, Ranks ranks) {
   const auto shape = [=](const Operands& args, Results& results) {
     require(args.tensor(0).dtype == Dtype::F32, "the dtypes differ");
-    expanded(args.tensor(0), results.add(product_layout(args, 1, rank)).sizes);
+    expanded(args.tensor(0), results.add(product_layout(args, 1, ranks)).sizes);
     const auto is_ordinary = [&](int i) { return std::isnormal(static_cast<float>(args.scalar(i).hint())); };
     require((is_ordinary(3) || args.scalar(3).bits.hint() == 0) && is_ordinary(4), "a factor is unusual");
   };
@@ -62,10 +80,13 @@ void add_biased_product(Table& table, const char* name, int rank) {
 }  // namespace
 
 void add_products(Table& table) {
-  add_product(table, "mm", 2);
-  add_product(table, "bmm", 3);
-  add_biased_product(table, "addmm", 2);
-  add_biased_product(table, "baddbmm", 3);
+  add_product(table, "mm", {2, 2});
+  add_product(table, "bmm", {3, 3});
+  add_product(table, "mv", {2, 1});
+  add_product(table, "dot", {1, 1});
+  add_biased_product(table, "addmv", {2, 1});
+  add_biased_product(table, "addmm", {2, 2});
+  add_biased_product(table, "baddbmm", {3, 3});
 }
 
 }  // namespace wick::ops

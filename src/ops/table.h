@@ -74,6 +74,8 @@ void add_norms(Table& table);
 void add_pools(Table& table);
 void add_upsampling(Table& table);
 void add_products(Table& table);
+void add_attention(Table& table);
+void add_convolutions(Table& table);
 
 /// Runs an operator's shape rule, and appends its results to `tensors` with their homes. Throws Decline.
 void infer(const Operator& op, const Operands& operands, std::vector<Tensor>& tensors, int32_t& storage_count,
@@ -97,5 +99,7 @@ const Tensor* written_input(const Graph& graph);
 
 /// Whether new tensors are f32 by default, which the rules take for granted. The tracer sets it.
 inline bool (*default_dtype_is_f32)() = [] { return true; };
+/// Whether LibTorch may use oneDNN, without which its convolutions choose other layouts. The tracer sets it.
+inline bool (*onednn_is_on)() = [] { return true; };
 
 }  // namespace wick::ops

@@ -57,13 +57,6 @@ Variables loops_down_to(Variables loops, VariableSet variables) {
   return loops;
 }
 
-/// The index at which these loops visit each element of a dense buffer in order.
-Size dense_index(const Variables& loops) {
-  Size index = 0;
-  for (const Atom* variable : loops) index = index * extent_of(variable) + size_of(variable);
-  return index;
-}
-
 class Fuser {
  public:
   explicit Fuser(ir::Program& program)
@@ -88,6 +81,7 @@ class Fuser {
 
   void find_traits() {
     std::vector<bool> is_stored(program_.buffers.size());
+    for (size_t buffer = 0; buffer < is_stored.size(); ++buffer) is_stored[buffer] = program_.buffers[buffer].is_pinned;
     for (const ir::Stage& stage : program_.stages) {
       if (const auto* product = std::get_if<ir::Product>(&stage.work)) {
         is_stored[product->left.buffer] = is_stored[product->right.buffer] = true;
@@ -147,7 +141,8 @@ class Fuser {
 
   void place(const ir::Define& define) {
     if (!is_needed(define.target.buffer)) return;
-    const bool can_move = !traits_[define.target.buffer].is_sequential;
+    const bool can_move =
+        !traits_[define.target.buffer].is_sequential && !program_.buffers[define.target.buffer].is_pinned;
     if (can_move && (try_inline(define) || try_merge(define) || try_join(define))) return;
     groups_[start_group(define.store)].weight = traits_[define.target.buffer].weight;
   }
@@ -319,7 +314,7 @@ class Fuser {
 
   /// Removes the kernel of a check whose flag folded to zero.
   bool drop_if_clear(std::vector<FusedStep>& steps, ir::Check check) const {
-    const auto* kernel = std::get_if<FusedKernel>(&steps.back());
+    const auto* kernel = steps.empty() ? nullptr : std::get_if<FusedKernel>(&steps.back());
     if (kernel == nullptr || kernel->stores.size() != 1) return false;
     const Node& store = dag_[kernel->stores[0]];
     const Node& flag = dag_[store.operands[0]];

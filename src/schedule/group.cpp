@@ -19,6 +19,22 @@ Variables loops_of(const Node& store) {
   return loops;
 }
 
+Size dense_index(const Variables& loops) {
+  Size index = 0;
+  for (const Atom* variable : loops) index = index * extent_of(variable) + size_of(variable);
+  return index;
+}
+
+ir::Substitution position_at(const Variables& loops, Size index) {
+  ir::Substitution substitution;
+  for (const Atom* variable : loops | std::views::reverse) {
+    const bool is_outermost = variable == loops.front();
+    substitution.set(*variable, is_outermost ? index : index % extent_of(variable));
+    if (!is_outermost) index = index / extent_of(variable);
+  }
+  return substitution;
+}
+
 Group::Group(ir::Program& program, int position, NodeId store) : program_(program), position_(position) {
   ir::Substitution substitution;
   for (const Atom* variable : loops_of(program.dag[store])) {
@@ -51,13 +67,7 @@ void Group::bind(const Node& reduction, ir::Substitution& inside) {
 
 NodeId Group::instantiate(const ir::Define& stage, Size index) {
   const Node store = program_.dag[stage.store];
-  const Variables loops = loops_of(store);
-  ir::Substitution substitution;
-  for (const Atom* variable : loops | std::views::reverse) {
-    const bool is_outermost = variable == loops.front();
-    substitution.set(*variable, is_outermost ? index : index % extent_of(variable));
-    if (!is_outermost) index = index / extent_of(variable);
-  }
+  const ir::Substitution substitution = position_at(loops_of(store), index);
   return ir::Rewriter(program_.dag, substitution, std::bind_front(&Group::bind, this))(store.operands[0]);
 }
 

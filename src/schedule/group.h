@@ -62,5 +62,9 @@ class Group {
 
 /// The variables of a store, from the greatest stride to the least.
 Variables loops_of(const ir::Node& store);
+/// The index at which these loops visit each element of a dense buffer in order.
+Size dense_index(const Variables& loops);
+/// The values that they have there.
+ir::Substitution position_at(const Variables& loops, Size index);
 
 }  // namespace wick::schedule

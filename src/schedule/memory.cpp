@@ -12,18 +12,6 @@ struct Region {
   int busy_until;
 };
 
-std::vector<ir::BufferId> buffers_of(const Step& step) {
-  if (const auto* product = std::get_if<ir::Product>(&step)) {
-    return {product->target.buffer, product->left.buffer, product->right.buffer};
-  }
-  if (const auto* check = std::get_if<ir::Check>(&step)) return {check->flag};
-  std::vector<ir::BufferId> buffers;
-  for (const Pointer& pointer : std::get<Launch>(step).pointers) {
-    if (pointer.buffer != kScratch) buffers.push_back(pointer.buffer);
-  }
-  return buffers;
-}
-
 /// The free region nearest in size, or a new one.
 int choose_region(std::vector<Region>& regions, Size bytes, int now) {
   const auto misfit = [&](const Region& region) {
@@ -37,30 +25,29 @@ int choose_region(std::vector<Region>& regions, Size bytes, int now) {
 
 }  // namespace
 
-void plan_memory(const ir::Program& program, Schedule& schedule) {
-  std::vector<int> last_use(program.buffers.size());
-  for (int step = 0; step < std::ssize(schedule.steps); ++step) {
-    for (const ir::BufferId buffer : buffers_of(schedule.steps[step])) last_use[buffer] = step;
+void plan_memory(const ir::Program& program, Sequence& sequence) {
+  absl::flat_hash_map<ir::BufferId, int> last_use;
+  for (int step = 0; step < std::ssize(sequence.steps); ++step) {
+    for (const ir::BufferId buffer : buffers_of(sequence.steps[step])) last_use[buffer] = step;
   }
-
   std::vector<Region> regions;
-  std::vector<int> region_of(program.buffers.size(), -1);
-  for (int step = 0; step < std::ssize(schedule.steps); ++step) {
-    for (const ir::BufferId buffer : buffers_of(schedule.steps[step])) {
-      if (program.buffers[buffer].kind != ir::Buffer::Kind::Temporary || region_of[buffer] >= 0) continue;
-      const Size bytes = program.buffers[buffer].bytes;
-      region_of[buffer] = choose_region(regions, bytes, step);
-      Region& region = regions[region_of[buffer]];
-      region = {max(region.bytes, bytes), last_use[buffer]};
+  std::vector<std::pair<ir::BufferId, int>> tenants;
+  for (int step = 0; step < std::ssize(sequence.steps); ++step) {
+    for (const ir::BufferId id : buffers_of(sequence.steps[step])) {
+      const ir::Buffer& buffer = program.buffers[id];
+      const bool is_new = sequence.places.try_emplace(id, Place{buffer.kind, buffer.source, 0}).second;
+      if (!is_new || buffer.kind != ir::Buffer::Kind::Temporary) continue;
+      tenants.emplace_back(id, choose_region(regions, buffer.bytes, step));
+      Region& region = regions[tenants.back().second];
+      region = {max(region.bytes, buffer.bytes), last_use[id]};
     }
   }
-
   std::vector<Size> starts;
   for (const Region& region : regions) {
-    starts.push_back(schedule.arena_bytes);
-    schedule.arena_bytes += aligned(region.bytes);
+    starts.push_back(sequence.arena_bytes);
+    sequence.arena_bytes += aligned(region.bytes);
   }
-  for (const int region : region_of) schedule.arena_offsets.push_back(region < 0 ? 0 : starts[region]);
+  for (const auto& [buffer, region] : tenants) sequence.places.at(buffer).arena_offset = starts[region];
 }
 
 }  // namespace wick::schedule

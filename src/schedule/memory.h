@@ -5,6 +5,6 @@
 namespace wick::schedule {
 
 /// Places the temporary buffers in one arena, where those that are never live together share a region.
-void plan_memory(const ir::Program& program, Schedule& schedule);
+void plan_memory(const ir::Program& program, Sequence& sequence);
 
 }  // namespace wick::schedule

@@ -1,52 +1,56 @@
 #include "schedule/schedule.h"
 
-#include <absl/strings/str_join.h>
-
-#include "schedule/fusion.h"
-#include "schedule/loop_nest.h"
-#include "schedule/loop_shaping.h"
+#include "schedule/batching.h"
+#include "schedule/constants.h"
+#include "schedule/layouts.h"
 #include "schedule/memory.h"
+#include "schedule/steps.h"
 
 namespace wick::schedule {
 namespace {
 
-std::string name_of(const FusedKernel& fused) {
-  constexpr size_t kMostNames = 6;
-  std::vector<std::string_view> names;
-  for (const std::string_view origin : fused.origins) {
-    if (std::ranges::find(names, origin) == names.end()) names.push_back(origin);
+struct BufferList {
+  void operator()(const Launch& launch) {
+    for (const Pointer& pointer : launch.pointers) {
+      if (pointer.buffer >= 0) all.push_back(pointer.buffer);
+    }
   }
-  if (names.size() > kMostNames) {
-    names.erase(names.begin() + kMostNames - 1, names.end() - 1);
-    names[kMostNames - 2] = "...";
+  void operator()(const Products& products) {
+    for (const Multiplication& part : products.parts) {
+      all.push_back(part.product.left.buffer);
+      add_all_but_left(part);
+    }
   }
-  return absl::StrJoin(names, "+");
-}
+  void operator()(const Attention& attention) {
+    all.insert(all.end(), {attention.scores.left.buffer, attention.scores.right.buffer});
+    (*this)(attention.softmax);
+    add_all_but_left(attention.mix);
+  }
+  void operator()(const Pack& pack) { all.insert(all.end(), {pack.source.buffer, pack.target}); }
+  void operator()(const ir::Check& check) { all.push_back(check.flag); }
 
-Launch make_launch(ir::Program& program, FusedKernel fused, int lanes) {
-  shape_loops(program, fused.stores);
-  Launch launch = build_loop_nest(program, fused, lanes);
-  launch.name = name_of(fused);
-  ir::verify(launch.kernel);
-  return launch;
-}
+  void add_all_but_left(const Multiplication& part) {
+    all.push_back(part.product.right.buffer);
+    part.epilogue ? (*this)(*part.epilogue) : all.push_back(part.product.target.buffer);
+  }
+
+  std::vector<ir::BufferId> all;
+};
 
 }  // namespace
 
+std::vector<ir::BufferId> buffers_of(const Step& step) {
+  BufferList list;
+  std::visit(list, step);
+  return std::move(list.all);
+}
+
 Schedule make_schedule(ir::Program& program, int lanes) {
-  Schedule schedule;
-  for (FusedStep& step : fuse(program)) {
-    std::visit(
-        [&]<class T>(T& work) {
-          if constexpr (std::is_same_v<T, FusedKernel>) {
-            schedule.steps.emplace_back(make_launch(program, std::move(work), lanes));
-          } else {
-            schedule.steps.emplace_back(work);
-          }
-        },
-        step);
-  }
-  plan_memory(program, schedule);
+  batch_products(program);
+  choose_layouts(program);
+  Schedule schedule{.sequence = {}, .constants = extract_constants(program, lanes)};
+  schedule.sequence.steps = make_steps(program, lanes);
+  plan_memory(program, schedule.sequence);
   return schedule;
 }
 

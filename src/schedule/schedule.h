@@ -1,6 +1,7 @@
 // Turns a Program into the steps that run it.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -12,8 +13,15 @@ namespace wick::schedule {
 
 /// Stands for the memory in which one thread keeps a row between the passes of a kernel.
 constexpr ir::BufferId kScratch = -1;
-constexpr int64_t kAlignment = 64;
+/// These stand for a block of a product's sums, and in attention for their softmax.
+constexpr ir::BufferId kBlockSums = -2;
+constexpr ir::BufferId kBlockWeights = -3;
 
+/// What a kernel that runs on a block is told at each launch. These are symbols with negative slots.
+enum class BlockField : uint8_t { Batch, FirstRow, Rows, FirstColumn, Columns, Step };
+constexpr int32_t slot_of(BlockField field) { return -1 - static_cast<int32_t>(field); }
+
+constexpr int64_t kAlignment = 64;
 inline Size aligned(Size bytes) { return ceil_div(bytes, kAlignment) * kAlignment; }
 
 struct Pointer {
@@ -29,15 +37,59 @@ struct Launch {
   Size work;  // Roughly the lanes of all instructions, or 0 if the kernel cannot be shared among threads.
 };
 
-using Step = std::variant<Launch, ir::Product, ir::Check>;
+/// With an epilogue, the product's target is not in memory.
+struct Multiplication {
+  ir::Product product;
+  std::optional<Launch> epilogue;
+};
 
-struct Schedule {
+/// They read one left operand, and none reads what another writes.
+struct Products {
+  std::vector<Multiplication> parts;
+};
+
+struct Attention {
+  ir::Product scores;
+  Launch softmax;
+  Multiplication mix;
+};
+
+/// Puts a right operand into panels.
+struct Pack {
+  ir::View source;
+  std::optional<ir::Window> window;
+  ir::BufferId target;
+};
+
+using Step = std::variant<Launch, Products, Attention, Pack, ir::Check>;
+
+/// The buffers that a step needs in memory.
+std::vector<ir::BufferId> buffers_of(const Step& step);
+
+struct Place {
+  ir::Buffer::Kind kind;
+  int32_t source;
+  Size arena_offset;
+};
+
+struct Sequence {
   std::vector<Step> steps;
-  std::vector<Size> arena_offsets;  // By buffer, for the temporary ones.
+  absl::flat_hash_map<ir::BufferId, Place> places;
   Size arena_bytes;
 };
 
-/// `lanes` is the number of f32 values in a vector. It steers choices, and any value gives a correct schedule.
+/// Its steps read frozen inputs alone, and write the constant as their one output.
+struct Constant {
+  Sequence sequence;
+  int64_t bytes;
+};
+
+struct Schedule {
+  Sequence sequence;
+  std::vector<Constant> constants;
+};
+
+/// `lanes` is the number of f32 values in a vector.
 Schedule make_schedule(ir::Program& program, int lanes);
 
 }  // namespace wick::schedule

@@ -12,6 +12,11 @@ namespace {
 
 constexpr size_t kLeastToPrune = 256;
 
+uint32_t version_of(const at::Tensor& tensor) {
+  const c10::VariableVersion& counter = tensor.unsafeGetTensorImpl()->version_counter();
+  return counter.enabled() ? counter.current_version() : 0;
+}
+
 /// Which sessions have armed each storage. A storage has one materializer, and calls on several threads may share it.
 class Registry {
  public:
@@ -118,11 +123,12 @@ Barrier::Verdict Barrier::watch(const at::Tensor& tensor) {
       const auto argument = std::ranges::find(arguments_, tensor.unsafeGetTensorImpl());
       origin.argument = argument == arguments_.end() ? -1 : static_cast<int32_t>(argument - arguments_.begin());
     }
+    origin.version = version_of(tensor);
     return {found->second.is_armed, origin};
   }
   // Parameters are trusted, so that threads which share a model do not write to its storages.
   const WeightKind kind = weights_->kind_of(tensor);
-  const InputOrigin origin{.is_weight = kind != WeightKind::None};
+  const InputOrigin origin{.is_weight = kind != WeightKind::None, .version = version_of(tensor)};
   return {kind == WeightKind::Parameter || add(tensor.unsafeGetTensorImpl()->unsafe_storage(), origin).is_armed,
           origin};
 }

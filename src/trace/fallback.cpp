@@ -51,6 +51,11 @@ void interrupt(Session& session, const c10::FunctionSchema& schema, const Tensor
     return session.tape.has_pending_reads(*storage_of(tensor));
   };
   if (needs_data || !is_aten || schema.is_mutable() || std::ranges::any_of(operands, is_being_read)) session.flush();
+  FrozenWeights* frozen = session.function().frozen_weights();
+  if (frozen != nullptr && (!is_aten || schema.is_mutable() || schema.name().find("batch_norm") != std::string::npos)) {
+    for (const at::Tensor& operand : operands) frozen->thaw(operand.unsafeGetTensorImpl()->unsafe_storage(), false);
+  }
+
   if (reason == kNeedsAutograd) {
     session.function().journal().warn_once(
         "grad mode is on and tensors require grad, so their operators are not compiled. For inference, make the call "

@@ -22,12 +22,15 @@ Options validated(Options options) {
 Function::Function(Options options, std::function<Weights()> find_weights)
     : options_(validated(std::move(options))),
       find_weights_(std::move(find_weights)),
-      environment_(Environment::read()),
-      journal_(options_.name, environment_),
-      cache_(options_, journal_, options_.backend == Backend::Jit ? environment_.isa : x86::Isa::None),
-      arenas_(journal_.counters.memory_bytes),
-      can_trace_(!environment_.is_disabled && install_hook()) {
-  if (!can_trace_ && !environment_.is_disabled) {
+
+      journal_(options_.name, Environment::read()),
+      cache_(options_, journal_, options_.backend == Backend::Jit ? journal_.environment().isa : x86::Isa::None),
+      frozen_(journal_),
+      resources_{.arenas = ArenaPool(journal_.counters.memory_bytes),
+                 .constants = {journal_.counters.memory_bytes, [this] { return frozen_.live_serials(); }},
+                 .launches = journal_.counters.kernel_launches},
+      can_trace_(!journal_.environment().is_disabled && install_hook()) {
+  if (!can_trace_ && !journal_.environment().is_disabled) {
     journal_.warn_once("another library has taken the dispatch key DeferredInit, so this function runs eagerly.");
   }
   this->find_weights();
@@ -41,7 +44,9 @@ void Function::find_weights() {
 
 bool Function::begin_call() {
   journal_.counters.calls.add();
-  return can_trace_ && throttle_.should_trace();
+  const bool traces = can_trace_ && throttle_.should_trace();
+  if (!traces && options_.freeze_weights) frozen_.forget(false);  // Its operators may write weights unseen.
+  return traces;
 }
 
 void Function::end_call(const Tally& tally) {
@@ -67,7 +72,7 @@ void Function::run(const ops::Graph& graph, std::span<const InputOrigin> origins
 
   // After a failed data check, the reference backend throws what eager would have thrown.
   const Plan* plan = entry != nullptr ? entry->plan.get() : nullptr;
-  if (plan == nullptr || !plan->run(memory, lookup.values.data(), arenas_, counters.kernel_launches)) {
+  if (plan == nullptr || !plan->run(memory, lookup.values.data(), resources_)) {
     counters.reference_runs.add();
     run_reference(graph, memory, options_.verify);
   }
@@ -83,7 +88,8 @@ Report Function::explain() const {
 
 void Function::reset() {
   cache_.reset();
-  arenas_.clear();
+  frozen_.forget(true);
+  resources_.arenas.clear();
   throttle_.reset();
   find_weights();
 }

@@ -3,7 +3,7 @@
 #include <wick/detail/call.h>
 
 #include "guard/cache.h"
-#include "runtime/arena.h"
+#include "runtime/frozen_weights.h"
 #include "trace/throttle.h"
 #include "trace/weights.h"
 
@@ -16,6 +16,8 @@ class Function {
 
   [[nodiscard]] const Options& options() const { return options_; }
   Journal& journal() { return journal_; }
+  /// Null without Options::freeze_weights.
+  FrozenWeights* frozen_weights() { return options_.freeze_weights ? &frozen_ : nullptr; }
   [[nodiscard]] std::shared_ptr<const WeightSet> weights() const { return weights_.load(); }
 
   /// Counts a call, and says whether to trace it.
@@ -35,10 +37,11 @@ class Function {
 
   Options options_;
   std::function<Weights()> find_weights_;
-  Environment environment_;
+
   Journal journal_;
   Cache cache_;
-  ArenaPool arenas_;
+  FrozenWeights frozen_;
+  Resources resources_;
   Throttle throttle_;
   std::atomic<std::shared_ptr<const WeightSet>> weights_;
   bool can_trace_;

@@ -4,6 +4,7 @@
 //   declined:     the fallback runs it in LibTorch.
 #include "trace/hook.h"
 
+#include <ATen/Context.h>
 #include <absl/base/no_destructor.h>
 #include <absl/container/flat_hash_set.h>
 #include <absl/container/node_hash_map.h>
@@ -54,6 +55,7 @@ class Installation {
  public:
   Installation() {
     ops::default_dtype_is_f32 = [] { return c10::get_default_dtype_as_scalartype() == c10::kFloat; };
+    ops::onednn_is_on = [] { return at::Context::hasMKLDNN() && at::globalContext().userEnabledMkldnn(); };
     for (const c10::OperatorName& name : dispatcher_.getAllOpNames()) {
       const auto op = name.name.starts_with("aten::") ? dispatcher_.findSchema(name) : std::nullopt;
       if (op) overloads_[name.name.substr(6)].push_back(*op);

@@ -124,6 +124,21 @@ void Tape::check_inputs_unchanged() const {
   }
 }
 
+void Tape::mark_frozen_inputs(FrozenWeights& weights) {
+  if (const ops::Tensor* written = written_input(graph)) {
+    weights.thaw(inputs_[written->home].storage, origins_[written->home].is_weight);
+  }
+  sightings_.clear();
+  for (size_t number = 0; number < inputs_.size(); ++number) {
+    const InputOrigin& origin = origins_[number];
+    sightings_.push_back({origin.is_weight ? &inputs_[number].storage : nullptr, origin.version});
+  }
+  serials_.resize(inputs_.size());
+  weights.identify(sightings_, serials_);
+  for (size_t number = 0; number < inputs_.size(); ++number)
+    graph.tensors[graph.inputs[number]].is_frozen = serials_[number] != 0;
+}
+
 void Tape::run(Function& function) {
   for (const ops::TensorId input : graph.inputs) addresses_.push_back(data_of(graph.tensors[input]));
   for (const int32_t output : graph.outputs) addresses_.push_back(pending(storages_[output]).allocate());
@@ -133,9 +148,11 @@ void Tape::run(Function& function) {
     for (const ops::TensorId input : graph.inputs)
       graph.overlaps.push_back(extent_of(graph.tensors[input]).overlaps(target) ? 1 : 0);
   }
+  if (FrozenWeights* weights = function.frozen_weights()) mark_frozen_inputs(*weights);
   if (function.options().verify) check_inputs_unchanged();
   const std::span<char* const> addresses = addresses_;
-  function.run(graph, origins_, {addresses.first(inputs_.size()), addresses.subspan(inputs_.size())}, lookup_);
+  function.run(graph, origins_, {addresses.first(inputs_.size()), addresses.subspan(inputs_.size()), serials_},
+               lookup_);
 }
 
 void Tape::flush(Function& function, absl::FunctionRef<void(const c10::Storage&)> on_result) {

@@ -5,6 +5,7 @@
 
 #include "guard/cache.h"
 #include "ops/operands.h"
+#include "runtime/frozen_weights.h"
 #include "trace/pending.h"
 
 namespace wick::detail {
@@ -92,6 +93,7 @@ class Tape {
   /// Whether the tape alone keeps many bytes of inputs alive, which eager would have freed.
   bool hoards_memory();
   void run(Function& function);
+  void mark_frozen_inputs(FrozenWeights& weights);
   [[nodiscard]] size_t checksum_of(const ops::Tensor& tensor) const;
   void check_inputs_unchanged() const;
   void clear();
@@ -105,6 +107,8 @@ class Tape {
   std::vector<c10::Storage> storages_;
 
   std::vector<char*> addresses_;
+  std::vector<FrozenWeights::Sighting> sightings_;
+  std::vector<int64_t> serials_;
   Lookup lookup_;
 };
 

@@ -29,6 +29,7 @@ class Code {
   ~Code();
 
   void operator()(const int64_t* arguments) const { reinterpret_cast<void (*)(const int64_t*)>(pages_)(arguments); }
+  [[nodiscard]] char* start() const { return static_cast<char*>(pages_); }
   [[nodiscard]] size_t mapped_bytes() const { return mapped_bytes_; }
 
  private:

@@ -1,0 +1,54 @@
+#include "matrix/delivery.h"
+
+#include <cstring>
+
+#include "matrix/blocking.h"
+#include "matrix/vector.h"
+
+namespace wick::matrix {
+namespace {
+
+float* in_target(const Product& product, const Block& block) {
+  return product.start(product.target, block.batch) + block.first_row * product.target.stride(-2) + block.first_column;
+}
+
+/// Zero times anything finite is zero, and NaN otherwise.
+WICK_VECTORISED bool are_finite(const Block& block, int64_t rows) {
+  Eight zeros{};
+  float zero = 0;
+  for (int64_t row = 0; row < rows; ++row) {
+    const float* sums = block.sums + row * block.step;
+    Eight in_row{};
+    int64_t column = 0;
+    for (; column + kEight <= block.columns; column += kEight) in_row += EIGHT_FROM(sums + column) * 0.0F;
+    for (; column < block.columns; ++column) zero += sums[column] * 0.0F;
+    zeros += in_row;
+  }
+  for (int lane = 0; lane < kEight; ++lane) zero += zeros[lane];
+  return zero == 0;
+}
+
+}  // namespace
+
+Block place_block(const Task& task, Block block, int lanes) {
+  if (is_direct(task, block.columns, lanes)) {
+    block.sums = in_target(task.product, block);
+    block.step = task.product.target.stride(-2);
+  }
+  return block;
+}
+
+void deliver(const Task& task, const Block& block) {
+  const int64_t examined = std::min(block.rows, task.product.finite_rows - block.first_row);
+  if (examined > 0 && !are_finite(block, examined)) task.has_failed.store(true, std::memory_order_relaxed);
+  if (task.epilogue) {
+    (*task.epilogue)(block);
+    return;
+  }
+  float* target = in_target(task.product, block);
+  for (int64_t row = 0; row < block.rows && target != block.sums; ++row) {
+    std::memcpy(target + row * task.product.target.stride(-2), block.sums + row * block.step, block.columns * kFloat);
+  }
+}
+
+}  // namespace wick::matrix

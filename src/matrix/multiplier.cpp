@@ -1,0 +1,184 @@
+// A piece of a panel stays in the first cache while the tiles go down all rows, and the rows stay in the second while
+// the panels go by. Meanwhile the tiles fetch the next piece, so weights that come from memory cost no waiting.
+#include "matrix/multiplier.h"
+
+namespace wick::matrix {
+namespace {
+
+using x86::kTileRows;
+using x86::TileArguments;
+
+// Each lane of a dot tile adds up an eighth of this before the sum is rounded off.
+constexpr int64_t kMostDotDepth = 2048;
+// Rows of a right operand that are read side by side where they lie. The CPU follows about this many streams.
+constexpr int64_t kStreamedRows = 16;
+
+}  // namespace
+
+void run_tiles(const x86::Tiles& tiles, TileArguments arguments, int64_t rows, int64_t columns, Upcoming upcoming) {
+  const int lanes = tiles.lanes();
+  const bool is_dense =
+      arguments.left_step == kFloat && arguments.right_step == kFloat * lanes * x86::panel_vectors(lanes);
+  const auto vectors = static_cast<int>(lanes == 16 ? blocks_in(columns, 16) : blocks_in(columns, 8));
+  const int64_t count = blocks_in(rows, kTileRows);
+  const int64_t rounds = count * arguments.taps * (arguments.depth / x86::kTileUnroll);
+  arguments.prefetch = reinterpret_cast<const char*>(upcoming.data != nullptr ? upcoming.data : arguments.right);
+  if (upcoming.data != nullptr && rounds > 0) {
+    arguments.prefetch_step =
+        std::min(kCacheLine, blocks_in(upcoming.elements * kFloat, rounds * x86::prefetches_per_round(lanes)));
+  }
+  // A last tile of one or two rows would leave the multipliers idle, so the rows are spread evenly.
+  const auto fewer = static_cast<int>(rows / count);
+  const int64_t taller = rows % count;
+  if ((arguments.repeats = taller) > 0) tiles.outer(fewer + 1, vectors, is_dense)(&arguments);
+  arguments.repeats = count - taller;
+  tiles.outer(fewer, vectors, is_dense)(&arguments);
+}
+
+int64_t most_depth(int lanes) {
+  return std::clamp<int64_t>(caches().first * 3 / 4 / (kFloat * lanes * x86::panel_vectors(lanes)), 128, 384);
+}
+
+/// One call of Multiplier::run.
+class Multiplier::Pass {
+ public:
+  Pass(const Multiplier& owner, const Rows& rows, const Right& right, Interval columns, float* sums, int64_t step)
+      : owner_(owner),
+        tiles_(owner.tiles_),
+        rows_(rows.count()),
+        right_(right),
+        columns_(columns),
+        width_(panel_width(right.columns, tiles_.lanes())),
+        common_(rows.arguments()) {
+    common_.sums = sums;
+    common_.sums_step = step * kFloat;
+  }
+
+  void run(int64_t depth) {
+    const bool is_few = reads_in_place(rows_) && !right_.is_packed;
+    if (is_few && right_.row_step == 1 && common_.left_step == kFloat && common_.taps == 1) {
+      run_dots(depth);
+      return;
+    }
+    is_in_place_ = is_few && right_.column_step == 1;
+    const bool streams = is_in_place_ && columns_.count() > 8 * width_;
+    piece_depth_ = std::min(owner_.piece_depth_,
+                            streams ? kStreamedRows : even_block(depth, owner_.piece_depth_, x86::kTileUnroll));
+    const int64_t pieces_in_cache = std::max<int64_t>(1, caches().second / 2 / (rows_ * piece_depth_ * kFloat));
+    const int64_t slab = streams ? piece_depth_ : piece_depth_ * pieces_in_cache;
+    for (int64_t first = 0; first < depth; first += slab) run_slab({first, std::min(first + slab, depth)});
+  }
+
+ private:
+  [[nodiscard]] TileArguments arguments_for(int64_t column, Interval depth) const {
+    TileArguments arguments = common_;
+    arguments.left_offset = depth.first * arguments.left_step;
+    arguments.sums += column - columns_.first;
+    arguments.adds_to_sums = depth.first;
+    arguments.depth = depth.count();
+    return arguments;
+  }
+
+  void run_slab(Interval slab) const {
+    const int64_t wide =
+        width_ * x86::panels_for(static_cast<int>(std::min<int64_t>(rows_, kTileRows)), tiles_.lanes());
+    for (int64_t column = columns_.first; column < columns_.end;) {
+      const bool is_wide = (right_.is_packed || is_in_place_) && column + wide <= columns_.end;
+      const int64_t columns = is_wide ? wide : std::min(width_, columns_.end - column);
+      for (int64_t first = slab.first; first < slab.end; first += piece_depth_) {
+        run_piece({column, column + columns}, {first, std::min(first + piece_depth_, slab.end)}, slab);
+      }
+      column += columns;
+    }
+  }
+
+  void run_piece(Interval columns, Interval depth, Interval slab) const {
+    TileArguments arguments = arguments_for(columns.first, depth);
+    const Interval right_rows{depth.first * common_.taps, depth.end * common_.taps};
+    int64_t row_step = width_;
+    if (right_.is_packed) {
+      arguments.right = packed_at(columns.first, depth.first);
+      arguments.right_panel_step = width_ * right_.rows * kFloat;
+    } else if (is_in_place_ && columns.count() % tiles_.lanes() == 0) {
+      row_step = right_.row_step;
+      arguments.right = right_.data + right_rows.first * row_step + columns.first;
+      arguments.right_panel_step = width_ * kFloat;
+    } else {
+      pack_panel(right_, right_rows, columns.first, width_, owner_.piece_);
+      arguments.right = owner_.piece_;
+    }
+    arguments.right_tap_step = row_step * kFloat;
+    arguments.right_step = row_step * kFloat * common_.taps;
+    if (columns.count() <= width_) {
+      run_tiles(tiles_, arguments, rows_, columns.count(), upcoming(columns.first, depth, slab));
+      return;
+    }
+    arguments.repeats = 1;
+    tiles_.wide(static_cast<int>(rows_))(&arguments);
+  }
+
+  [[nodiscard]] const float* packed_at(int64_t column, int64_t depth) const {
+    return right_.data + column * right_.rows + depth * common_.taps * width_;
+  }
+
+  [[nodiscard]] Upcoming upcoming(int64_t column, Interval depth, Interval slab) const {
+    const int64_t elements = depth.count() * common_.taps * width_;
+    const bool is_last_panel = column + width_ >= right_.columns;
+    if (!right_.is_packed) {
+      // Weights as nn::Linear keeps them have each panel in one stretch of memory, as long as a packed one.
+      const bool is_stretch = right_.row_step == 1 && right_.column_step == right_.rows;
+      return is_stretch && !is_last_panel ? Upcoming{packed_at(column + width_, depth.first), elements} : Upcoming{};
+    }
+    if (depth.end < slab.end) return {packed_at(column, depth.end), elements};
+    const bool starts_next_slab = column + width_ >= columns_.end && slab.end * common_.taps < right_.rows;
+    if (starts_next_slab) return {packed_at(columns_.first, slab.end), elements};
+    if (is_last_panel) return {};
+    return {packed_at(column + width_, column + width_ < columns_.end ? slab.first : 0), elements};
+  }
+
+  void run_dots(int64_t depth) const {
+    // With two passes over the columns, the second must still find them in the cache.
+    const int64_t stretch = rows_ > x86::kDotRows ? width_ : columns_.count();
+    for (int64_t column = columns_.first; column < columns_.end; column += stretch) {
+      for (int64_t first = 0; first < depth; first += kMostDotDepth) {
+        for (int64_t row = 0; row < rows_; row += x86::kDotRows) {
+          run_dot_rows(row, {column, std::min(column + stretch, columns_.end)},
+                       {first, std::min(first + kMostDotDepth, depth)});
+        }
+      }
+    }
+  }
+
+  void run_dot_rows(int64_t row, Interval columns, Interval depth) const {
+    TileArguments arguments = arguments_for(columns.first, depth);
+    arguments.rows += row;
+    arguments.sums += row * arguments.sums_step / kFloat;
+    arguments.right = right_.data + columns.first * right_.column_step + depth.first;
+    arguments.right_panel_step = right_.column_step * kFloat;
+    const auto rows = static_cast<int>(std::min<int64_t>(x86::kDotRows, rows_ - row));
+    if ((arguments.repeats = columns.count() / x86::kDotColumns) > 0) tiles_.dot(rows, x86::kDotColumns)(&arguments);
+    if ((arguments.repeats = columns.count() % x86::kDotColumns) > 0) tiles_.dot(rows, 1)(&arguments);
+  }
+
+  const Multiplier& owner_;
+  const x86::Tiles& tiles_;
+  int64_t rows_;
+  const Right& right_;
+  Interval columns_;
+  int64_t width_;
+  TileArguments common_;
+  bool is_in_place_ = false;
+  int64_t piece_depth_ = 0;
+};
+
+Multiplier::Multiplier(const Product& product, const x86::Tiles& tiles, Scratch& scratch)
+    : tiles_(tiles),
+      piece_depth_(even_block(product.depth(), most_depth(tiles.lanes()) / product.taps(), x86::kTileUnroll)),
+      piece_(scratch.take<float>(
+          product.is_packed ? 0 : piece_depth_ * product.taps() * panel_width(product.columns(), tiles.lanes()))) {}
+
+void Multiplier::run(const Rows& rows, const Right& right, Interval columns, int64_t depth, float* sums, int64_t step) {
+  Pass(*this, rows, right, columns, sums, step).run(depth);
+}
+
+}  // namespace wick::matrix

@@ -1,0 +1,43 @@
+// A tile reads the right operand in panels: stretches of a few vectors' columns, with their rows one after another.
+#pragma once
+
+#include "matrix/blocking.h"
+#include "matrix/product.h"
+
+namespace wick::matrix {
+
+/// One batch of a right operand.
+struct Right {
+  const float* data;
+  int64_t rows;
+  int64_t columns;
+  int64_t row_step = 0;
+  int64_t column_step = 0;
+  bool is_packed = false;  // Then the steps mean nothing.
+};
+
+Right right_of(const Product& product, int64_t batch);
+
+constexpr int64_t panel_width(int64_t columns, int lanes) {
+  return std::min<int64_t>(round_up(columns, lanes), int64_t{x86::panel_vectors(lanes)} * lanes);
+}
+/// The last panel is filled up with zeros.
+constexpr int64_t packed_elements(int64_t rows, int64_t columns, int lanes) {
+  return rows * round_up(columns, panel_width(columns, lanes));
+}
+
+/// Copies some rows of the panel that begins at `column`.
+void pack_panel(const Right& source, Interval rows, int64_t column, int64_t width, float* panel);
+/// Copies all panels, and describes the copy.
+Right pack(const Right& source, int lanes, float* panels);
+
+/// Packed weights begin with a cache line that says whether they suit Winograd's method. Their batches follow.
+constexpr int64_t kPackedHeaderBytes = kCacheLine;
+
+/// Whether that line is filled in for the weights of a product with this window.
+bool examines_weights(const std::optional<ir::Window>& window);
+/// `weights` are [batch..., rows, columns].
+void pack_weights(const Operand& weights, const std::optional<ir::Window>& window, int lanes, char* memory);
+bool were_found_even(const Operand& packed);
+
+}  // namespace wick::matrix

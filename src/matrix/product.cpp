@@ -1,0 +1,124 @@
+#include "matrix/product.h"
+
+#include "matrix/delivery.h"
+#include "matrix/division.h"
+#include "matrix/multiplier.h"
+#include "matrix/winograd.h"
+
+namespace wick::matrix {
+namespace {
+
+// With this many columns to a block, fetching its rows costs little beside multiplying them.
+constexpr int64_t kLeastBlockColumns = 128;
+// Reading an element of the right operand takes as long as multiplying about this many rows by it.
+constexpr int64_t kRowsPerRead = 4;
+
+/// One thread's part of a product, computed as it is written.
+class DirectMethod {
+ public:
+  DirectMethod(const Task& task, const x86::Tiles& tiles, int64_t shares, Scratch& scratch)
+      : task_(task),
+        product_(task.product),
+        lanes_(tiles.lanes()),
+        division_(product_, product_.rows(), x86::kTileRows, lanes_, shares),
+        block_rows_(std::min(division_.most_units(), most_rows())),
+        block_columns_(std::min(division_.most_columns(), most_columns())),
+        rows_(product_, block_rows_, scratch),
+        multiplier_(product_, tiles, scratch),
+        sums_(scratch.take<float>(is_direct(task, product_.columns(), lanes_) ? 0 : block_rows_ * block_columns_)) {}
+
+  void run(int64_t share) {
+    rows_.prepare();
+    division_.for_each_part(share, [&](int64_t batch, Interval rows, Interval columns) {
+      const int64_t block = std::min(block_rows_, even_block(rows.count(), block_rows_, x86::kTileRows));
+      for (int64_t row = rows.first; row < rows.end; row += block) {
+        run_rows(batch, {row, std::min(row + block, rows.end)}, columns);
+      }
+    });
+  }
+
+ private:
+  /// A piece of each row must fit in half of the second cache.
+  [[nodiscard]] int64_t most_rows() const {
+    return round_up(caches().second / 2 / (most_depth(lanes_) * kFloat), x86::kTileRows);
+  }
+
+  [[nodiscard]] int64_t most_columns() const {
+    return round_up(caches().first / 2 / kFloat / block_rows_, kLeastBlockColumns);
+  }
+
+  void run_rows(int64_t batch, Interval rows, Interval all_columns) {
+    rows_.assign(batch, rows);
+    const Right right = right_of(product_, batch);
+    for (int64_t first = all_columns.first; first < all_columns.end; first += block_columns_) {
+      const Interval columns{first, std::min(first + block_columns_, all_columns.end)};
+      const Block block =
+          place_block(task_, {batch, rows.first, rows.count(), first, columns.count(), sums_, block_columns_}, lanes_);
+      multiplier_.run(rows_, right, columns, product_.depth(), block.sums, block.step);
+      deliver(task_, block);
+    }
+  }
+
+  const Task& task_;
+  const Product& product_;
+  int lanes_;
+  Division division_;
+  int64_t block_rows_;
+  int64_t block_columns_;
+  Rows rows_;
+  Multiplier multiplier_;
+  float* sums_;
+};
+
+/// Takes the memory that a task needs from `scratch`, and then runs a share of it if one is given.
+void run_task(const Task& task, const x86::Tiles& tiles, int64_t shares, Scratch& scratch,
+              std::optional<int64_t> share) {
+  if (winograd_pays(task.product)) {
+    WinogradMethod method(task, tiles, shares, scratch);
+    if (share) method.run(*share);
+  } else {
+    DirectMethod method(task, tiles, shares, scratch);
+    if (share) method.run(*share);
+  }
+}
+
+}  // namespace
+
+int64_t Product::batches() const {
+  int64_t count = 1;
+  for (int axis = 0; axis < batch_axes(); ++axis) count *= target.sizes[axis];
+  return count;
+}
+
+double Product::multiply_adds() const {
+  return static_cast<double>(batches() * (rows() + kRowsPerRead)) * static_cast<double>(columns() * depth() * taps());
+}
+
+float* Product::start(const Operand& operand, int64_t batch) const {
+  float* first = operand.data;
+  for (int axis = batch_axes() - 1; batch > 0; --axis) {
+    first += batch % target.sizes[axis] * operand.strides[axis];
+    batch /= target.sizes[axis];
+  }
+  return first;
+}
+
+void multiply(std::span<const Task> tasks, const x86::Tiles& tiles, Workers& workers) {
+  double work = 0;
+  for (const Task& task : tasks) work += task.product.multiply_adds();
+  const int64_t shares = shares_for(work, workers.available());
+  int64_t bytes = 0;
+  for (const Task& task : tasks) {
+    Scratch measure;
+    run_task(task, tiles, shares, measure, std::nullopt);
+    bytes = std::max(bytes, measure.bytes());
+  }
+  workers.run(shares, bytes, [&](int64_t share, char* memory) {
+    for (const Task& task : tasks) {
+      Scratch scratch(memory);
+      run_task(task, tiles, shares, scratch, share);
+    }
+  });
+}
+
+}  // namespace wick::matrix

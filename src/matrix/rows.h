@@ -1,0 +1,32 @@
+#pragma once
+
+#include "matrix/blocking.h"
+#include "matrix/product.h"
+
+namespace wick::matrix {
+
+/// Some rows of a left operand, as the table of pointers that a tile reads.
+class Rows {
+ public:
+  Rows(const Product& product, int64_t capacity, Scratch& scratch);
+
+  /// Call it once before the rest.
+  void prepare() const;
+  void assign(int64_t batch, Interval rows);
+  void clear() { count_ = 0; }
+  /// Adds the window of one of a convolution's results. `image` is the first element of the image that it reads.
+  void add_window(const float* image, int64_t y, int64_t x);
+
+  [[nodiscard]] int64_t count() const { return count_; }
+  /// Arguments with everything about the left operand filled in.
+  [[nodiscard]] x86::TileArguments arguments() const;
+
+ private:
+  const Product& product_;
+  int64_t capacity_;
+  int64_t count_ = 0;
+  const float** table_;
+  float* padding_;  // What the taps outside an image read.
+};
+
+}  // namespace wick::matrix

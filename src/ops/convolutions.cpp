@@ -1,0 +1,254 @@
+// Convolutions in one and two dimensions. Most are a product whose left operand is an image with its channels last.
+// The result is then copied to eager's layout, and the scheduler drops that copy where another convolution follows.
+//
+// Eager multiplies the padding by the weights on some of its paths and skips it on others. That shows if a weight is
+// not finite, so such a convolution is left to LibTorch.
+#include <limits>
+
+#include "ops/lowering.h"
+#include "ops/strides.h"
+
+namespace wick::ops {
+namespace {
+
+enum Place : uint8_t { kInput, kWeight, kBias, kStride, kPadding, kDilation, kIsTransposed, kOutputPadding, kGroups };
+enum Axis : uint8_t { kImage, kChannel, kY, kX };
+
+constexpr int64_t kLargestParameter = INT32_MAX;
+constexpr int64_t kFewChannels = 8;
+constexpr int64_t kMostUnrolledTaps = 49;
+
+/// One dimension is a second with a height of one.
+Layout with_height(Layout layout) {
+  if (layout.rank() == 3) {
+    layout.strides.insert(kY, layout.sizes[kY] * layout.strides[kY]);
+    layout.sizes.insert(kY, 1);
+  }
+  return layout;
+}
+
+struct Convolution {
+  explicit Convolution(const Operands& args) {
+    const int rank = args.tensor(kInput).rank();
+    require(!args.is_set(kIsTransposed) && (rank == 3 || rank == 4), "it is transposed, or has three dimensions");
+    require(args.tensor(kWeight).rank() == rank, "the sizes do not match");
+    input = with_height(args.tensor(kInput));
+    weight = with_height(args.tensor(kWeight));
+    require(input.dtype == Dtype::F32 && weight.dtype == Dtype::F32, "only convolutions of float32 are compiled");
+    require(!input.is_empty() && !weight.is_empty(), "a tensor is empty");
+    groups = args.size(kGroups).fixed();
+    require(groups > 0 && input.sizes[kChannel] == weight.sizes[kChannel] * groups && filters() % groups == 0,
+            "the sizes do not match");
+    for (int axis = 4 - rank; axis < 2; ++axis) window[axis] = read_slide(args, axis, rank - 2);
+  }
+
+  [[nodiscard]] ir::Slide read_slide(const Operands& args, int axis, int axes) const {
+    const auto parameter = [&](Place place, int64_t least) {
+      require(args[place].count == 1 || args[place].count == axes);
+      const int64_t value = args.size(place, args[place].count == 1 ? 0 : axis).fixed();
+      require(value >= least && value <= kLargestParameter);
+      return value;
+    };
+    parameter(kOutputPadding, 0);
+    const ir::Slide slide{weight.sizes[kY + axis].fixed(), parameter(kStride, 1), parameter(kPadding, 0),
+                          parameter(kDilation, 1)};
+    require(slide.taps <= kLargestParameter && input.sizes[kY + axis] + 2 * slide.padding >= slide.reach(),
+            "the kernel is larger than the input");
+    return slide;
+  }
+
+  [[nodiscard]] Size filters() const { return weight.sizes[0]; }
+  [[nodiscard]] Size outputs(int axis) const { return window[axis].outputs(input.sizes[kY + axis]); }
+  [[nodiscard]] bool is_padded() const { return window[0].padding > 0 || window[1].padding > 0; }
+
+  Layout input;
+  Layout weight;
+  ir::Window window;
+  int64_t groups;
+};
+
+void convolution_shape(const Operands& args, Results& results) {
+  const Convolution c(args);
+  if (args.has(kBias)) {
+    const Tensor& bias = args.tensor(kBias);
+    require(bias.dtype == Dtype::F32 && bias.rank() == 1 && bias.sizes[0] == c.filters(), "the bias does not match");
+  }
+  const Tensor& input = args.tensor(kInput);
+  const bool is_flat = input.rank() == 3;
+  // Eager makes an input of one dimension contiguous first.
+  const Layout seen = is_flat && !is_contiguous(input) ? dense(Dtype::F32, c.input.sizes) : c.input;
+  const bool is_last =
+      suggested_format(seen) == MemoryFormat::ChannelsLast || suggested_format(c.weight) == MemoryFormat::ChannelsLast;
+  require(!is_last || (onednn_is_on() && (c.groups == 1 || c.outputs(0) * c.outputs(1) != 1)),
+          "the result's layout depends on LibTorch's choice of algorithm");
+  Layout& result = results.add(dense(Dtype::F32, {c.input.sizes[kImage], c.filters(), c.outputs(0), c.outputs(1)},
+                                     is_last ? MemoryFormat::ChannelsLast : MemoryFormat::Contiguous));
+  if (!is_flat) return;
+  result.sizes.erase(kY);
+  result.strides.erase(kY);
+}
+
+template <class T>
+PerAxis<T> permuted(const PerAxis<T>& items, std::initializer_list<int> axes) {
+  PerAxis<T> result;
+  for (const int axis : axes) result.push_back(items[axis]);
+  return result;
+}
+
+/// A stored tensor with the axes of `sizes`, of which the second lies last in memory if `has_channels_last`.
+View store_image(Lowering& l, const Sizes& sizes, bool has_channels_last, Body body) {
+  if (!has_channels_last) return l.stored(sizes, body);
+  const View view = l.stored(permuted(sizes, {kImage, kY, kX, kChannel}),
+                             [&](const Index& at) { return body(permuted(at, {0, 3, 1, 2})); });
+  return {view.buffer, dense(view.layout.dtype, sizes, MemoryFormat::ChannelsLast)};
+}
+
+class ConvolutionLowering {
+ public:
+  ConvolutionLowering(const Operands& args, Lowering& l)
+      : args_(args),
+        l_(l),
+        c_(args),
+        input_{l.view(kInput).buffer, c_.input},
+        weight_{l.view(kWeight).buffer, c_.weight} {}
+
+  void lower() {
+    const bool is_depthwise = c_.groups > 1 && c_.weight.sizes[kChannel] == 1;
+    const View sums = is_depthwise ? by_channel() : by_product();
+    l_.define([&](Index index) {
+      if (index.size() == 3) index.insert(kY, 0);
+      const Value sum = l_.load(sums, index);
+      return args_.has(kBias) ? sum + l_.element(kBias, {index[kChannel]}) : sum;
+    });
+  }
+
+ private:
+  [[nodiscard]] Sizes result_sizes() const {
+    return {c_.input.sizes[kImage], c_.filters(), c_.outputs(0), c_.outputs(1)};
+  }
+  [[nodiscard]] bool has_adjacent_channels() const {
+    return c_.input.strides[kChannel].is(1) || c_.input.sizes[kChannel].is(1);
+  }
+
+  View padded_input(std::array<int64_t, 2> padding, bool has_channels_last) {
+    Sizes sizes = c_.input.sizes;
+    for (const int axis : {0, 1}) sizes[kY + axis] += 2 * padding[axis];
+    return store_image(l_, sizes, has_channels_last, [&](Index index) {
+      Value is_inside = l_.constant(Dtype::Bool, 1);
+      for (const int axis : {0, 1}) {
+        if (padding[axis] == 0) continue;
+        const Size position = index[kY + axis] - padding[axis];
+        const Size last = c_.input.sizes[kY + axis] - 1;
+        is_inside = is_inside & l_.holds(position) & l_.holds(last - position);
+        index[kY + axis] = clamp(position, 0, last);
+      }
+      return select(is_inside, l_.load(input_, index), 0);
+    });
+  }
+
+  /// With few channels a tap is too short for a tile. Then a whole line of the window counts as the channels of one.
+  void merge_lines() {
+    const ir::Slide across = std::exchange(c_.window[1], {});
+    const Size channels = c_.input.sizes[kChannel];
+    const Size width = across.outputs(c_.input.sizes[kX]);
+    input_ = padded_input({0, across.padding}, true);
+    input_.layout.sizes[kChannel] *= across.taps;
+    input_.layout.sizes[kX] = width;
+    input_.layout.strides[kX] *= across.stride;
+    const View lines = l_.stored({c_.filters(), across.taps, channels, c_.window[0].taps},
+                                 [&](const Index& at) { return l_.load(weight_, permuted(at, {0, 2, 3, 1})); });
+    weight_ = {lines.buffer, dense(Dtype::F32, {c_.filters(), channels * across.taps, c_.window[0].taps, 1})};
+  }
+
+  View by_product() {
+    const Sizes sizes = result_sizes();
+    const int64_t finite_rows = c_.is_padded() ? 1 : 0;  // A weight that is not finite shows in every row.
+    if (c_.groups == 1 && c_.input.sizes[kChannel] < kFewChannels && c_.window[1].taps > 1 &&
+        c_.window[1].dilation == 1) {
+      merge_lines();
+    } else if (!has_adjacent_channels()) {
+      input_ = padded_input({0, 0}, true);
+    }
+    if (!is_contiguous(weight_.layout)) {
+      weight_ = l_.stored(weight_.layout.sizes, [&](const Index& index) { return l_.load(weight_, index); });
+    }
+    const Size channels = weight_.layout.sizes[kChannel];
+    const Size depth = channels * c_.window[0].taps * c_.window[1].taps;
+    const Size columns = c_.filters() / c_.groups;
+    const View sums = l_.allocate(dense(Dtype::F32, sizes, MemoryFormat::ChannelsLast));
+    const Layout& image = input_.layout;
+    l_.multiply({.target = restrided(sums, {c_.groups, sizes[kImage] * sizes[kY] * sizes[kX], columns},
+                                     {columns, c_.filters(), 1}),
+                 .left = restrided(input_, {c_.groups, image.sizes[kImage], image.sizes[kY], image.sizes[kX], channels},
+                                   {channels, image.strides[kImage], image.strides[kY], image.strides[kX], 1}),
+                 .right = restrided(weight_, {c_.groups, depth, columns}, {depth * columns, 1, depth}),
+                 .window = c_.window,
+                 .finite_rows = finite_rows});
+    l_.lead_layout(sums);
+    return sums;
+  }
+
+  static View restrided(View view, const Sizes& sizes, const Sizes& strides) {
+    view.layout.sizes = sizes;
+    view.layout.strides = strides;
+    return view;
+  }
+
+  /// There is no sum over channels for a tile to make, so this is a kernel like any other.
+  View by_channel() {
+    // An image that the graph computes most likely comes from another convolution, and so has its channels last.
+    const bool has_channels_last =
+        has_adjacent_channels() || (!args_.tensor(kInput).is_input_data && c_.groups >= kFewChannels);
+    if (c_.is_padded()) {
+      l_.stop_if_any(c_.weight.sizes, [&](const Index& index) { return is_nan(l_.load(weight_, index) * 0); });
+    }
+    if (c_.is_padded() || has_channels_last != has_adjacent_channels()) {
+      input_ = padded_input({c_.window[0].padding, c_.window[1].padding}, has_channels_last);
+    }
+    if (!has_channels_last) return l_.temporary(result_sizes(), [&](const Index& index) { return sum_taps(index); });
+
+    const Sizes& sizes = c_.weight.sizes;
+    const View taps = l_.stored({sizes[kY], sizes[kX], sizes[0]},
+                                [&](const Index& at) { return l_.load(weight_, {at[2], 0, at[0], at[1]}); });
+    weight_ = restrided(taps, sizes, {1, 0, sizes[kX] * sizes[0], sizes[0]});
+    const View sums = l_.temporary(permuted(result_sizes(), {kImage, kY, kX, kChannel}),
+                                   [&](const Index& at) { return sum_taps(permuted(at, {0, 3, 1, 2})); });
+    l_.lead_layout(sums);
+    return {sums.buffer, dense(Dtype::F32, result_sizes(), MemoryFormat::ChannelsLast)};
+  }
+
+  Value sum_taps(const Index& index) {
+    const auto [down, across] = c_.window;
+    const auto pixel = [&, down = down, across = across](Size y, Size x) {
+      return l_.load(input_,
+                     {index[kImage], index[kChannel] / (c_.filters() / c_.groups),
+                      index[kY] * down.stride + y * down.dilation, index[kX] * across.stride + x * across.dilation});
+    };
+    const auto tap = [&](Size y, Size x) { return l_.load(weight_, {index[kChannel], 0, y, x}); };
+    if (down.taps * across.taps > kMostUnrolledTaps) {
+      const auto term = [&](const Index& at) { return pixel(at[0], at[1]) * tap(at[0], at[1]); };
+      return cast(l_.reduce(ir::Op::Sum, {down.taps, across.taps}, term), Dtype::F32);
+    }
+    Value sum = l_.constant(Dtype::F32, 0);
+    for (int64_t y = 0; y < down.taps; ++y) {
+      for (int64_t x = 0; x < across.taps; ++x) sum = fma(pixel(y, x), tap(y, x), sum);
+    }
+    return sum;
+  }
+
+  const Operands& args_;
+  Lowering& l_;
+  Convolution c_;
+  View input_;
+  View weight_;
+};
+
+}  // namespace
+
+void add_convolutions(Table& table) {
+  for (const char* name : {"convolution", "_convolution"}) {
+    table.add(name, convolution_shape, [](const Operands& args, Lowering& l) { ConvolutionLowering(args, l).lower(); });
+  }
+}
+
+}  // namespace wick::ops

@@ -1,0 +1,107 @@
+#include "runtime/constants.h"
+
+#include <algorithm>
+
+#include "matrix/blocking.h"
+
+namespace wick::detail {
+namespace {
+
+// Room for the layers of any model. A program that keeps taking new slices of a weight could go on for ever.
+constexpr size_t kMostBindings = 1024;
+
+void append_weights(std::span<const int32_t> inputs, const GraphMemory& memory, std::vector<int64_t>& words) {
+  for (const int32_t input : inputs)
+    words.insert(words.end(), {memory.serials[input], reinterpret_cast<intptr_t>(memory.inputs[input])});
+}
+
+void append_numbers(std::span<const Formula> numbers, const int64_t* values, std::vector<int64_t>& words) {
+  for (const Formula& number : numbers) words.push_back(number(values));
+}
+
+}  // namespace
+
+void ConstantStore::provide(const Recipes& recipes, const GraphMemory& memory, const int64_t* values,
+                            Binding& binding) {
+  const absl::MutexLock lock(mutex_);
+  absl::erase_if(known_, [](const auto& entry) { return entry.second.expired(); });
+  // Those that are made together share one allocation, which is then large enough for huge pages.
+  const auto slab = std::make_shared<Memory>(memory_bytes_);
+  absl::flat_hash_map<std::vector<int64_t>, std::shared_ptr<Constant>> fresh;
+  std::vector<std::pair<Constant*, int64_t>> offsets;
+  int64_t bytes = 0;
+  for (const std::shared_ptr<const Recipe>& recipe : recipes) {
+    std::vector<int64_t> identity = recipe->text;
+    append_weights(recipe->inputs, memory, identity);
+    append_numbers(recipe->numbers, values, identity);
+    const auto known = known_.find(identity);
+    std::shared_ptr<const Constant> constant = known == known_.end() ? nullptr : known->second.lock();
+    if (constant == nullptr) {
+      std::shared_ptr<Constant>& made = fresh[identity];
+      if (made == nullptr) {
+        made = std::make_shared<Constant>(Constant{recipe, slab, nullptr});
+        offsets.emplace_back(made.get(),
+                             std::exchange(bytes, bytes + matrix::round_up(recipe->bytes, matrix::kCacheLine)));
+      }
+      constant = made;
+    }
+    binding.constants.push_back(std::move(constant));
+  }
+
+  char* start = slab->reserve(bytes);
+  ArenaPool arenas(memory_bytes_);
+  int64_t launches = 0;
+  for (const auto& [constant, offset] : offsets) {
+    constant->data = start + offset;
+    run(constant->recipe->routine, {{memory.inputs, {&constant->data, 1}}, {}, values, arenas}, launches);
+  }
+  for (const auto& [identity, constant] : fresh) known_[identity] = constant;
+  for (const auto& constant : binding.constants) binding.addresses.push_back(constant->data);
+}
+
+Bindings::Bindings(Recipes recipes) : recipes_(std::move(recipes)) {
+  for (const std::shared_ptr<const Recipe>& recipe : recipes_) {
+    inputs_.insert(inputs_.end(), recipe->inputs.begin(), recipe->inputs.end());
+    numbers_.insert(numbers_.end(), recipe->numbers.begin(), recipe->numbers.end());
+  }
+}
+
+bool Bindings::has_weights(const Binding& binding, const GraphMemory& memory) const {
+  const int64_t* word = binding.weights.data();
+  return std::ranges::all_of(inputs_, [&](int32_t input) {
+    return *word++ == memory.serials[input] && *word++ == reinterpret_cast<intptr_t>(memory.inputs[input]);
+  });
+}
+
+std::shared_ptr<const Binding> Bindings::find(const GraphMemory& memory, const int64_t* values, ConstantStore& store) {
+  if (recipes_.empty()) return nullptr;
+  const auto is_value_of = [&](int64_t value, const Formula& number) { return value == number(values); };
+  {
+    const absl::ReaderMutexLock lock(mutex_);
+    for (const std::shared_ptr<const Binding>& binding : bindings_) {
+      if (has_weights(*binding, memory) && std::ranges::equal(binding->numbers, numbers_, is_value_of)) return binding;
+    }
+  }
+  return add(memory, values, store);
+}
+
+std::shared_ptr<const Binding> Bindings::add(const GraphMemory& memory, const int64_t* values, ConstantStore& store) {
+  const auto binding = std::make_shared<Binding>();
+  append_weights(inputs_, memory, binding->weights);
+  append_numbers(numbers_, values, binding->numbers);
+  store.provide(recipes_, memory, values, *binding);
+
+  const absl::flat_hash_set<int64_t> live = store.live_serials();
+  const auto is_outdated = [&](const std::shared_ptr<const Binding>& other) {
+    for (size_t word = 0; word < other->weights.size(); word += 2) {
+      if (!live.contains(other->weights[word])) return true;
+    }
+    return other->weights == binding->weights;
+  };
+  const absl::MutexLock lock(mutex_);
+  std::erase_if(bindings_, is_outdated);
+  if (bindings_.size() >= kMostBindings) bindings_.erase(bindings_.begin());
+  return bindings_.emplace_back(binding);
+}
+
+}  // namespace wick::detail

@@ -1,0 +1,67 @@
+// Packed weights, and whatever else is computed from frozen weights alone.
+//
+// One plan may run with many sets of weights, as when equal layers are separate graphs. So it keeps a Binding for each
+// set. Bindings own the constants, and the store only helps a new one find those that exist.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+#include <absl/synchronization/mutex.h>
+
+#include <functional>
+
+#include "runtime/runner.h"
+
+namespace wick::detail {
+
+using Recipes = std::vector<std::shared_ptr<const Recipe>>;
+
+struct Constant {
+  std::shared_ptr<const Recipe> recipe;  // Its identity has the addresses of the recipe's code.
+  std::shared_ptr<Memory> memory;
+  char* data;
+};
+
+struct Binding {
+  std::vector<int64_t> weights;  // The serial number and the address of each input that a recipe reads.
+  std::vector<int64_t> numbers;
+  std::vector<std::shared_ptr<const Constant>> constants;
+  std::vector<char*> addresses;
+};
+
+class ConstantStore {
+ public:
+  ConstantStore(Counter& memory_bytes, std::function<absl::flat_hash_set<int64_t>()> find_live_serials)
+      : live_serials(std::move(find_live_serials)), memory_bytes_(memory_bytes) {}
+
+  /// Finds each constant, or makes it.
+  void provide(const Recipes& recipes, const GraphMemory& memory, const int64_t* values, Binding& binding);
+
+  const std::function<absl::flat_hash_set<int64_t>()> live_serials;
+
+ private:
+  Counter& memory_bytes_;
+  absl::Mutex mutex_;
+  absl::flat_hash_map<std::vector<int64_t>, std::weak_ptr<const Constant>> known_;
+};
+
+/// The constants of one plan.
+class Bindings {
+ public:
+  explicit Bindings(Recipes recipes);
+
+  /// Null if the plan has no constants.
+  std::shared_ptr<const Binding> find(const GraphMemory& memory, const int64_t* values, ConstantStore& store);
+
+ private:
+  [[nodiscard]] bool has_weights(const Binding& binding, const GraphMemory& memory) const;
+  std::shared_ptr<const Binding> add(const GraphMemory& memory, const int64_t* values, ConstantStore& store);
+
+  Recipes recipes_;
+  std::vector<int32_t> inputs_;
+  std::vector<Formula> numbers_;
+  absl::Mutex mutex_;
+  std::vector<std::shared_ptr<const Binding>> bindings_;
+};
+
+}  // namespace wick::detail

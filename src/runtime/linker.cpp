@@ -1,0 +1,141 @@
+#include "runtime/linker.h"
+
+#include <absl/strings/str_cat.h>
+
+#include "matrix/packing.h"
+
+namespace wick::detail {
+namespace {
+
+class Linker {
+ public:
+  Linker(const schedule::Sequence& sequence, Evaluator& evaluator, KernelCache& kernels)
+      : sequence_(sequence), evaluator_(evaluator), kernels_(kernels) {}
+
+  Recipe run() && {
+    for (const schedule::Step& step : sequence_.steps) {
+      note(static_cast<int64_t>(step.index()));
+      std::visit([&](const auto& work) { recipe_.routine.steps.emplace_back(link(work)); }, step);
+    }
+    recipe_.routine.arena_bytes = formula(sequence_.arena_bytes);
+    return std::move(recipe_);
+  }
+
+ private:
+  void note(int64_t word) { recipe_.text.push_back(word); }
+
+  Formula formula(Size size) {
+    const Formula result = evaluator_.add(size);
+    note(size.is_constant() ? 1 : 0);
+    size.is_constant() ? note(size.hint()) : recipe_.numbers.push_back(result);
+    return result;
+  }
+
+  Address address(ir::BufferId buffer, Size offset) {
+    using Base = Address::Base;
+    note(std::min(buffer, 0));
+    if (buffer == schedule::kScratch) return {Base::Scratch, 0, formula(offset)};
+    if (buffer < 0) return {buffer == schedule::kBlockSums ? Base::BlockSums : Base::BlockWeights, 0, formula(offset)};
+    const schedule::Place& place = sequence_.places.at(buffer);
+    note(static_cast<int64_t>(place.kind));
+    switch (place.kind) {
+      case ir::Buffer::Kind::Temporary: return {Base::Arena, 0, formula(place.arena_offset + offset)};
+      case ir::Buffer::Kind::Output: return {Base::Output, place.source, formula(offset)};
+      case ir::Buffer::Kind::Constant: return {Base::Constant, place.source, formula(offset)};
+      default: recipe_.inputs.push_back(place.source); return {Base::Input, place.source, formula(offset)};
+    }
+  }
+
+  /// A view that is not in memory still has its sizes.
+  Strided strided(const ir::View& view, bool is_in_memory = true) {
+    Strided result{{Address::Base::Arena, 0, {}}, {}, {}};
+    if (is_in_memory) result.address = address(view.buffer, view.layout.offset * bytes_of(view.layout.dtype));
+    note(view.layout.rank());
+    for (const Size size : view.layout.sizes) result.sizes.push_back(formula(size));
+    for (const Size stride : view.layout.strides) result.strides.push_back(formula(stride));
+    return result;
+  }
+
+  ProductPart part(const ir::Product& product, bool has_left, bool has_target) {
+    need_tiles();
+    for (const ir::Slide& slide : product.window.value_or(ir::Window{})) {
+      recipe_.text.insert(recipe_.text.end(), {slide.taps, slide.stride, slide.padding, slide.dilation});
+    }
+    return {.target = strided(product.target, has_target),
+            .left = strided(product.left, has_left),
+            .right = strided(product.right),
+            .window = product.window,
+            .is_packed = product.is_packed,
+            .is_causal = product.is_causal,
+            .finite_rows = product.finite_rows,
+            .epilogue = {}};
+  }
+
+  ProductPart link(const schedule::Multiplication& multiplication, bool has_left, std::string& name) {
+    ProductPart linked = part(multiplication.product, has_left, !multiplication.epilogue);
+    absl::StrAppend(&name, multiplication.product.origin);
+    if (multiplication.epilogue) {
+      linked.epilogue = link(*multiplication.epilogue, true);
+      const std::string_view rest = linked.epilogue->name;
+      const std::string_view origin = multiplication.product.origin;
+      const bool repeats = rest == origin || rest.starts_with(absl::StrCat(origin, "+"));
+      absl::StrAppend(&name, repeats ? "" : "+", rest.substr(repeats ? origin.size() : 0));
+    }
+    return linked;
+  }
+
+  KernelStep link(const schedule::Launch& launch, bool is_on_block = false) {
+    KernelStep step{.name = launch.name,
+                    .code = kernels_.code_for(launch.kernel, launch.name),
+                    .pointers = {},
+                    .symbols = {},
+                    .scratch_bytes = formula(launch.scratch_bytes),
+                    .work = formula(is_on_block ? 0 : launch.work)};
+    note(reinterpret_cast<intptr_t>(step.code.get()));  // Equal kernels have one copy of their code.
+    for (const schedule::Pointer& pointer : launch.pointers)
+      step.pointers.push_back(address(pointer.buffer, pointer.byte_offset));
+    for (const Atom* symbol : launch.kernel.symbols) {
+      step.symbols.push_back({formula(symbol->index < 0 ? 0 : size_of(symbol)), symbol->index});
+    }
+    return step;
+  }
+
+  ProductStep link(const schedule::Products& products) {
+    ProductStep step;
+    for (const schedule::Multiplication& multiplication : products.parts) {
+      if (!step.parts.empty()) step.name += " & ";
+      step.parts.push_back(link(multiplication, true, step.name));
+    }
+    return step;
+  }
+
+  AttentionStep link(const schedule::Attention& attention) {
+    std::string name = "attention+";
+    ProductPart mix = link(attention.mix, false, name);
+    return {attention.mix.epilogue ? name : "attention", part(attention.scores, true, false),
+            link(attention.softmax, true), std::move(mix)};
+  }
+
+  PackStep link(const schedule::Pack& pack) {
+    need_tiles();
+    note(matrix::examines_weights(pack.window) ? 1 : 0);
+    return {strided(pack.source), pack.window, address(pack.target, 0)};
+  }
+
+  CheckStep link(const ir::Check& check) { return {address(check.flag, 0)}; }
+
+  void need_tiles() { recipe_.routine.tiles = &x86::Tiles::for_isa(kernels_.isa()); }
+
+  const schedule::Sequence& sequence_;
+  Evaluator& evaluator_;
+  KernelCache& kernels_;
+  Recipe recipe_;
+};
+
+}  // namespace
+
+Recipe link(const schedule::Sequence& sequence, Evaluator& evaluator, KernelCache& kernels) {
+  return Linker(sequence, evaluator, kernels).run();
+}
+
+}  // namespace wick::detail

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "runtime/kernel_cache.h"
+#include "runtime/routine.h"
+#include "schedule/schedule.h"
+
+namespace wick::detail {
+
+/// Gives scheduled steps their machine code, and adds their sizes to the evaluator.
+Recipe link(const schedule::Sequence& sequence, Evaluator& evaluator, KernelCache& kernels);
+
+}  // namespace wick::detail

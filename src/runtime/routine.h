@@ -1,0 +1,95 @@
+// Steps as they run: machine code, and formulas for its arguments. They are immutable, so threads share them.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "ir/window.h"
+#include "symbolic/evaluator.h"
+#include "x86/tile.h"
+
+namespace wick::detail {
+
+struct Address {
+  enum class Base : uint8_t { Input, Output, Arena, Constant, Scratch, BlockSums, BlockWeights };
+  Base base;
+  int32_t index;
+  Formula offset;
+};
+
+struct KernelStep {
+  struct Symbol {
+    Formula value;
+    int32_t slot;  // If it is negative, a block gives the value instead.
+  };
+
+  std::string name;
+  std::shared_ptr<const x86::Code> code;
+  std::vector<Address> pointers;
+  std::vector<Symbol> symbols;
+  Formula scratch_bytes;  // For each thread.
+  Formula work;
+};
+
+struct Strided {
+  Address address;
+  std::vector<Formula> sizes;
+  std::vector<Formula> strides;
+};
+
+struct ProductPart {
+  Strided target;
+  Strided left;
+  Strided right;
+  std::optional<ir::Window> window;
+  bool is_packed;
+  bool is_causal;
+  int64_t finite_rows;
+  std::optional<KernelStep> epilogue;
+};
+
+struct ProductStep {
+  std::string name;
+  std::vector<ProductPart> parts;
+};
+
+struct AttentionStep {
+  std::string name;
+  ProductPart scores;
+  KernelStep softmax;
+  ProductPart mix;
+};
+
+struct PackStep {
+  Strided source;
+  std::optional<ir::Window> window;
+  Address target;
+};
+
+struct CheckStep {
+  Address flag;
+};
+
+struct Routine {
+  using Step = std::variant<KernelStep, ProductStep, AttentionStep, PackStep, CheckStep>;
+
+  std::vector<Step> steps;
+  Formula arena_bytes;
+  const x86::Tiles* tiles = nullptr;  // If any step needs them.
+};
+
+/// How to compute one constant from frozen weights.
+struct Recipe {
+  Routine routine;
+  int64_t bytes = 0;
+  // Recipes make the same constant if they agree in these: all that is fixed about their steps, the values of their
+  // other formulas, and the weights that their inputs are.
+  std::vector<int64_t> text;
+  std::vector<Formula> numbers;
+  std::vector<int32_t> inputs;
+};
+
+}  // namespace wick::detail

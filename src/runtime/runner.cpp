@@ -1,0 +1,154 @@
+#include "runtime/runner.h"
+
+#include <absl/container/fixed_array.h>
+#include <absl/container/inlined_vector.h>
+
+#include "ir/kernel.h"
+#include "matrix/packing.h"
+#include "runtime/threads.h"
+
+namespace wick::detail {
+namespace {
+
+// Waking a thread costs about as much as this many lanes of instructions.
+constexpr int64_t kWorkPerShare = 1 << 18;
+
+class Runner final : public matrix::Workers {
+ public:
+  Runner(const Routine& routine, const RunContext& context, int64_t& launches)
+      : routine_(routine), context_(context), values_(context.values), launches_(launches), arena_(context.arenas) {
+    if (const int64_t bytes = routine.arena_bytes(values_); bytes > 0) tensors_ = arena_->tensors.reserve(bytes);
+  }
+
+  [[nodiscard]] int64_t available() const override { return available_threads(); }
+
+  void run(int64_t shares, int64_t scratch_bytes, absl::FunctionRef<void(int64_t, char*)> work) override {
+    ++launches_;
+    char* scratch = scratch_bytes > 0 ? arena_->scratch.reserve(shares * scratch_bytes) : nullptr;
+    if (shares == 1) {
+      work(0, scratch);
+    } else {
+      run_shares(shares, [&](int64_t share) { work(share, scratch + share * scratch_bytes); });
+    }
+  }
+
+  bool operator()(const KernelStep& step) {
+    const int64_t wanted = step.work(values_) / kWorkPerShare;
+    const int64_t shares = wanted > 1 ? std::min(wanted, available()) : 1;
+    run(shares, step.scratch_bytes(values_), [&](int64_t share, char* scratch) {
+      matrix::Block block{};
+      block.scratch = scratch;
+      launch(step, block, share, shares);
+    });
+    return true;
+  }
+
+  bool operator()(const ProductStep& step) {
+    absl::InlinedVector<Prepared, 3> parts;
+    absl::InlinedVector<matrix::Task, 3> tasks;
+    for (const ProductPart& part : step.parts) parts.emplace_back(*this, part);
+    for (const Prepared& part : parts) tasks.push_back(part.task(has_failed_));
+    matrix::multiply(tasks, *routine_.tiles, *this);
+    return !has_failed_;
+  }
+
+  bool operator()(const AttentionStep& step) {
+    const auto softmax = [&](const matrix::Block& block) { launch(step.softmax, block); };
+    const Prepared mix(*this, step.mix);
+    matrix::attend(Prepared(*this, step.scores).product, {softmax, step.softmax.scratch_bytes(values_)},
+                   mix.task(has_failed_), *routine_.tiles, *this);
+    return !has_failed_;
+  }
+
+  bool operator()(const PackStep& step) const {
+    matrix::Operand source;
+    resolve(step.source, source);
+    matrix::pack_weights(source, step.window, routine_.tiles->lanes(), pointer<char>(step.target));
+    return true;
+  }
+
+  bool operator()(const CheckStep& step) const { return *pointer<int32_t>(step.flag) == 0; }
+
+ private:
+  /// A product for this run. It serves as its own epilogue.
+  struct Prepared {
+    Prepared(const Runner& owner, const ProductPart& part)
+        : runner(&owner), epilogue(part.epilogue ? &*part.epilogue : nullptr) {
+      owner.resolve(part.target, product.target);
+      owner.resolve(part.left, product.left);
+      owner.resolve(part.right, product.right);
+      product.window = part.window;
+      product.is_packed = part.is_packed;
+      product.is_causal = part.is_causal;
+      product.finite_rows = part.finite_rows;
+    }
+
+    void operator()(const matrix::Block& block) const { runner->launch(*epilogue, block); }
+    matrix::Task task(std::atomic<bool>& has_failed) const {
+      return {product, epilogue != nullptr ? matrix::Epilogue(std::in_place, *this) : std::nullopt, has_failed};
+    }
+
+    const Runner* runner;
+    const KernelStep* epilogue;
+    matrix::Product product;
+  };
+
+  void launch(const KernelStep& step, const matrix::Block& block, int64_t share = 0, int64_t shares = 1) const {
+    absl::FixedArray<int64_t, 128> arguments(ir::Kernel::kFirstPointerArgument + step.pointers.size() +
+                                             step.symbols.size());
+    arguments[ir::Kernel::kShareArgument] = share;
+    arguments[ir::Kernel::kShareCountArgument] = shares;
+    int64_t* next = &arguments[ir::Kernel::kFirstPointerArgument];
+    for (const Address& pointer : step.pointers) *next++ = resolve(pointer, block);
+    // In the order of schedule::BlockField.
+    const std::array fields{block.batch, block.first_row, block.rows, block.first_column, block.columns, block.step};
+    for (const KernelStep::Symbol& symbol : step.symbols)
+      *next++ = symbol.slot < 0 ? fields[-1 - symbol.slot] : symbol.value(values_);
+    (*step.code)(arguments.data());
+  }
+
+  [[nodiscard]] const void* base_of(const Address& address, const matrix::Block& block) const {
+    switch (address.base) {
+      case Address::Base::Input: return context_.memory.inputs[address.index];
+      case Address::Base::Output: return context_.memory.outputs[address.index];
+      case Address::Base::Constant: return context_.constants[address.index];
+      case Address::Base::Scratch: return block.scratch;
+      case Address::Base::BlockSums: return block.sums;
+      case Address::Base::BlockWeights: return block.weights;
+      default: return tensors_;
+    }
+  }
+
+  /// As an integer, since an offset may lead outside the buffer and the kernel's index back into it.
+  [[nodiscard]] intptr_t resolve(const Address& address, const matrix::Block& block) const {
+    return reinterpret_cast<intptr_t>(base_of(address, block)) + address.offset(values_);
+  }
+
+  template <class T>
+  [[nodiscard]] T* pointer(const Address& address) const {
+    return reinterpret_cast<T*>(resolve(address, {}));  // NOLINT(performance-no-int-to-ptr)
+  }
+
+  void resolve(const Strided& view, matrix::Operand& operand) const {
+    operand.data = pointer<float>(view.address);
+    for (const Formula& size : view.sizes) operand.sizes.push_back(size(values_));
+    for (const Formula& stride : view.strides) operand.strides.push_back(stride(values_));
+  }
+
+  const Routine& routine_;
+  const RunContext& context_;
+  const int64_t* values_;
+  int64_t& launches_;
+  ArenaPool::Lease arena_;
+  char* tensors_ = nullptr;
+  std::atomic<bool> has_failed_ = false;
+};
+
+}  // namespace
+
+bool run(const Routine& routine, const RunContext& context, int64_t& launches) {
+  Runner runner(routine, context, launches);
+  return std::ranges::all_of(routine.steps, [&](const Routine::Step& step) { return std::visit(runner, step); });
+}
+
+}  // namespace wick::detail

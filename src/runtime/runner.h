@@ -1,0 +1,20 @@
+#pragma once
+
+#include "runtime/arena.h"
+#include "runtime/graph_memory.h"
+#include "runtime/routine.h"
+
+namespace wick::detail {
+
+/// What one run of a routine works on.
+struct RunContext {
+  const GraphMemory& memory;
+  std::span<char* const> constants;
+  const int64_t* values;  // The evaluator's.
+  ArenaPool& arenas;
+};
+
+/// Adds the kernels that it runs to `launches`. Returns false if a check failed, and then has not written to any input.
+bool run(const Routine& routine, const RunContext& context, int64_t& launches);
+
+}  // namespace wick::detail

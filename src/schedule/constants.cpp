@@ -1,0 +1,213 @@
+// Each constant gets steps of its own that start from the weights. Two graphs that need the same constant then have the
+// same steps for it, by which they come to share it.
+#include "schedule/constants.h"
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+
+#include "matrix/packing.h"
+#include "schedule/memory.h"
+#include "schedule/steps.h"
+#include "symbolic/variables.h"
+
+namespace wick::schedule {
+namespace {
+
+using ir::BufferId;
+using Kind = ir::Buffer::Kind;
+
+bool has_symbols(Size size) {
+  bool found = false;
+  for_each_atom(size, [&](const Atom& atom) { found |= atom.kind == Atom::Kind::Symbol; });
+  return found;
+}
+
+bool is_static(const Layout& layout) {
+  return layout.offset.is_constant() && std::ranges::all_of(layout.sizes, &Size::is_constant) &&
+         std::ranges::all_of(layout.strides, &Size::is_constant);
+}
+
+/// What is known of a buffer whose contents are the same in every run.
+struct Origin {
+  int stage = -1;  // None for a frozen input.
+  int64_t elements = 0;
+  int64_t weights = 0;  // The elements of frozen inputs that go into it.
+};
+
+class Extractor {
+ public:
+  Extractor(ir::Program& program, int lanes)
+      : program_(program), dag_(program.dag), lanes_(lanes), is_updated_(program.updated_buffers()) {}
+
+  std::vector<Constant> run() && {
+    for (BufferId id = 0; id < std::ssize(program_.buffers); ++id) {
+      if (program_.buffers[id].is_frozen && !is_updated_[id]) origins_[id] = {};
+    }
+    if (origins_.empty()) return {};
+    stages_ = std::exchange(program_.stages, {});
+    for (int stage = 0; stage < std::ssize(stages_); ++stage) examine(stage);
+    std::vector<ir::Stage> kept = keep_what_varies();
+    for (const auto& [buffer, number] : numbers_) {
+      program_.buffers[buffer].kind = Kind::Constant;
+      program_.buffers[buffer].source = number;
+    }
+    program_.stages = std::move(kept);
+    return std::move(constants_);
+  }
+
+ private:
+  [[nodiscard]] static std::optional<BufferId> target_of(const ir::Stage& stage) {
+    if (const auto* define = std::get_if<ir::Define>(&stage.work)) return define->target.buffer;
+    if (const auto* product = std::get_if<ir::Product>(&stage.work)) return product->target.buffer;
+    return std::nullopt;
+  }
+
+  void examine(int position) {
+    const ir::Stage& stage = stages_[position];
+    const std::optional<BufferId> target = target_of(stage);
+    if (!target || is_updated_[*target] || program_.buffers[*target].kind != Kind::Temporary) return;
+    Origin origin{.stage = position};
+    const auto* define = std::get_if<ir::Define>(&stage.work);
+    if (define != nullptr ? examine(*define, origin) : examine(std::get<ir::Product>(stage.work), origin))
+      origins_[*target] = origin;
+  }
+
+  bool note_read(BufferId buffer, Size elements, Origin& origin) const {
+    const auto source = origins_.find(buffer);
+    if (source == origins_.end()) return false;
+    origin.weights += source->second.stage < 0 ? elements.hint() : std::min(source->second.weights, INT64_MAX >> 16);
+    return true;
+  }
+
+  /// A number such as an epsilon may be a symbol, and is then part of the constant's identity. A size may not. What
+  /// relies on a Check stays behind that Check.
+  bool examine(const ir::Define& define, Origin& origin) const {
+    origin.elements = define.target.layout.numel().hint();
+    return is_static(define.target.layout) &&
+           std::ranges::all_of(dag_.reachable({&define.store, 1}), [&](ir::NodeId id) {
+             const ir::Node& node = dag_[id];
+             if (node.op == ir::Op::Index && node.free == 0) return true;
+             if (has_symbols(node.index) || has_symbols(volume_of(variables_in(node.domain)))) return false;
+             if (node.op == ir::Op::Call && !is_float(node.dtype)) return false;
+             return node.op != ir::Op::Load || (node.data_offset() == ir::kNoNode &&
+                                                note_read(node.buffer(), volume_of(variables_in(node.index)), origin));
+           });
+  }
+
+  bool examine(const ir::Product& product, Origin& origin) const {
+    origin.elements = product.target.layout.numel().hint();
+    const auto is_constant = [&](const ir::View& view) {
+      return is_static(view.layout) && note_read(view.buffer, view.layout.numel(), origin);
+    };
+    return product.finite_rows == 0 && is_constant(product.left) && is_constant(product.right);
+  }
+
+  /// A constant is never larger than the weights that it comes from.
+  [[nodiscard]] bool is_worth_keeping(BufferId buffer) const {
+    const auto origin = origins_.find(buffer);
+    return origin != origins_.end() && origin->second.elements <= origin->second.weights;
+  }
+
+  std::vector<ir::Stage> keep_what_varies() {
+    std::vector<bool> is_needed = is_updated_;
+    std::vector<ir::Stage> kept;
+    for (ir::Stage stage : stages_ | std::views::reverse) {
+      if (const std::optional<BufferId> target = target_of(stage)) {
+        if (!is_needed[*target] && program_.buffers[*target].kind == Kind::Temporary) continue;
+        if (is_worth_keeping(*target)) {
+          numbers_.emplace_back(*target, add_constant(*target, std::nullopt, program_.buffers[*target].bytes.hint()));
+          continue;
+        }
+      }
+      if (auto* product = std::get_if<ir::Product>(&stage.work)) pack(*product);
+      is_needed.resize(program_.buffers.size());
+      for (const BufferId read : reads_of(dag_, stage)) is_needed[read] = true;
+      kept.push_back(stage);
+    }
+    std::ranges::reverse(kept);
+    return kept;
+  }
+
+  void pack(ir::Product& product) {
+    ir::View source = product.right;
+    Layout& layout = source.layout;
+    const int batch_axes = layout.rank() - 2;
+    for (int axis = 0; axis < batch_axes; ++axis) {
+      if (layout.strides[axis].is(0) || layout.sizes[axis].is(1))
+        std::tie(layout.sizes[axis], layout.strides[axis]) = std::pair(1, 0);
+    }
+    const bool repeats =
+        std::ranges::any_of(std::span(layout.strides).last(2), [](Size stride) { return stride.is(0); });
+    const bool is_narrow = 2 * layout.sizes.back().hint() < lanes_;  // Its panel would be mostly padding.
+    if (!is_worth_keeping(source.buffer) || !is_static(layout) || repeats || is_narrow) return;
+
+    int64_t elements = matrix::packed_elements(layout.sizes[batch_axes].hint(), layout.sizes.back().hint(), lanes_);
+    for (int axis = batch_axes - 1; axis >= 0; --axis) {
+      product.right.layout.strides[axis] = layout.sizes[axis].is(1) ? 0 : elements;
+      elements *= layout.sizes[axis].hint();
+    }
+    product.is_packed = true;
+    product.right.layout.offset = matrix::kPackedHeaderBytes / matrix::kFloat;
+    product.right.buffer =
+        packed_buffer({source, product.window, 0}, matrix::kPackedHeaderBytes + elements * matrix::kFloat);
+  }
+
+  BufferId packed_buffer(Pack pack, int64_t bytes) {
+    std::vector<int64_t> key{pack.source.buffer, pack.source.layout.offset.hint(),
+                             matrix::examines_weights(pack.window) ? 1 : 0};
+    for (const Sizes& list : {pack.source.layout.sizes, pack.source.layout.strides}) {
+      for (const Size size : list) key.push_back(size.hint());
+    }
+    const auto [known, is_new] = packed_.try_emplace(key);
+    if (is_new) {
+      known->second = pack.target = program_.add_buffer({.bytes = bytes});
+      numbers_.emplace_back(pack.target, add_constant(pack.source.buffer, pack, bytes));
+    }
+    return known->second;
+  }
+
+  int32_t add_constant(BufferId source, const std::optional<Pack>& pack, int64_t bytes) {
+    Sequence sequence;
+    program_.stages = stages_for(source);
+    if (!program_.stages.empty()) as_output(source, [&] { sequence.steps = make_steps(program_, lanes_); });
+    if (pack) sequence.steps.emplace_back(*pack);
+    as_output(pack ? pack->target : source, [&] { plan_memory(program_, sequence); });
+    constants_.push_back({std::move(sequence), bytes});
+    return static_cast<int32_t>(constants_.size()) - 1;
+  }
+
+  void as_output(BufferId buffer, absl::FunctionRef<void()> work) {
+    program_.buffers[buffer].kind = Kind::Output;
+    work();
+    program_.buffers[buffer].kind = Kind::Temporary;
+  }
+
+  [[nodiscard]] std::vector<ir::Stage> stages_for(BufferId buffer) const {
+    std::map<int, ir::Stage> found;
+    for (std::vector<BufferId> wanted{buffer}; !wanted.empty();) {
+      const int stage = origins_.at(wanted.back()).stage;
+      wanted.pop_back();
+      if (stage >= 0 && found.emplace(stage, stages_[stage]).second)
+        std::ranges::copy(reads_of(dag_, stages_[stage]), std::back_inserter(wanted));
+    }
+    const auto stages = std::views::values(found);
+    return {stages.begin(), stages.end()};
+  }
+
+  ir::Program& program_;
+  ir::Dag& dag_;
+  int lanes_;
+  std::vector<bool> is_updated_;
+  std::vector<ir::Stage> stages_;
+  absl::flat_hash_map<BufferId, Origin> origins_;
+  absl::flat_hash_map<std::vector<int64_t>, BufferId> packed_;
+  std::vector<std::pair<BufferId, int32_t>> numbers_;  // Of the buffers that become constants.
+  std::vector<Constant> constants_;
+};
+
+}  // namespace
+
+std::vector<Constant> extract_constants(ir::Program& program, int lanes) { return Extractor(program, lanes).run(); }
+
+}  // namespace wick::schedule

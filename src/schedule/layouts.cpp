@@ -1,0 +1,126 @@
+// A stage that reads a leading buffer across its grain gets a twin: the same values in the other order, which leads in
+// its turn. Loads go to the twin. The stage itself becomes a copy of it, which the fuser drops unless the program or a
+// product needs eager's layout.
+#include "schedule/layouts.h"
+
+#include <algorithm>
+
+#include "schedule/accesses.h"
+#include "schedule/group.h"
+
+namespace wick::schedule {
+namespace {
+
+using ir::BufferId;
+using ir::Node;
+using ir::Op;
+
+struct Twin {
+  BufferId buffer;
+  Dtype dtype;
+  Variables loops;  // Of the original, in its order.
+  Size index;       // In the twin, by those loops.
+};
+
+class LayoutChooser {
+ public:
+  explicit LayoutChooser(ir::Program& program)
+      : program_(program), dag_(program.dag), is_updated_(program.updated_buffers()) {}
+
+  void run() && {
+    for (ir::Stage& stage : std::exchange(program_.stages, {})) {
+      if (auto* define = std::get_if<ir::Define>(&stage.work)) {
+        define->store = read_twins(define->store);
+        if (const Atom* grain = other_grain(*define)) add_twin(*define, grain, stage);
+        note_plain_copy(*define);
+      } else if (auto* update = std::get_if<ir::Update>(&stage.work)) {
+        update->store = read_twins(update->store);
+      } else if (auto* product = std::get_if<ir::Product>(&stage.work)) {
+        if (const auto source = sources_.find(product->left.buffer); source != sources_.end())
+          product->left.buffer = source->second;
+      }
+      program_.stages.push_back(stage);
+    }
+  }
+
+ private:
+  ir::NodeId read_twins(ir::NodeId store) {
+    if (twins_.empty()) return store;
+    return change_accesses(dag_, store, [&](Node& load) {
+      const auto found = twins_.find(load.buffer());
+      if (found == twins_.end() || load.op != Op::Load) return;
+      const Twin& twin = found->second;
+      if (load.dtype != twin.dtype || load.data_offset() != ir::kNoNode) return;
+      load.immediate = twin.buffer;
+      load.index = position_at(twin.loops, load.index)(twin.index);
+    });
+  }
+
+  /// The variable along which a stage reads a leading buffer, unless it writes along that one too.
+  [[nodiscard]] const Atom* other_grain(const ir::Define& define) const {
+    if (program_.buffers[define.target.buffer].is_pinned || is_updated_[define.target.buffer]) return nullptr;
+    const Variables loops = loops_of(dag_[define.store]);
+    for (const ir::NodeId id : dag_.reachable({&define.store, 1})) {
+      if (dag_[id].op != Op::Load || !program_.buffers[dag_[id].buffer()].leads_layout) continue;
+      for (const Atom* variable : loops) {
+        if (variable != loops.back() && stride_along(dag_[id].index, variable).value_or(0).is(1)) return variable;
+      }
+    }
+    return nullptr;
+  }
+
+  void add_twin(ir::Define& define, const Atom* grain, ir::Stage stage) {
+    Node store = dag_[define.store];
+    const Variables loops = loops_of(store);
+    Variables order = loops;
+    std::ranges::stable_partition(order, [&](const Atom* variable) { return variable != grain; });
+    Sizes sizes;
+    for (const Atom* variable : order) sizes.push_back(extent_of(variable));
+    const BufferId buffer =
+        program_.add_buffer({.bytes = program_.buffers[define.target.buffer].bytes, .leads_layout = true});
+    is_updated_.push_back(false);
+    const Twin& twin = twins_[define.target.buffer] = {buffer, store.dtype, loops, dense_index(order)};
+
+    Node reordered = store;
+    reordered.immediate = buffer;
+    reordered.index = twin.index;
+    stage.work = ir::Define{{buffer, dense_layout(store.dtype, sizes)}, dag_.add(reordered)};
+    program_.stages.push_back(stage);
+
+    store.operands[0] = dag_.add({.op = Op::Load, .dtype = store.dtype, .immediate = buffer, .index = twin.index});
+    define.store = dag_.add(store);
+  }
+
+  static Layout dense_layout(Dtype dtype, const Sizes& sizes) {
+    Layout layout;
+    layout.dtype = dtype;
+    layout.sizes = layout.strides = sizes;
+    Size stride = 1;
+    for (int axis = sizes.size() - 1; axis >= 0; --axis)
+      layout.strides[axis] = std::exchange(stride, stride * sizes[axis]);
+    return layout;
+  }
+
+  void note_plain_copy(const ir::Define& define) {
+    const Node& store = dag_[define.store];
+    const Node& load = dag_[store.operands[0]];
+    if (load.op == Op::Load && load.data_offset() == ir::kNoNode && same(load.index, store.index) &&
+        !is_updated_[load.buffer()] && !is_updated_[store.buffer()]) {
+      sources_[store.buffer()] = load.buffer();
+    }
+  }
+
+  ir::Program& program_;
+  ir::Dag& dag_;
+  std::vector<bool> is_updated_;
+  absl::flat_hash_map<BufferId, Twin> twins_;
+  absl::flat_hash_map<BufferId, BufferId> sources_;  // Of the buffers that are plain copies.
+};
+
+}  // namespace
+
+void choose_layouts(ir::Program& program) {
+  if (std::ranges::any_of(program.buffers, &ir::Buffer::leads_layout)) LayoutChooser(program).run();
+}
+
+}  // namespace wick::schedule

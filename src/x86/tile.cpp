@@ -1,0 +1,314 @@
+#include "x86/tile.h"
+
+#include <absl/base/no_destructor.h>
+#include <absl/functional/function_ref.h>
+#include <asmjit/x86.h>
+
+#include <cstddef>
+#include <vector>
+
+#include "x86/assembly.h"
+
+namespace wick::x86 {
+namespace {
+
+namespace r = asmjit::x86;
+using asmjit::Label;
+using r::Gp;
+using r::Mem;
+using r::Vec;
+
+// NOLINTNEXTLINE(cppcoreguidelines-macro-usage): offsetof takes a name
+#define ARGUMENT(name) r::qword_ptr(r::rdi, offsetof(TileArguments, name))
+
+// A tile fills the register file, so its registers are assigned by hand.
+constexpr std::array<Gp, kTileRows> kRows{r::r8, r::r9, r::r10, r::r11, r::r12, r::r13};
+constexpr std::array<Gp, 5> kSaved{r::rbx, r::r12, r::r13, r::r14, r::r15};
+constexpr Gp kOffset = r::rax;
+constexpr Gp kRight = r::rsi;
+constexpr Gp kStepsLeft = r::rcx;
+constexpr Gp kPrefetch = r::rdx;
+constexpr Gp kPrefetchStep = r::rbx;
+constexpr Gp kTable = r::r14;
+constexpr Gp kTap = r::r15;
+// Tiles that span several panels have few rows.
+constexpr Gp kPanelStep = r::r12;
+constexpr Gp kThreePanelSteps = r::r13;
+
+/// What both kinds of tile share: a block of accumulators, and the frame around it.
+class TileWriter {
+ protected:
+  TileWriter(r::Assembler& assembler, int lanes, int rows, int columns)
+      : a_(assembler), lanes_(lanes), rows_(rows), columns_(columns) {}
+
+  [[nodiscard]] Vec vector(int number) const { return lanes_ == 16 ? Vec(r::zmm(number)) : Vec(r::ymm(number)); }
+  [[nodiscard]] Vec sum(int row, int column) const { return vector(row * columns_ + column); }
+  [[nodiscard]] Vec spare(int number) const { return vector(rows_ * columns_ + number); }
+
+  static Mem in_panel(int panel, int offset) {
+    if (panel == 0) return r::ptr(kRight, offset);
+    return panel == 3 ? r::ptr(kRight, kThreePanelSteps, 0, offset) : r::ptr(kRight, kPanelStep, panel - 1, offset);
+  }
+
+  void load_panel_steps() {
+    a_.mov(kPanelStep, ARGUMENT(right_panel_step));
+    a_.lea(kThreePanelSteps, r::ptr(kPanelStep, kPanelStep, 1));
+  }
+
+  void load_rows() {
+    for (int row = 0; row < rows_; ++row) a_.mov(kRows[row], r::ptr(kTable, 8 * row));
+    a_.mov(kOffset, ARGUMENT(left_offset));
+  }
+
+  /// Runs `round` while `steps` more of the depth remain.
+  void walk_depth(int steps, absl::FunctionRef<void()> round) {
+    const Label top = a_.newLabel();
+    const Label done = a_.newLabel();
+    a_.sub(kStepsLeft, steps);
+    a_.js(done);
+    if (steps > 1) a_.align(asmjit::AlignMode::kCode, 32);
+    a_.bind(top);
+    round();
+    a_.sub(kStepsLeft, steps);
+    a_.jns(top);
+    a_.bind(done);
+    a_.add(kStepsLeft, steps);
+  }
+
+  void for_each_row_of_sums(absl::FunctionRef<void(int row, const Gp& address)> visit) {
+    a_.mov(kOffset, ARGUMENT(sums));
+    for (int row = 0; row < rows_; ++row) {
+      visit(row, kOffset);
+      a_.add(kOffset, ARGUMENT(sums_step));
+    }
+  }
+
+  // Earlier sums are added last, so that the rounding error grows with the blocks of the depth and not with its steps.
+  void if_adding(absl::FunctionRef<void(int row, const Gp& address)> add) {
+    const Label done = a_.newLabel();
+    a_.cmp(ARGUMENT(adds_to_sums), 0);
+    a_.je(done);
+    for_each_row_of_sums(add);
+    a_.bind(done);
+  }
+
+  void write_function(absl::FunctionRef<void()> tile) {
+    for (const Gp& saved : kSaved) a_.push(saved);
+    const Label top = a_.newLabel();
+    a_.bind(top);
+    for (int number = 0; number < rows_ * columns_; ++number) a_.vxorps(r::xmm(number), r::xmm(number), r::xmm(number));
+    a_.mov(kTable, ARGUMENT(rows));
+    tile();
+    a_.dec(ARGUMENT(repeats));
+    a_.jnz(top);
+    for (auto saved = kSaved.rbegin(); saved != kSaved.rend(); ++saved) a_.pop(*saved);
+    a_.vzeroupper();
+    a_.ret();
+  }
+
+  r::Assembler& a_;
+  int lanes_;
+  int rows_;
+  int columns_;  // Of accumulators.
+};
+
+/// Each step adds the outer product of a column of the left operand, broadcast, and a row of the right.
+class OuterWriter : TileWriter {
+ public:
+  OuterWriter(r::Assembler& assembler, int lanes, int rows, int vectors, bool is_dense)
+      : TileWriter(assembler, lanes, rows, vectors), is_dense_(is_dense) {}
+
+  void write() {
+    write_function([&] {
+      if (is_wide()) load_panel_steps();
+      a_.mov(kPrefetch, ARGUMENT(prefetch));
+      a_.mov(kPrefetchStep, ARGUMENT(prefetch_step));
+      walk_taps();
+      a_.mov(ARGUMENT(prefetch), kPrefetch);
+      store();
+      a_.add(ARGUMENT(rows), 8 * rows_);
+    });
+  }
+
+ private:
+  [[nodiscard]] bool is_wide() const { return columns_ > panel_vectors(lanes_); }
+  [[nodiscard]] int panel_bytes() const { return 4 * lanes_ * panel_vectors(lanes_); }
+
+  void walk_taps() {
+    const Label top = a_.newLabel();
+    a_.xor_(kTap, kTap);
+    a_.bind(top);
+    load_rows();
+    a_.mov(kRight, kTap);
+    a_.imul(kRight, ARGUMENT(right_tap_step));
+    a_.add(kRight, ARGUMENT(right));
+    a_.mov(kStepsLeft, ARGUMENT(depth));
+    walk_depth(kTileUnroll, [&] { round(kTileUnroll); });
+    walk_depth(1, [&] { round(1); });
+    a_.add(kTable, ARGUMENT(rows_tap_step));
+    a_.inc(kTap);
+    a_.cmp(kTap, ARGUMENT(taps));
+    a_.jne(top);
+  }
+
+  void round(int steps) {
+    const int prefetches = steps > 1 && !is_wide() ? prefetches_per_round(lanes_) : 0;
+    for (int step = 0; step < steps; ++step) {
+      multiply(is_dense_ ? step : 0);
+      for (int number = step; number < prefetches; number += steps) {
+        a_.prefetcht1(r::ptr(kPrefetch));
+        a_.add(kPrefetch, kPrefetchStep);
+      }
+      if (is_dense_) continue;
+      a_.add(kOffset, ARGUMENT(left_step));
+      a_.add(kRight, ARGUMENT(right_step));
+    }
+    if (!is_dense_) return;
+    a_.add(kOffset, 4 * steps);
+    a_.add(kRight, panel_bytes() * steps);
+  }
+
+  /// The operand with the fewer vectors stays in registers, and the other passes through two.
+  void multiply(int step) {
+    const auto load_left = [&](const Vec& to, int row) {
+      a_.vbroadcastss(to, r::dword_ptr(kRows[row], kOffset, 0, 4 * step));
+    };
+    const auto load_right = [&](const Vec& to, int column) {
+      const int width = panel_vectors(lanes_);
+      a_.vmovups(to, in_panel(column / width, step * panel_bytes() + column % width * 4 * lanes_));
+    };
+    const bool holds_right = columns_ <= rows_;
+    const int held = holds_right ? columns_ : rows_;
+    const int passing = std::min(2, 2 * lanes_ - rows_ * columns_ - held);
+    for (int i = 0; i < held; ++i) holds_right ? load_right(spare(i), i) : load_left(spare(i), i);
+    for (int j = 0; j < (holds_right ? rows_ : columns_); ++j) {
+      const Vec other = spare(held + j % passing);
+      holds_right ? load_left(other, j) : load_right(other, j);
+      for (int i = 0; i < held; ++i) a_.vfmadd231ps(holds_right ? sum(j, i) : sum(i, j), spare(i), other);
+    }
+  }
+
+  void store() {
+    if_adding([&](int row, const Gp& address) {
+      for (int i = 0; i < columns_; ++i) a_.vaddps(sum(row, i), sum(row, i), r::ptr(address, 4 * lanes_ * i));
+    });
+    for_each_row_of_sums([&](int row, const Gp& address) {
+      for (int i = 0; i < columns_; ++i) a_.vmovups(r::ptr(address, 4 * lanes_ * i), sum(row, i));
+    });
+    a_.mov(ARGUMENT(sums), kOffset);
+  }
+
+  bool is_dense_;
+};
+
+/// The lanes run along the depth, and are added up at the end. It serves few rows, where memory is the limit, so it
+/// uses eight lanes on any CPU.
+class DotWriter : TileWriter {
+ public:
+  DotWriter(r::Assembler& assembler, int rows, int columns) : TileWriter(assembler, 8, rows, columns) {}
+
+  void write() {
+    const Label masks = a_.newLabel();
+    write_function([&] {
+      load_panel_steps();
+      load_rows();
+      a_.mov(kRight, ARGUMENT(right));
+      a_.mov(kStepsLeft, ARGUMENT(depth));
+      walk_depth(lanes_, [&] { round(); });
+      finish_depth(masks);
+      store();
+      a_.imul(kPanelStep, kPanelStep, columns_);
+      a_.add(ARGUMENT(right), kPanelStep);
+      a_.add(ARGUMENT(sums), 4 * columns_);
+    });
+    a_.bind(masks);
+    a_.embedInt32(-1, lanes_);
+    a_.embedInt32(0, lanes_);
+  }
+
+ private:
+  void round() {
+    for (int row = 0; row < rows_; ++row) a_.vmovups(spare(row), r::ptr(kRows[row], kOffset));
+    for (int column = 0; column < columns_; ++column) {
+      a_.vmovups(spare(rows_), in_panel(column, 0));
+      for (int row = 0; row < rows_; ++row) a_.vfmadd231ps(sum(row, column), spare(row), spare(rows_));
+    }
+    a_.add(kOffset, 4 * lanes_);
+    a_.add(kRight, 4 * lanes_);
+  }
+
+  void finish_depth(const Label& masks) {
+    const Label done = a_.newLabel();
+    a_.neg(kStepsLeft);
+    a_.jz(done);
+    a_.lea(kPrefetch, r::ptr(masks, 4 * lanes_));
+    a_.vmovups(spare(0), r::ptr(kPrefetch, kStepsLeft, 2));
+    for (int row = 0; row < rows_; ++row) {
+      a_.vmaskmovps(spare(1), spare(0), r::ptr(kRows[row], kOffset));
+      for (int column = 0; column < columns_; ++column) {
+        a_.vmaskmovps(spare(2), spare(0), in_panel(column, 0));
+        a_.vfmadd231ps(sum(row, column), spare(1), spare(2));
+      }
+    }
+    a_.bind(done);
+  }
+
+  void store() {
+    for (int row = 0; row < rows_; ++row) {
+      const Vec all = sum(row, 0);
+      const bool is_single = columns_ == 1;
+      a_.vhaddps(all, all, is_single ? all : sum(row, 1));
+      if (!is_single) a_.vhaddps(sum(row, 2), sum(row, 2), sum(row, 3));
+      a_.vhaddps(all, all, is_single ? all : sum(row, 2));
+      a_.vextractf128(spare(0).xmm(), all, 1);
+      a_.vaddps(all.xmm(), all.xmm(), spare(0).xmm());
+    }
+    if_adding([&](int row, const Gp& address) {
+      a_.emit(columns_ == 1 ? r::Inst::kIdVaddss : r::Inst::kIdVaddps, sum(row, 0).xmm(), sum(row, 0).xmm(),
+              r::ptr(address));
+    });
+    for_each_row_of_sums([&](int row, const Gp& address) {
+      a_.emit(columns_ == 1 ? r::Inst::kIdVmovss : r::Inst::kIdVmovups, r::ptr(address), sum(row, 0).xmm());
+    });
+  }
+};
+
+#undef ARGUMENT
+
+}  // namespace
+
+const Tiles& Tiles::for_isa(Isa isa) {
+  if (isa == Isa::Avx512) {
+    static const absl::NoDestructor<Tiles> wide(isa);
+    return *wide;
+  }
+  static const absl::NoDestructor<Tiles> narrow(isa);
+  return *narrow;
+}
+
+Tiles::Tiles(Isa isa) : lanes_(lanes_of(isa)) {
+  Assembly assembly;
+  r::Assembler assembler(&assembly.code());
+  std::vector<std::pair<Tile*, size_t>> entries;
+  const auto add = [&](Tile& tile, auto writer) {
+    assembler.align(asmjit::AlignMode::kCode, 64);
+    entries.emplace_back(&tile, assembler.offset());
+    writer.write();
+  };
+  for (int rows = 1; rows <= kTileRows; ++rows) {
+    for (int vectors = 1; vectors <= panel_vectors(lanes_); ++vectors) {
+      add(outer_[rows - 1][vectors - 1][0], OuterWriter(assembler, lanes_, rows, vectors, false));
+      add(outer_[rows - 1][vectors - 1][1], OuterWriter(assembler, lanes_, rows, vectors, true));
+    }
+    if (const int panels = panels_for(rows, lanes_); panels > 1) {
+      add(wide_[rows - 1], OuterWriter(assembler, lanes_, rows, panels * panel_vectors(lanes_), false));
+    }
+    if (rows > kDotRows) continue;
+    add(dot_[rows - 1][0], DotWriter(assembler, rows, 1));
+    add(dot_[rows - 1][1], DotWriter(assembler, rows, kDotColumns));
+  }
+  code_ = std::make_unique<Code>(assembly.bytes());
+  for (const auto& [tile, offset] : entries) *tile = reinterpret_cast<Tile>(code_->start() + offset);
+}
+
+}  // namespace wick::x86
