@@ -37,6 +37,8 @@ struct Options {
   Backend backend = Backend::Jit;
   /// Checks every graph against LibTorch, and throws VerifyError on a difference.
   bool verify = false;
+  /// Times each kernel for explain(), and keeps graphs and assembly for write_html().
+  bool profile = false;
 };
 
 }  // namespace wick

@@ -5,10 +5,16 @@
 #include <chrono>
 #include <cstdint>
 #include <iosfwd>
+#include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace wick {
+
+namespace detail {
+struct GraphListing;
+}
 
 /// Totals since construction.
 struct Stats {
@@ -33,13 +39,21 @@ struct Event {
   int64_t count = 0;
 };
 
+/// One step of a compiled graph.
+struct KernelSummary {
+  std::string name;
+  std::chrono::nanoseconds time{0};  ///< Over all of the graph's runs. Zero without Options::profile.
+};
+
 /// One compiled graph in the cache.
 struct GraphSummary {
   int64_t id = 0;  ///< Shared by the compiled versions of one graph structure.
   int64_t operators = 0;
   int64_t runs = 0;
-  std::vector<std::string> guards;   ///< What a call must satisfy to use this version.
-  std::vector<std::string> kernels;  ///< Generated kernels, in the order that they run.
+  std::vector<std::string> guards;     ///< What a call must satisfy to use this version.
+  std::vector<KernelSummary> kernels;  ///< In the order that they run.
+  /// For write_html(). Null without Options::profile.
+  std::shared_ptr<const detail::GraphListing> listing{};
 };
 
 struct Report {
@@ -53,5 +67,8 @@ struct Report {
 
 WICK_API std::ostream& operator<<(std::ostream& out, const Stats& stats);
 WICK_API std::ostream& operator<<(std::ostream& out, const Report& report);
+
+/// Writes one self-contained page. Drawings, times and assembly need Options::profile. `preface` is plain text.
+WICK_API void write_html(std::ostream& out, const Report& report, std::string_view preface = {});
 
 }  // namespace wick

@@ -51,7 +51,7 @@ void write_structure(const ops::Graph& graph, std::string& structure) {
 }  // namespace
 
 Cache::Cache(const Options& options, Journal& journal, x86::Isa isa)
-    : options_(options), journal_(journal), compiler_(journal, options.dynamic, isa) {}
+    : options_(options), journal_(journal), compiler_(journal, options, isa) {}
 
 std::shared_ptr<Entry> Cache::find(const ops::Graph& graph, std::span<const InputOrigin> origins, Lookup& lookup) {
   write_structure(graph, lookup.structure);
@@ -186,7 +186,8 @@ std::vector<GraphSummary> Cache::summaries() const {
                      .operators = entry->operators,
                      .runs = entry->runs.total(),
                      .guards = entry->guards.lines(),
-                     .kernels = entry->plan ? entry->plan->kernel_names() : std::vector<std::string>()});
+                     .kernels = entry->plan ? entry->plan->kernels() : std::vector<KernelSummary>(),
+                     .listing = entry->listing});
     }
   }
   std::ranges::stable_sort(all, {}, &GraphSummary::id);

@@ -3,6 +3,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
+#include "guard/lister.h"
 #include "ops/print.h"
 #include "ops/replay.h"
 
@@ -23,7 +24,7 @@ std::shared_ptr<Entry> reference_entry(const Request& request) {
 std::shared_ptr<Entry> Compiler::try_compile(const Request& request, const std::vector<bool>& changed) {
   Context context;
   const Slots slots(request.graph, request.origins);
-  std::vector<Size> sizes = slots.symbolize(context, request.slots, changed, policy_);
+  std::vector<Size> sizes = slots.symbolize(context, request.slots, changed, options_.dynamic);
   context.start_solving();
   ops::replay(request.graph, sizes, nullptr);
   for (Size& size : sizes) size = context.solved(size);
@@ -37,10 +38,15 @@ std::shared_ptr<Entry> Compiler::try_compile(const Request& request, const std::
 
   const size_t guard_count = context.guards().size();
   auto entry = std::make_shared<Entry>(std::ssize(request.graph.nodes), GuardSet(slots, sizes, context.guards()));
-  if (schedule) entry->plan = std::make_unique<Plan>(*schedule, entry->guards.evaluator(), kernels_);
+  if (schedule) entry->plan = std::make_unique<Plan>(*schedule, entry->guards.evaluator(), kernels_, options_.profile);
   if (context.guards().size() != guard_count)
     throw std::logic_error("the backend made an assumption that is not guarded");
   entry->guards.evaluator().seal();
+  if (options_.profile) {
+    GraphListing listing{.nodes = list_nodes(request.graph, slots), .kernels = {}};
+    if (schedule) listing.kernels = list_kernels(request.graph, schedule->sequence, kernels_.isa());
+    entry->listing = std::make_shared<const GraphListing>(std::move(listing));
+  }
   return entry;
 }
 

@@ -15,7 +15,8 @@ struct Entry {
 
   int64_t operators;
   GuardSet guards;
-  std::unique_ptr<Plan> plan;  // Null if it runs on the reference backend.
+  std::unique_ptr<Plan> plan;                   // Null if it runs on the reference backend.
+  std::shared_ptr<const GraphListing> listing;  // Null without Options::profile.
   Counter runs;
   std::atomic<int64_t> last_use = 0;
 };
@@ -29,8 +30,8 @@ struct Request {
 
 class Compiler {
  public:
-  Compiler(Journal& journal, Dynamic policy, x86::Isa isa)
-      : journal_(journal), policy_(policy), kernels_(journal, isa) {}
+  Compiler(Journal& journal, const Options& options, x86::Isa isa)
+      : journal_(journal), options_(options), kernels_(journal, isa) {}
 
   /// `changed` marks the slots that have been seen to change. A compile that fails gives an entry without a plan.
   std::shared_ptr<Entry> compile(const Request& request, int64_t graph_id, const std::vector<bool>& changed);
@@ -39,7 +40,7 @@ class Compiler {
   std::shared_ptr<Entry> try_compile(const Request& request, const std::vector<bool>& changed);
 
   Journal& journal_;
-  Dynamic policy_;
+  const Options& options_;
   KernelCache kernels_;
 };
 

@@ -31,6 +31,8 @@ class Slots {
   void assume_ranges(std::span<const Size> sizes) const;
 
   [[nodiscard]] bool is_real(size_t slot) const { return slots_[slot].kind == Kind::Real; }
+  /// Such as "arg0" or "weight3".
+  [[nodiscard]] std::string input_name(int32_t input) const;
   /// Such as "size(arg0, 1)" or "view#3.size[0]".
   [[nodiscard]] std::string name(size_t slot) const;
   [[nodiscard]] std::string value_text(size_t slot, int64_t value) const;
@@ -49,7 +51,6 @@ class Slots {
   };
 
   void add_arguments(int32_t node);
-  [[nodiscard]] std::string input_name(int32_t input) const;
 
   const ops::Graph& graph_;
   std::span<const InputOrigin> origins_;

@@ -25,6 +25,12 @@ struct Buffer {
   bool leads_layout = false;  // What is computed from it should be laid out as it is.
 };
 
+/// The operator call that some work came from.
+struct Origin {
+  std::string_view name;
+  int32_t node = 0;  // Its position in the graph.
+};
+
 /// A tensor: a strided part of a buffer.
 struct View {
   BufferId buffer = 0;
@@ -56,7 +62,7 @@ struct Product {
   /// Unless so many leading rows are finite, the graph stops as after a Check.
   int64_t finite_rows = 0;
   bool is_packed = false;  // The right operand is a constant that lies in panels.
-  std::string_view origin{};
+  Origin origin{};
 };
 
 /// Stops the graph if the i32 in a buffer is not zero: an operator has met data on which eager may throw.
@@ -66,7 +72,7 @@ struct Check {
 
 struct Stage {
   std::variant<Define, Update, Product, Check> work;
-  std::string_view origin;  // The operator that it came from.
+  Origin origin;
 };
 
 /// The buffers that a stage loads or takes whole. One may come more than once.

@@ -64,6 +64,7 @@ class Lowering {
   void stop_if_any(const Sizes& sizes, Body condition);
 
  private:
+  [[nodiscard]] ir::Origin origin() const;
   [[nodiscard]] TensorId result_id(int which) const;
 
   Index new_index(const Sizes& sizes, Size& domain);

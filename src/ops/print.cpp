@@ -8,12 +8,6 @@
 namespace wick::ops {
 namespace {
 
-std::string declaration(const Graph& graph, TensorId id) {
-  const Tensor& tensor = graph.tensors[id];
-  const auto append = [](std::string* out, Size size) { absl::StrAppend(out, size.hint()); };
-  return absl::StrCat("t", id, ": ", name_of(tensor.dtype), "[", absl::StrJoin(tensor.sizes, ", ", append), "]");
-}
-
 std::string argument_text(const Graph& graph, const Operands& args, int i) {
   const auto append_tensor = [](std::string* out, TensorId id) {
     *out += id == kNoTensor ? "none" : absl::StrCat("t", id);
@@ -37,24 +31,32 @@ std::string argument_text(const Graph& graph, const Operands& args, int i) {
 
 }  // namespace
 
+std::string declaration(const Graph& graph, TensorId id) {
+  const Tensor& tensor = graph.tensors[id];
+  const auto append = [](std::string* out, Size size) { absl::StrAppend(out, size.hint()); };
+  return absl::StrCat("t", id, ": ", name_of(tensor.dtype), "[", absl::StrJoin(tensor.sizes, ", ", append), "]");
+}
+
+std::string to_string(const Graph& graph, const Graph::Node& node) {
+  std::vector<std::string> results;
+  bool is_output = false;
+  for (TensorId id = node.first_result; id < node.first_result + node.result_count; ++id) {
+    results.push_back(declaration(graph, id));
+    is_output |= node.op->effect == Effect::Create && std::ranges::binary_search(graph.outputs, graph.tensors[id].home);
+  }
+  const Operands args(graph, node.first_argument, graph.tensors.data());
+  std::vector<std::string> arguments;
+  arguments.reserve(node.op->argument_names.size());
+  for (int i = 0; i < std::ssize(node.op->argument_names); ++i) arguments.push_back(argument_text(graph, args, i));
+  return absl::StrCat(absl::StrJoin(results, ", "), results.empty() ? "" : " = ", node.op->name, "(",
+                      absl::StrJoin(arguments, ", "), is_output ? "), held" : ")");
+}
+
 std::string to_string(const Graph& graph) {
   std::string text;
   for (const TensorId input : graph.inputs) absl::StrAppend(&text, "  input ", declaration(graph, input), "\n");
   for (size_t number = 0; number < graph.nodes.size(); ++number) {
-    const Graph::Node& node = graph.nodes[number];
-    std::vector<std::string> results;
-    bool is_output = false;
-    for (TensorId id = node.first_result; id < node.first_result + node.result_count; ++id) {
-      results.push_back(declaration(graph, id));
-      is_output |=
-          node.op->effect == Effect::Create && std::ranges::binary_search(graph.outputs, graph.tensors[id].home);
-    }
-    const Operands args(graph, node.first_argument, graph.tensors.data());
-    std::vector<std::string> arguments;
-    arguments.reserve(node.op->argument_names.size());
-    for (int i = 0; i < std::ssize(node.op->argument_names); ++i) arguments.push_back(argument_text(graph, args, i));
-    absl::StrAppend(&text, "  #", number, " ", absl::StrJoin(results, ", "), results.empty() ? "" : " = ",
-                    node.op->name, "(", absl::StrJoin(arguments, ", "), is_output ? "), held\n" : ")\n");
+    absl::StrAppend(&text, "  #", number, " ", to_string(graph, graph.nodes[number]), "\n");
   }
   return text;
 }

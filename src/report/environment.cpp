@@ -53,6 +53,7 @@ Environment Environment::read() {
   }
   environment.isa = read_isa();
   environment.is_disabled = is_switched_on("WICK_DISABLE");
+  environment.writes_perf_map = is_switched_on("WICK_PERF_MAP");
   environment.validates_assembly = is_switched_on("WICK_VALIDATE_ASM");
   return environment;
 }

@@ -18,6 +18,7 @@ struct Environment {
   std::bitset<6> topics;
   x86::Isa isa = x86::Isa::None;
   bool is_disabled = false;
+  bool writes_perf_map = false;
   bool validates_assembly = false;  // Assembles each kernel for every instruction set, with asmjit checking it.
 };
 

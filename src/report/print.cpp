@@ -45,7 +45,11 @@ std::ostream& operator<<(std::ostream& out, const Report& report) {
     out << absl::StrFormat("%sgraph %d: operators %d, kernels %d, runs %d\n", prefix, graph.id, graph.operators,
                            graph.kernels.size(), graph.runs);
     for (const std::string& guard : graph.guards) out << "  guard  " << guard << '\n';
-    for (const std::string& kernel : graph.kernels) out << "  kernel " << kernel << '\n';
+    for (const KernelSummary& kernel : graph.kernels) {
+      const double micros = std::chrono::duration<double, std::micro>(kernel.time).count();
+      const bool is_timed = micros > 0 && graph.runs > 0;
+      out << "  kernel " << (is_timed ? absl::StrFormat("%9.1f us  ", micros / graph.runs) : "") << kernel.name << '\n';
+    }
   }
   return out;
 }

@@ -2,6 +2,8 @@
 
 #include <absl/strings/str_cat.h>
 
+#include "report/profilers.h"
+
 namespace wick::detail {
 
 std::shared_ptr<const x86::Code> KernelCache::code_for(const ir::Kernel& kernel, std::string_view name) {
@@ -34,12 +36,25 @@ std::shared_ptr<const x86::Code> KernelCache::assemble(const ir::Kernel& kernel,
   auto code = std::make_unique<const x86::Code>(
       x86::assemble(kernel, {.isa = isa_, .listing = is_listed ? &listing : nullptr}));
   if (is_listed) journal_.log(absl::StrCat("assembly of kernel ", name, ":\n", listing));
+  tell_perf(*code, name);
   Counter& memory = journal_.counters.memory_bytes;
   memory.add(static_cast<int64_t>(code->mapped_bytes()));
   return {code.release(), [&memory](const x86::Code* dead) {
             memory.add(-static_cast<int64_t>(dead->mapped_bytes()));
             delete dead;
           }};
+}
+
+const x86::Tiles& KernelCache::tiles() {
+  const x86::Tiles& tiles = x86::Tiles::for_isa(isa_);
+  if (!has_named_tiles_.exchange(true)) tell_perf(tiles.code(), "product_tiles");
+  return tiles;
+}
+
+void KernelCache::tell_perf(const x86::Code& code, std::string_view name) {
+  if (journal_.environment().writes_perf_map && !add_to_perf_map(code, name)) {
+    journal_.warn_once("WICK_PERF_MAP is set, but /tmp/perf-PID.map cannot be written.");
+  }
 }
 
 }  // namespace wick::detail

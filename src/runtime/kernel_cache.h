@@ -7,6 +7,7 @@
 
 #include "report/journal.h"
 #include "x86/code.h"
+#include "x86/tile.h"
 
 namespace wick::detail {
 
@@ -17,12 +18,15 @@ class KernelCache {
 
   [[nodiscard]] x86::Isa isa() const { return isa_; }
   std::shared_ptr<const x86::Code> code_for(const ir::Kernel& kernel, std::string_view name);
+  const x86::Tiles& tiles();
 
  private:
   std::shared_ptr<const x86::Code> assemble(const ir::Kernel& kernel, std::string_view name);
+  void tell_perf(const x86::Code& code, std::string_view name);
 
   Journal& journal_;
   x86::Isa isa_;
+  std::atomic<bool> has_named_tiles_ = false;
   absl::Mutex mutex_;
   absl::flat_hash_map<std::string, std::weak_ptr<const x86::Code>> known_;
   size_t size_to_prune_at_ = 64;

@@ -73,11 +73,11 @@ class Linker {
 
   ProductPart link(const schedule::Multiplication& multiplication, bool has_left, std::string& name) {
     ProductPart linked = part(multiplication.product, has_left, !multiplication.epilogue);
-    absl::StrAppend(&name, multiplication.product.origin);
+    absl::StrAppend(&name, multiplication.product.origin.name);
     if (multiplication.epilogue) {
       linked.epilogue = link(*multiplication.epilogue, true);
       const std::string_view rest = linked.epilogue->name;
-      const std::string_view origin = multiplication.product.origin;
+      const std::string_view origin = multiplication.product.origin.name;
       const bool repeats = rest == origin || rest.starts_with(absl::StrCat(origin, "+"));
       absl::StrAppend(&name, repeats ? "" : "+", rest.substr(repeats ? origin.size() : 0));
     }
@@ -124,7 +124,7 @@ class Linker {
 
   CheckStep link(const ir::Check& check) { return {address(check.flag, 0)}; }
 
-  void need_tiles() { recipe_.routine.tiles = &x86::Tiles::for_isa(kernels_.isa()); }
+  void need_tiles() { recipe_.routine.tiles = &kernels_.tiles(); }
 
   const schedule::Sequence& sequence_;
   Evaluator& evaluator_;

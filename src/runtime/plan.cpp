@@ -17,29 +17,28 @@ Recipes link_recipes(const schedule::Schedule& schedule, Evaluator& evaluator, K
 
 }  // namespace
 
-Plan::Plan(const schedule::Schedule& schedule, Evaluator& evaluator, KernelCache& kernels)
+Plan::Plan(const schedule::Schedule& schedule, Evaluator& evaluator, KernelCache& kernels, bool is_timed)
     : routine_(link(schedule.sequence, evaluator, kernels).routine),
-      bindings_(link_recipes(schedule, evaluator, kernels)) {}
+      bindings_(link_recipes(schedule, evaluator, kernels)),
+      nanoseconds_(is_timed ? routine_.steps.size() : 0) {}
 
 bool Plan::run(const GraphMemory& memory, const int64_t* values, Resources& resources) const {
   const std::shared_ptr<const Binding> binding = bindings_.find(memory, values, resources.constants);
   const auto constants = binding != nullptr ? std::span(binding->addresses) : std::span<char* const>();
   int64_t launches = 0;
-  const bool is_complete = detail::run(routine_, {memory, constants, values, resources.arenas}, launches);
+  const bool is_complete = detail::run(routine_, {memory, constants, values, resources.arenas, nanoseconds_}, launches);
   resources.launches.add(launches);
   return is_complete;
 }
 
-std::vector<std::string> Plan::kernel_names() const {
-  std::vector<std::string> names;
-  for (const Routine::Step& step : routine_.steps) {
-    std::visit(
-        [&](const auto& work) {
-          if constexpr (requires { work.name; }) names.push_back(work.name);
-        },
-        step);
+std::vector<KernelSummary> Plan::kernels() const {
+  std::vector<KernelSummary> all;
+  for (size_t number = 0; number < routine_.steps.size(); ++number) {
+    const std::string name(name_of(routine_.steps[number]));
+    const std::chrono::nanoseconds time(nanoseconds_.empty() ? 0 : nanoseconds_[number].total());
+    if (!name.empty()) all.push_back({name, time});
   }
-  return names;
+  return all;
 }
 
 }  // namespace wick::detail

@@ -16,15 +16,16 @@ struct Resources {
 /// A compiled graph. Any number of threads can run it.
 class Plan {
  public:
-  Plan(const schedule::Schedule& schedule, Evaluator& evaluator, KernelCache& kernels);
+  Plan(const schedule::Schedule& schedule, Evaluator& evaluator, KernelCache& kernels, bool is_timed);
 
   /// `values` are the evaluator's. Returns false if a data check failed, and then has not written to any input.
   bool run(const GraphMemory& memory, const int64_t* values, Resources& resources) const;
-  [[nodiscard]] std::vector<std::string> kernel_names() const;
+  [[nodiscard]] std::vector<KernelSummary> kernels() const;
 
  private:
   Routine routine_;
   mutable Bindings bindings_;
+  mutable std::vector<Counter> nanoseconds_;  // By step, or empty.
 };
 
 }  // namespace wick::detail

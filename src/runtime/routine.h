@@ -81,6 +81,15 @@ struct Routine {
   const x86::Tiles* tiles = nullptr;  // If any step needs them.
 };
 
+/// Empty unless the step is a kernel.
+inline std::string_view name_of(const Routine::Step& step) {
+  const auto name = [](const auto& work) -> std::string_view {
+    if constexpr (requires { work.name; }) return work.name;
+    return {};
+  };
+  return std::visit(name, step);
+}
+
 /// How to compute one constant from frozen weights.
 struct Recipe {
   Routine routine;

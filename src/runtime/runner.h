@@ -12,6 +12,7 @@ struct RunContext {
   std::span<char* const> constants;
   const int64_t* values;  // The evaluator's.
   ArenaPool& arenas;
+  std::span<Counter> nanoseconds{};  // By step, if they are to be timed.
 };
 
 /// Adds the kernels that it runs to `launches`. Returns false if a check failed, and then has not written to any input.

@@ -11,7 +11,7 @@ namespace wick::schedule {
 /// The stores of one kernel. Its loops are still implied by their variables.
 struct FusedKernel {
   std::vector<ir::NodeId> stores;
-  std::vector<std::string_view> origins;
+  std::vector<ir::Origin> origins;
   bool is_update = false;  // Running a store twice may change the result.
 };
 

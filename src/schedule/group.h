@@ -35,7 +35,7 @@ class Group {
   /// Computes `value` in place of `load`.
   void replace(ir::NodeId load, ir::NodeId value);
   void add_store(ir::NodeId store) { stores_.push_back(store); }
-  void add_origin(std::string_view origin) { origins_.push_back(origin); }
+  void add_origin(ir::Origin origin) { origins_.push_back(origin); }
 
   /// Reports each load in an expression that stands where `place` does.
   void for_each_use(ir::NodeId root, const Use& place, absl::FunctionRef<void(const Use&)> visit);
@@ -54,7 +54,7 @@ class Group {
   Variables variables_;
   Variables loops_;
   std::vector<ir::NodeId> stores_;
-  std::vector<std::string_view> origins_;
+  std::vector<ir::Origin> origins_;
   absl::flat_hash_map<ir::NodeId, ir::NodeId> replacements_;
   std::vector<VariableSet> hoisted_;  // The free variables of each reduction.
   VariableSet bound_ = 0;

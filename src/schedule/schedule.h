@@ -35,6 +35,7 @@ struct Launch {
   std::vector<Pointer> pointers;
   Size scratch_bytes;
   Size work;  // Roughly the lanes of all instructions, or 0 if the kernel cannot be shared among threads.
+  std::vector<ir::Origin> origins{};
 };
 
 /// With an epilogue, the product's target is not in memory.

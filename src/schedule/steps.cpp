@@ -17,8 +17,8 @@ namespace {
 std::string name_of(const FusedKernel& fused) {
   constexpr size_t kMostNames = 6;
   std::vector<std::string_view> names;
-  for (const std::string_view origin : fused.origins) {
-    if (std::ranges::find(names, origin) == names.end()) names.push_back(origin);
+  for (const ir::Origin& origin : fused.origins) {
+    if (std::ranges::find(names, origin.name) == names.end()) names.push_back(origin.name);
   }
   if (names.size() > kMostNames) {
     names.erase(names.begin() + kMostNames - 1, names.end() - 1);
@@ -123,6 +123,7 @@ class StepMaker {
   Launch launch_of(const FusedKernel& kernel) {
     Launch launch = build_loop_nest(program_, kernel, lanes_);
     launch.name = name_of(kernel);
+    launch.origins = kernel.origins;
     ir::verify(launch.kernel);
     return launch;
   }

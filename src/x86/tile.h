@@ -61,6 +61,7 @@ class Tiles {
   explicit Tiles(Isa isa);
 
   [[nodiscard]] int lanes() const { return lanes_; }
+  [[nodiscard]] const Code& code() const { return *code_; }
   /// sums[row, column] = the sum of left[row, step] * right[step, column], for whole vectors of columns. A tile is
   /// dense if its left steps by one element and its right by one panel's width.
   [[nodiscard]] Tile outer(int rows, int vectors, bool is_dense) const {

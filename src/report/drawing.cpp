@@ -1,0 +1,76 @@
+#include "report/drawing.h"
+
+#include <algorithm>
+#include <numeric>
+#include <optional>
+
+namespace wick::detail {
+namespace {
+
+class RowWriter {
+ public:
+  RowWriter(const GraphListing& graph, Drawing& drawing)
+      : nodes_(graph.nodes), drawing_(drawing), latest_row_(nodes_.size()) {}
+
+  void add_box(int64_t kernel, const std::vector<size_t>& nodes) {
+    const size_t begin = drawing_.rows.size();
+    drawing_.rows.emplace_back();
+    for (const size_t node : nodes) {
+      if (kernel != Drawing::kNone || !latest_row_[node]) add_row(node, kernel != Drawing::kNone);
+    }
+    drawing_.boxes.push_back({kernel, begin, drawing_.rows.size()});
+  }
+
+  void add_leftovers() {
+    if (std::ranges::all_of(latest_row_, [](const auto& row) { return row.has_value(); })) return;
+    std::vector<size_t> all(nodes_.size());
+    std::iota(all.begin(), all.end(), 0);
+    add_box(Drawing::kNone, all);
+  }
+
+ private:
+  size_t add_row(int64_t node, bool is_computed) {
+    Drawing::Row row{.node = node, .is_computed = is_computed};
+    for (const size_t operand : nodes_[node].operands) {
+      row.sources.push_back(latest_row_[operand] ? *latest_row_[operand] : add_row(operand, false));
+    }
+    drawing_.rows.push_back(std::move(row));
+    return latest_row_[node].emplace(drawing_.rows.size() - 1);
+  }
+
+  const std::vector<GraphListing::Node>& nodes_;
+  Drawing& drawing_;
+  std::vector<std::optional<size_t>> latest_row_;
+};
+
+/// Each row takes the leftmost lane whose value has no reader further down.
+void assign_lanes(Drawing& drawing) {
+  std::vector<size_t> last_reader(drawing.rows.size());
+  for (size_t row = 0; row < drawing.rows.size(); ++row) {
+    for (const size_t source : drawing.rows[row].sources) last_reader[source] = row;
+  }
+  std::vector<size_t> taken_until;
+  for (size_t row = 0; row < drawing.rows.size(); ++row) {
+    if (drawing.rows[row].node == Drawing::kNone) continue;
+    const size_t lane = std::ranges::find_if(taken_until, [&](size_t end) { return end <= row; }) - taken_until.begin();
+    if (lane == taken_until.size()) taken_until.emplace_back();
+    taken_until[lane] = last_reader[row];
+    drawing.rows[row].lane = lane;
+  }
+  drawing.lanes = taken_until.size();
+}
+
+}  // namespace
+
+Drawing draw(const GraphListing& graph) {
+  Drawing drawing;
+  RowWriter writer(graph, drawing);
+  for (int64_t kernel = 0; kernel < std::ssize(graph.kernels); ++kernel) {
+    writer.add_box(kernel, graph.kernels[kernel].nodes);
+  }
+  writer.add_leftovers();
+  assign_lanes(drawing);
+  return drawing;
+}
+
+}  // namespace wick::detail

@@ -1,0 +1,19 @@
+// Gives generated kernels their names in other tools.
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include <string_view>
+
+#include "x86/code.h"
+
+namespace wick::detail {
+
+/// Whether PyTorch's profiler, or another RecordFunction callback, watches this thread.
+bool is_torch_profiler_on();
+void run_as_torch_event(std::string_view kernel_name, absl::FunctionRef<void()> work);
+
+/// Appends to /tmp/perf-PID.map. Returns false if that cannot be written.
+bool add_to_perf_map(const x86::Code& code, std::string_view kernel_name);
+
+}  // namespace wick::detail
