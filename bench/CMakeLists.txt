@@ -3,7 +3,8 @@ find_package(nlohmann_json 3.11.3 REQUIRED)
 find_package(Threads REQUIRED)
 
 # What the demo shares: the workloads, the contenders that run in this process, and timing.
-add_library(wick_workloads STATIC local.cpp machine.cpp models.cpp timing.cpp torchscript.cpp workloads.cpp)
+add_library(wick_workloads STATIC
+  local.cpp machine.cpp models.cpp stock.cpp timing.cpp torchscript.cpp workloads.cpp)
 target_include_directories(wick_workloads PUBLIC .)
 target_link_libraries(wick_workloads PUBLIC wick::wick PRIVATE nlohmann_json::nlohmann_json)
 # Keeps LibTorch's headers from including the declarations of every operator.

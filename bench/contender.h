@@ -24,7 +24,8 @@ struct WickCall {
 struct Profile {
   double compile_seconds = 0;
   double error = 0;
-  std::optional<int64_t> peak_bytes{};
+  std::optional<int64_t> peak_bytes{};  ///< Of the tensors that a warm call allocates.
+  std::optional<int64_t> kept_bytes{};  ///< By wick between calls: code, arenas and packed weights.
   std::optional<WickCall> wick{};
   std::optional<double> binding_seconds{};  ///< Already subtracted from a peer's times.
   std::string note{};

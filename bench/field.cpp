@@ -7,9 +7,10 @@
 namespace wick::bench {
 namespace {
 
-/// The overhead programs ask only how much wick costs beside eager. One of them cannot even be traced by the others.
+/// These groups ask only how wick compares with eager. Several of their programs cannot be traced by the others.
 bool takes_part(const std::string& contender, Group group) {
-  return group != Group::Overhead || contender == kEager || is_wick(contender);
+  const bool is_against_eager = group == Group::Stock || group == Group::Exported || group == Group::Overhead;
+  return !is_against_eager || contender == kEager || is_wick(contender);
 }
 
 /// A contender in one comparison, which drops out at its first failure.

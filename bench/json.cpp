@@ -12,7 +12,7 @@ using Json = nlohmann::json;
 // nlohmann finds these by argument-dependent lookup, so they cannot move to an anonymous namespace.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Machine, cpu, threads, versions)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Timing, median, spread, rounds)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Work, flops, bytes_read, bytes_written)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Work, flops, bytes_read, bytes_written, weight_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(WickCall, kernels, breaks, fallbacks, graph_runs, reference_runs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Startup, contender, seconds, version, failure)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Speedup, geometric_mean, worst)
@@ -27,6 +27,7 @@ Json describe(const Result& result, double limit_seconds) {
             {"compile_seconds", profile.compile_seconds},
             {"error", profile.error}};
   if (profile.peak_bytes) json["peak_bytes"] = *profile.peak_bytes;
+  if (profile.kept_bytes) json["kept_bytes"] = *profile.kept_bytes;
   if (profile.wick) json["per_call"] = *profile.wick;
   if (profile.binding_seconds) json["binding_seconds"] = *profile.binding_seconds;
   if (!profile.note.empty()) json["note"] = profile.note;

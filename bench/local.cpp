@@ -102,7 +102,8 @@ class WickContender final : public Contender {
                      .fallbacks = warm_.fallback_ops - before.fallback_ops,
                      .graph_runs = warm_.graph_runs - before.graph_runs,
                      .reference_runs = warm_.reference_runs - before.reference_runs};
-    profile_.peak_bytes = peak_bytes(call) + warm_.memory_bytes;  // Its arenas stand in for eager's temporaries.
+    profile_.peak_bytes = peak_bytes(call);
+    profile_.kept_bytes = warm_.memory_bytes;
   }
 
   double round(double seconds) override {

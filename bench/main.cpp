@@ -24,13 +24,21 @@ bool failed_locally(const Outcome& outcome) {
   return !outcome.failure.empty() && std::ranges::find(kPeers, outcome.contender) == kPeers.end();
 }
 
+std::vector<CatalogEntry> chosen_workloads(const Settings& settings) {
+  if (!settings.exported.empty()) return exported_workloads(settings.exported);
+  std::vector<CatalogEntry> entries(settings.workloads.size());
+  std::ranges::transform(settings.workloads, entries.begin(), find_workload);
+  return entries;
+}
+
 bool run_workloads(const Settings& settings, const Machine& machine, std::ofstream& json) {
+  const std::vector<CatalogEntry> entries = chosen_workloads(settings);
   Field field(settings.contenders, settings.peers, settings.threads);
   print(field.startups());
   bool failed = std::ranges::any_of(field.startups(), failed_locally<Startup>);
   std::vector<Comparison> comparisons;
-  for (const std::string& name : settings.workloads) {
-    const Comparison& comparison = comparisons.emplace_back(field.compare(find_workload(name), settings.schedule));
+  for (const CatalogEntry& entry : entries) {
+    const Comparison& comparison = comparisons.emplace_back(field.compare(entry, settings.schedule));
     print(comparison);
     failed = failed || std::ranges::any_of(comparison.results, failed_locally<Result>);
   }

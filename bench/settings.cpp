@@ -38,9 +38,12 @@ void add_options(CLI::App& app, Settings& settings) {
   const Names contenders = with_peers({kLocalContenders.begin(), kLocalContenders.end()});
   add_list(app, "-w,--workloads", settings.workloads, workload_names(), "Separated by commas. Default: all");
   add_list(app, "-c,--contenders", settings.contenders, contenders,
-           "Separated by commas. Default: all but wick_unfrozen, and the peers only with --peers");
+           "Separated by commas. Default: all, but the peers only with --peers");
   app.add_option("--peers", settings.peers, "The folder of environments that scripts/peers installs")
       ->check(CLI::ExistingDirectory);
+  app.add_option("--exported", settings.exported, "Time the models that scripts/export_models.py left in this folder")
+      ->check(CLI::ExistingDirectory)
+      ->excludes("--workloads", "--peers");
   app.add_option("-t,--threads", settings.threads, "For every contender. Default: 1")->check(CLI::Range(1, 1024));
   app.add_option("-r,--rounds", settings.schedule.rounds, "For each contender. Default: 21, or 7 in a sweep")
       ->check(CLI::Range(1, 100000));
@@ -48,12 +51,12 @@ void add_options(CLI::App& app, Settings& settings) {
   app.add_option("--loop", settings.loop_seconds, "Only run one contender on one workload, for SECONDS")
       ->type_name("SECONDS")
       ->check(CLI::PositiveNumber)
-      ->excludes("--json");
+      ->excludes("--json", "--exported");
 }
 
 void add_sweep_options(CLI::App& app, Settings& settings) {
   CLI::Option* sweep = app.add_flag("--sweep", settings.sweep, "Time single operators, wick against eager");
-  sweep->excludes("--workloads", "--contenders", "--peers", "--loop");
+  sweep->excludes("--workloads", "--contenders", "--peers", "--exported", "--loop");
   add_list(app, "--dtypes", settings.dtypes, {kDtypes.begin(), kDtypes.end()}, "Separated by commas. Default: f32")
       ->needs(sweep);
   app.add_option("--filter", settings.filter, "Only operators whose name contains this regular expression")
@@ -75,9 +78,7 @@ void validate(const Settings& settings) {
 void fill_in_defaults(Settings& settings, bool rounds_given) {
   if (settings.workloads.empty()) settings.workloads = workload_names();
   if (settings.contenders.empty()) {
-    for (const std::string_view name : {kEager, kTorchScript, kWick, kWickSymbolic}) {
-      settings.contenders.emplace_back(name);
-    }
+    settings.contenders.assign(kLocalContenders.begin(), kLocalContenders.end());
     if (!settings.peers.empty()) settings.contenders = with_peers(settings.contenders);
   }
   if (settings.sweep) {

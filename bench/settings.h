@@ -12,6 +12,7 @@ struct Settings {
   std::vector<std::string> workloads;
   std::vector<std::string> contenders;
   std::string peers;
+  std::string exported;
   int threads = 1;
   Schedule schedule;
   std::string json;

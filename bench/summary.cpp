@@ -29,7 +29,7 @@ Summary summarise_one(Group group, const std::string& contender, const std::vect
 
 std::vector<Summary> summarise(const std::vector<Startup>& contenders, const std::vector<Comparison>& comparisons) {
   std::vector<Summary> summaries;
-  for (const Group group : {Group::Fused, Group::Model}) {
+  for (const Group group : {Group::Fused, Group::Model, Group::Stock, Group::Exported}) {
     for (const Startup& startup : contenders) {
       const Summary summary = summarise_one(group, startup.contender, comparisons);
       if (summary.workloads > 0 && startup.contender != kEager) summaries.push_back(summary);
@@ -43,6 +43,8 @@ std::string_view group_name(Group group) {
     case Group::Fused: return "fused";
     case Group::Tracing: return "tracing";
     case Group::Model: return "models";
+    case Group::Stock: return "stock";
+    case Group::Exported: return "exported";
     case Group::Overhead: return "overhead";
   }
   return "";

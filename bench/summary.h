@@ -22,7 +22,7 @@ struct Summary {
   Speedup over_best_peer{};
 };
 
-/// A row for each contender besides eager, in the fused workloads and in the models.
+/// A row for each contender besides eager, in each group but the tracing and overhead programs.
 std::vector<Summary> summarise(const std::vector<Startup>& contenders, const std::vector<Comparison>& comparisons);
 
 std::string_view group_name(Group group);

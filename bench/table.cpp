@@ -21,6 +21,7 @@ std::string number(double value) { return fixed(value, value < 10 ? 2 : static_c
 std::string microseconds(double seconds) { return number(seconds * 1e6); }
 std::string milliseconds(double seconds) { return number(seconds * 1e3); }
 std::string percent(double share) { return fixed(share * 100, share < 0.0995 ? 1 : 0) + "%"; }
+std::string kibibytes(std::optional<int64_t> bytes) { return bytes ? number(static_cast<double>(*bytes) / 1024) : "-"; }
 std::string times(double ratio) { return number(ratio) + "x"; }
 
 /// The widths are fixed so that each workload can be printed as soon as it is measured.
@@ -59,8 +60,8 @@ void print_result(const Comparison& comparison, const Result& result) {
       result.contender,
       {microseconds(result.timing.median), percent(result.timing.spread), speedup(comparison.find(kEager), result),
        speedup(comparison.best_peer(), result), percent(comparison.limit_seconds() / result.timing.median),
-       result.contender == kEager ? "-" : milliseconds(profile.compile_seconds),
-       profile.peak_bytes ? number(static_cast<double>(*profile.peak_bytes) / 1024) : "-"},
+       result.contender == kEager ? "-" : milliseconds(profile.compile_seconds), kibibytes(profile.peak_bytes),
+       kibibytes(profile.kept_bytes)},
       notes(profile));
 }
 
@@ -121,7 +122,7 @@ void print(const Comparison& comparison) {
             << number(bytes / 1024) << " KiB at " << number(bytes / comparison.traffic_seconds / 1e9) << " GB/s, "
             << number(comparison.work.flops / 1e6) << " MFLOP at " << number(comparison.peak_flops / 1e9)
             << " GFLOP/s)\n";
-  print_row("", {"us", "spread", "vs eager", "vs peers", "of limit", "compile ms", "peak KiB"});
+  print_row("", {"us", "spread", "vs eager", "vs peers", "of limit", "compile ms", "peak KiB", "kept KiB"});
   for (const Result& result : comparison.results) {
     if (result.failure.empty()) {
       print_result(comparison, result);

@@ -1,6 +1,9 @@
-// A workload's TorchScript trace, which is both a contender and what the peers are given.
+// Workloads to and from TorchScript. A workload's trace is both a contender and what the peers are given.
 #include <torch/csrc/jit/api/module.h>
 #include <torch/csrc/jit/frontend/tracer.h>
+#include <torch/csrc/jit/runtime/graph_executor.h>
+#include <torch/csrc/jit/serialization/import.h>
+#include <torch/csrc/jit/serialization/pickle.h>
 
 #include <fstream>
 #include <nlohmann/json.hpp>
@@ -45,7 +48,51 @@ void write_file(const std::filesystem::path& path, std::string_view bytes) {
   if (!(file << bytes << std::flush)) throw std::runtime_error("cannot write " + path.string());
 }
 
+/// The lists of arguments that were saved beside a model.
+std::vector<Inputs> read_samples(const std::filesystem::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  if (!file) throw std::runtime_error("cannot read " + path.string());
+  const c10::IValue lists = torch::jit::pickle_load({std::istreambuf_iterator<char>(file), {}});
+  std::vector<Inputs> samples;
+  for (const c10::IValue& list : lists.toListRef()) {
+    Inputs& inputs = samples.emplace_back();
+    for (const c10::IValue& tensor : list.toListRef()) inputs.push_back(tensor.toTensor());
+  }
+  if (samples.size() < 3) throw std::runtime_error(path.string() + " has fewer than three lists of arguments");
+  return samples;
+}
+
+/// Eager is then TorchScript's interpreter, calling the operators as they were traced.
+Workload load_workload(std::filesystem::path path) {
+  const torch::jit::Module module = torch::jit::load(path.string());
+  const std::vector<Inputs> samples = read_samples(path.replace_extension("inputs"));
+  const auto call = [module, forward = module.get_method("forward")](const Inputs& inputs) {
+    const torch::jit::GraphOptimizerEnabledGuard unoptimised(false);
+    return forward(as_stack(inputs)).toTensor();
+  };
+  Workload workload{.function = call, .inputs = samples[0], .other_inputs = {samples[1], samples[2]}};
+  for (const at::Tensor& parameter : module.parameters()) workload.weights.push_back(parameter);
+  for (const at::Tensor& buffer : module.buffers()) workload.weights.push_back(buffer);
+  // Which weights a call reads is unknown, and a limit must not be too high.
+  for (const at::Tensor& weight : workload.weights) workload.unread_bytes += static_cast<int64_t>(weight.nbytes());
+  workload.measured_at_one = true;
+  workload.warm_up_calls = 0;
+  return workload;
+}
+
 }  // namespace
+
+std::vector<CatalogEntry> exported_workloads(const std::filesystem::path& folder) {
+  std::vector<CatalogEntry> entries;
+  for (const auto& file : std::filesystem::directory_iterator(folder)) {
+    const std::filesystem::path& path = file.path();
+    if (path.extension() != ".pt") continue;
+    entries.push_back({path.stem().string(), Group::Exported, [path] { return load_workload(path); }});
+  }
+  if (entries.empty()) throw std::runtime_error(folder.string() + " has no .pt file: run scripts/export_models.py");
+  std::ranges::sort(entries, {}, &CatalogEntry::name);
+  return entries;
+}
 
 Function torchscript_function(const Workload& workload) {
   torch::jit::Module frozen = torch::jit::freeze(trace(workload));

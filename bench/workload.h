@@ -33,6 +33,11 @@ struct Workload {
   at::Tensor expected{};
 };
 
+struct Image {
+  int64_t height;
+  int64_t width;
+};
+
 /// A workload measured on make_inputs(sizes[0]). The other two sizes teach wick what varies.
 template <class Size = int64_t, class MakeInputs>
 Workload at_sizes(const std::array<Size, 3>& sizes, const MakeInputs& make_inputs, const Function& function) {
@@ -44,6 +49,14 @@ Workload at_sizes(const std::array<Size, 3>& sizes, const MakeInputs& make_input
 Workload mlp();
 Workload lstm();
 Workload bert(int64_t length);
+Workload resnet18();
+Workload decode();
+
+Workload stock_lstm();
+Workload stock_gru();
+Workload stock_encoder();
+Workload python_encoder();
+Workload depthwise_network();
 
 /// The greatest difference from `expected`, relative to each element's magnitude plus the mean magnitude.
 /// Throws std::runtime_error if that exceeds the dtype's tolerance, or if sizes or dtypes differ.

@@ -16,11 +16,6 @@
 namespace wick::bench {
 namespace {
 
-struct Image {
-  int64_t height;
-  int64_t width;
-};
-
 // Enough for wick to decide that tracing a program does not pay.
 constexpr int kCallsUntilUntraced = 500;
 
@@ -144,7 +139,7 @@ Workload nothing_to_compile() {
   });
 }
 
-constexpr std::array kCatalog = std::to_array<CatalogEntry>({
+const std::array kCatalog = std::to_array<CatalogEntry>({
     {"tiny_chain", Group::Tracing, tiny_chain},
     {"bias_gelu_small", Group::Fused, [] { return bias_gelu(8, 768); }},
     {"bias_gelu", Group::Fused, [] { return bias_gelu(512, 3072); }},
@@ -157,6 +152,13 @@ constexpr std::array kCatalog = std::to_array<CatalogEntry>({
     {"lstm", Group::Model, lstm},
     {"bert16", Group::Model, [] { return bert(16); }},
     {"bert128", Group::Model, [] { return bert(128); }},
+    {"resnet18", Group::Model, resnet18},
+    {"decode", Group::Model, decode},
+    {"nn_lstm", Group::Stock, stock_lstm},
+    {"nn_gru", Group::Stock, stock_gru},
+    {"nn_encoder", Group::Stock, stock_encoder},
+    {"python_encoder", Group::Stock, python_encoder},
+    {"depthwise", Group::Stock, depthwise_network},
     {"break_every_op", Group::Overhead, break_every_op},
     {"nothing_to_compile", Group::Overhead, nothing_to_compile},
 });
@@ -201,7 +203,8 @@ std::shared_ptr<const Workload> noop_workload() {
 Work work_of(const Workload& workload) {
   return {.flops = workload.flops,
           .bytes_read = bytes_of(workload.inputs) + bytes_of(workload.weights) - workload.unread_bytes,
-          .bytes_written = bytes_of({workload.expected})};
+          .bytes_written = bytes_of({workload.expected}),
+          .weight_bytes = bytes_of(workload.weights)};
 }
 
 }  // namespace wick::bench
