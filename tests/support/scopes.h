@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ATen/Parallel.h>
 #include <wick/log.h>
 
 #include <cstdlib>
@@ -25,6 +26,18 @@ class ScopedVariable {
  private:
   const char* name_;
   std::optional<std::string> before_;
+};
+
+/// Sets the number of LibTorch's threads for its lifetime.
+class ScopedThreads {
+ public:
+  explicit ScopedThreads(int count) { at::set_num_threads(count); }
+  ScopedThreads(const ScopedThreads&) = delete;
+  ScopedThreads& operator=(const ScopedThreads&) = delete;
+  ~ScopedThreads() { at::set_num_threads(before_); }
+
+ private:
+  int before_ = at::get_num_threads();
 };
 
 /// Collects wick's messages for its lifetime.

@@ -1,0 +1,145 @@
+// Convolutions, and the layout of what lies between them.
+#include <ATen/ATen.h>
+
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+#include <catch2/generators/catch_generators_range.hpp>
+
+#include "guarded_pages.h"
+#include "support/scopes.h"
+#include "support/sums.h"
+
+namespace wick::test {
+namespace {
+
+using at::Tensor;
+using Pair = std::array<int64_t, 2>;
+
+struct Shape {
+  int64_t channels;
+  int64_t filters;
+  Pair taps;
+  Pair stride{1, 1};
+  Pair padding{0, 0};
+  Pair dilation{1, 1};
+  int64_t groups = 1;
+};
+
+constexpr std::array kShapes{
+    Shape{1, 1, {1, 1}},
+    Shape{3, 20, {7, 7}, {2, 2}, {3, 3}},
+    Shape{5, 7, {2, 3}, {1, 3}, {4, 0}, {3, 2}},
+    Shape{19, 33, {1, 1}, {2, 2}},
+    Shape{24, 40, {3, 3}, {1, 1}, {1, 1}},
+    Shape{16, 17, {3, 3}, {1, 1}, {0, 2}},
+    Shape{136, 16, {3, 3}, {2, 1}, {1, 1}},
+    Shape{12, 18, {3, 3}, {1, 1}, {1, 1}, {1, 1}, 3},
+    Shape{32, 48, {3, 3}, {1, 1}, {1, 1}, {1, 1}, 2},
+    Shape{11, 11, {3, 3}, {2, 2}, {1, 1}, {1, 1}, 11},
+    Shape{4, 12, {5, 2}, {1, 1}, {0, 0}, {2, 2}, 4},
+    Shape{9, 9, {9, 9}, {1, 1}, {4, 4}, {1, 1}, 9},
+};
+
+Tensor padded(const Tensor& x, const Tensor& weight) { return at::conv2d(x, weight, {}, 1, 1); }
+
+TEST_CASE("a convolution of any shape and layout matches eager") {
+  const size_t number = GENERATE(Catch::Generators::range(size_t{0}, kShapes.size()));
+  const at::MemoryFormat format = GENERATE(at::MemoryFormat::Contiguous, at::MemoryFormat::ChannelsLast);
+  const bool freezes = GENERATE(false, true);
+  CAPTURE(number, format, freezes);
+  const Shape& s = kShapes[number];
+  const Tensor weight = at::randn({s.filters, s.channels / s.groups, s.taps[0], s.taps[1]});
+  const Tensor bias = at::randn({s.filters});
+  const auto fast = compile(
+      [&](const Tensor& x) { return at::conv2d(x, weight, bias, s.stride, s.padding, s.dilation, s.groups).relu(); },
+      {.freeze_weights = freezes, .weights = {weight, bias}});
+  for (const auto& [images, height, width] : {std::array{2, 11, 14}, {3, 13, 10}, {2, 31, 23}}) {
+    CHECK_THAT(fast, MatchesEagerOn(at::randn({images, s.channels, height, width}).contiguous(format)));
+  }
+  CHECK(fast.is_whole());
+  CHECK(fast.stats().compiles == 2);
+}
+
+TEST_CASE("a convolution in one dimension matches eager") {
+  const int64_t groups = GENERATE(1, 2, 10);
+  const Tensor weight = at::randn({20, 10 / groups, 5});
+  const auto fast = compile([&](const Tensor& x) { return at::conv1d(x, weight, {}, 2, 3, 2, groups); });
+  CHECK_THAT(fast, MatchesEagerOn(at::randn({2, 10, 41})));
+  CHECK_THAT(fast, MatchesEagerOn(at::randn({2, 41, 10}).transpose(1, 2)));
+  CHECK(fast.is_whole());
+}
+
+TEST_CASE("a convolution stays inside its image") {
+  const int64_t channels = GENERATE(3, 16);
+  const GuardedPages pages(channels * 9 * 7 * 4);
+  const Tensor x = pages.open(pages.at_end({1, 9, 7, channels}, at::kFloat)).normal_().permute({0, 3, 1, 2});
+  const Tensor weight = at::randn({16, channels, 3, 3});
+  CHECK(difference(compile(padded, {.freeze_weights = true, .weights = {weight}})(x, weight), padded(x, weight)) == "");
+}
+
+TEST_CASE("Winograd's method keeps the accuracy promise, however the magnitudes are spread") {
+  const Tensor even = at::randn({32, 32, 3, 3});
+  const Tensor one_tap = at::randn({32, 32, 3, 3}) * 1e-6;
+  one_tap.select(3, 0).select(2, 0).normal_();
+  const Tensor one_channel = even.clone();
+  one_channel.select(1, 5).mul_(1e5);
+  const Tensors weights{even, even.abs(), one_tap, one_channel};
+
+  const Tensor image = at::randn({1, 32, 20, 21});
+  const Tensor spike = image.clone();
+  spike[0][3][7][8] = 1e7;
+  const Tensor sparse = image * (at::rand({20, 21}) < 0.1);
+  const Tensor wild = image * (at::randn_like(image) * 5).exp();
+
+  const auto fast = compile(padded, {.freeze_weights = true, .weights = weights});
+  for (size_t w = 0; w < weights.size(); ++w) {
+    int x = 0;
+    for (const Tensor& input : {image, image.relu(), image + 100, spike, sparse, wild}) {
+      CAPTURE(w, x++);
+      CHECK(share_of_allowed_error(fast, input, weights[w]) <= 1);
+    }
+  }
+  CHECK(fast.is_whole());
+}
+
+TEST_CASE("a convolution has NaN and infinities where eager has them") {
+  const double special = GENERATE(NAN, INFINITY);
+  const bool is_in_weight = GENERATE(false, true);
+  const int64_t groups = GENERATE(1, 16);
+  const Tensor x = at::randn({1, 16, 12, 12});
+  const Tensor weight = at::randn({16, 16 / groups, 3, 3});
+  (is_in_weight ? weight[3][0][0][2] : x[0][4][5][11]).fill_(special);
+  const auto fast = compile([&](const Tensor& image) { return at::conv2d(image, weight, {}, 1, 1, 1, groups); },
+                            {.freeze_weights = true, .weights = {weight}});
+  CHECK_THAT(fast, MatchesEagerOn(x));
+}
+
+TEST_CASE("a convolution is the same on any number of threads") {
+  const auto [side, filters] = GENERATE(Pair{7, 150}, Pair{45, 24});
+  const Tensor weight = at::randn({filters, 48, 3, 3});
+  const Tensor x = at::randn({1, 48, side, side});
+  const auto fast = compile(padded, {.freeze_weights = GENERATE(false, true), .weights = {weight}});
+  for (const int count : {1, 2, 5}) {
+    const ScopedThreads threads(count);
+    CHECK(difference(fast(x, weight), padded(x, weight)) == "");
+  }
+}
+
+TEST_CASE("a residual block changes its layout only at its ends") {
+  const Tensors weights{at::randn({16, 16, 3, 3}) / 12, at::randn({16, 16, 3, 3}) / 12, at::rand({16}) + 0.5};
+  const auto layer = [&](const Tensor& x, const Tensor& weight) {
+    return at::batch_norm(padded(x, weight), weights[2], weights[2], weights[2], weights[2], false, 0.1, 1e-5, false);
+  };
+  const auto fast = compile(
+      [&](const Tensor& x) {
+        const Tensor pooled = at::max_pool2d(layer(x, weights[0]).relu(), {3, 3}, {2, 2}, {1, 1});
+        return (layer(layer(pooled, weights[1]).relu(), weights[0]) + pooled).relu();
+      },
+      {.freeze_weights = true, .weights = weights});
+  for (const int64_t side : {18, 21, 40}) CHECK_THAT(fast, MatchesEagerOn(at::randn({2, 16, side, side + 3})));
+  CHECK(fast.stats().compiles == 2);
+  CHECK(fast.launches_per_call(6));  // Three convolutions, the pool, and a copy at each end.
+}
+
+}  // namespace
+}  // namespace wick::test

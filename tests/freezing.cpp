@@ -1,0 +1,123 @@
+// Options::freeze_weights.
+#include <ATen/ATen.h>
+#include <c10/core/GradMode.h>
+
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+#include <thread>
+
+#include "support/scopes.h"
+#include "support/subject.h"
+
+namespace wick::test {
+namespace {
+
+using at::Tensor;
+
+constexpr int64_t kWidth = 512;
+constexpr int64_t kWeightBytes = kWidth * kWidth * 4;
+
+Tensor new_weight() { return at::randn({kWidth, kWidth}) / 20; }
+Tensor rows(int64_t count) { return at::randn({count, kWidth}); }
+
+/// How many copies of a weight are held. Code and arenas come to less than half of one.
+int64_t copies_in(const auto& fast) { return (fast.stats().memory_bytes + kWeightBytes / 4) / kWeightBytes; }
+int64_t if_compiled(int64_t count) { return generates_code() ? count : 0; }
+
+TEST_CASE("a frozen weight is packed once, however many shapes and graphs use it") {
+  const ScopedThreads threads(1);
+  const Tensor weight = new_weight();
+  const bool freezes = GENERATE(false, true);
+  auto fast =
+      compile([&](const Tensor& x) { return x.size(0) > 4 ? at::linear(x, weight) : at::linear(x, weight).relu(); },
+              {.dynamic = Dynamic::Never, .freeze_weights = freezes, .weights = {weight}});
+  for (const int64_t count : {1, 2, 7, 20}) CHECK_THAT(fast, MatchesEagerOn(rows(count)));
+  CHECK(copies_in(fast) == if_compiled(freezes ? 1 : 0));
+  fast.reset();
+  CHECK(copies_in(fast) == 0);
+}
+
+TEST_CASE("equal layers share a graph and keep their own weights") {
+  const Tensors weights{new_weight(), new_weight(), new_weight()};
+  const auto fast = compile(
+      [&](Tensor x) {
+        for (const Tensor& weight : weights) {
+          x = at::linear(x, weight).tanh();
+          graph_break();
+        }
+        return x;
+      },
+      {.freeze_weights = true, .weights = weights});
+  for (int call = 0; call < 2; ++call) CHECK_THAT(fast, MatchesEagerOn(rows(2)));
+  CHECK(fast.stats().compiles == 1);
+  CHECK(copies_in(fast) == if_compiled(3));
+}
+
+TEST_CASE("what depends on frozen weights alone is computed once") {
+  const Tensors weights{new_weight(), at::randn({kWidth, 4}), at::randn({4, kWidth})};
+  const auto fast = compile(
+      [&](const Tensor& x, double scale) {
+        const Tensor adapted = weights[0] + weights[1].mm(weights[2]).tanh() * scale;
+        return at::linear(x, adapted / adapted.square().sum(1, true).sqrt());
+      },
+      {.freeze_weights = true, .weights = weights});
+  for (const double scale : {0.5, 0.5, 0.25, 2.0, 0.5}) CHECK_THAT(fast, MatchesEagerOn(rows(3), scale));
+  CHECK(fast.is_whole());
+}
+
+TEST_CASE("a frozen weight that changes is read afresh") {
+  Tensor weight = new_weight();
+  bool writes = false;
+  bool writes_at_random = false;
+  auto fast = compile(
+      [&](const Tensor& x) {
+        const Tensor before = at::linear(x, weight);
+        if (writes) weight[3].mul_(-2);
+        if (writes_at_random) weight.normal_();
+        return Tensors{before, at::linear(x, weight)};
+      },
+      {.freeze_weights = true, .weights = {weight}});
+  const Tensor x = rows(2);
+  fast(x);
+  SECTION("by a recorded operator") { writes = true; }
+  SECTION("by a declined operator") { writes_at_random = true; }
+  SECTION("between calls") { weight.add_(1); }
+  SECTION("for other data") { weight.set_data(new_weight()); }
+  SECTION("unseen, and then reset() is called") {
+    weight.data().neg_();
+    fast.reset();
+  }
+  for (int call = 0; call < 2; ++call) {
+    const Tensor before = at::linear(x, weight);
+    const Tensors results = fast(x);
+    CHECK(difference(results, {before, at::linear(x, weight)}) == "");
+  }
+}
+
+TEST_CASE("the copies of weights that are gone are freed") {
+  Tensor weight;
+  const auto fast = compile([&](const Tensor& x) { return at::linear(x, weight); }, {.freeze_weights = true});
+  const c10::NoGradGuard no_grad;
+  for (int generation = 0; generation < 6; ++generation) {
+    weight = new_weight().requires_grad_();
+    CHECK_THAT(fast, MatchesEagerOn(rows(1)));
+  }
+  CHECK(copies_in(fast) == if_compiled(1));
+}
+
+TEST_CASE("threads that start together share one copy") {
+  const Tensor weight = new_weight();
+  const Tensor x = rows(1);
+  const auto fast =
+      compile([&](const Tensor& in) { return at::linear(in, weight); }, {.freeze_weights = true, .weights = {weight}});
+  Tensors results(4);
+  {
+    std::vector<std::jthread> threads;
+    for (Tensor& result : results) threads.emplace_back([&] { result = fast(x); });
+  }
+  for (const Tensor& result : results) CHECK(difference(result, at::linear(x, weight)) == "");
+  CHECK(copies_in(fast) == if_compiled(1));
+}
+
+}  // namespace
+}  // namespace wick::test

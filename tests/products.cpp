@@ -1,0 +1,133 @@
+// Matrix products.
+#include <ATen/ATen.h>
+
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+
+#include "guarded_pages.h"
+#include "support/scopes.h"
+#include "support/sums.h"
+
+namespace wick::test {
+namespace {
+
+using at::Tensor;
+
+Tensor product(const Tensor& a, const Tensor& b) { return at::matmul(a, b); }
+
+/// Row-major, column-major, with gaps between rows, with gaps between all elements, and with one row repeated.
+Tensors in_every_layout(int64_t rows, int64_t columns) {
+  return {at::rand({rows, columns}), at::rand({columns, rows}).t(),
+          at::rand({rows, columns + 3}).narrow(1, 2, columns), at::rand({rows, columns, 2}).select(2, 1),
+          at::rand({columns}).expand({rows, columns})};
+}
+
+TEST_CASE("a product reads operands of any layout and size") {
+  const int64_t rows = GENERATE(1, 2, 3, 5, 6, 7, 13, 50);
+  const auto [depth, columns] = GENERATE(std::pair<int64_t, int64_t>{1, 9}, std::pair<int64_t, int64_t>{7, 1},
+                                         std::pair<int64_t, int64_t>{37, 24}, std::pair<int64_t, int64_t>{401, 283});
+  const bool freezes = GENERATE(false, true);
+  CAPTURE(rows, depth, columns, freezes);
+  const Tensors weights = in_every_layout(depth, columns);
+  const auto fast = compile(product, {.recompile_limit = 64, .freeze_weights = freezes, .weights = weights});
+  for (const Tensor& a : in_every_layout(rows, depth)) {
+    for (const Tensor& b : weights) CHECK(difference(fast(a, b), product(a, b)) == "");
+  }
+  CHECK(fast.is_whole());
+}
+
+TEST_CASE("a product keeps the accuracy promise") {
+  const int64_t rows = GENERATE(1, 4, 40);
+  const int64_t depth = GENERATE(100, 384, 5000);
+  const bool freezes = GENERATE(false, true);
+  CAPTURE(rows, depth, freezes);
+  const Tensors weights{at::rand({depth, 80}), at::rand({80, depth}).t(), at::randn({80, depth}).t()};
+  const auto fast = compile(product, {.freeze_weights = freezes, .weights = weights});
+  for (const Tensor& b : weights) CHECK(share_of_allowed_error(fast, at::rand({rows, depth}), b) <= 1);
+}
+
+TEST_CASE("a product has NaN and infinities where eager has them") {
+  const Tensor a = at::randn({9, 20});
+  const Tensor b = at::randn({20, 19});
+  a[2][19] = INFINITY;
+  a[4].zero_();
+  b[0][18] = -INFINITY;
+  b[7][3] = NAN;
+  const auto fast = compile(product);
+  CHECK_THAT(fast, MatchesEagerOn(a, b));
+  CHECK_THAT(fast, MatchesEagerOn(a[2], b));
+}
+
+TEST_CASE("a product stays inside its operands") {
+  const int64_t rows = GENERATE(1, 3, 5, 11);
+  const int64_t columns = GENERATE(3, 8, 21, 141);
+  const bool is_transposed = GENERATE(false, true);
+  constexpr int64_t kDepth = 13;
+  const GuardedPages left(rows * kDepth * 4);
+  const GuardedPages right(columns * kDepth * 4);
+  const Tensor a = left.open(left.at_end({rows, kDepth}, at::kFloat)).normal_();
+  const Tensor b = right.open(right.at_end({kDepth, columns}, at::kFloat)).normal_();
+  const Tensor weight = is_transposed ? b.view({columns, kDepth}).t() : b;
+  CHECK(difference(compile(product)(a, weight), product(a, weight)) == "");
+}
+
+TEST_CASE("bias, activation and residual join the product, for any number of rows") {
+  const Tensor weight = at::randn({45, 45});
+  const Tensor bias = at::randn({45});
+  const auto fast = compile([&](const Tensor& x) { return at::gelu(at::linear(x, weight, bias)) + x; });
+  for (const int64_t rows : {4, 9, 2, 700}) CHECK_THAT(fast, MatchesEagerOn(at::randn({3, rows, 45})));
+  CHECK(fast.stats().compiles == 2);
+  CHECK(fast.launches_per_call(1));
+}
+
+TEST_CASE("products of one input are one step") {
+  const Tensors weights{at::randn({24, 16}), at::randn({8, 16}), at::randn({8, 16})};
+  const auto fast = compile([&](const Tensor& x) {
+    return Tensors{at::linear(x, weights[0]) * 2, at::linear(x, weights[1]), at::linear(x, weights[2]).relu()};
+  });
+  CHECK_THAT(fast, MatchesEagerOn(at::randn({10, 16})));
+  CHECK(fast.launches_per_call(1));
+}
+
+TEST_CASE("a product does not wait for a write to its operand") {
+  const auto fast = compile([](const Tensor& x) {
+    const Tensor a = x + 1;
+    const Tensor square = a.mm(a);
+    a[0].zero_();
+    return square.relu() + a.mm(square);
+  });
+  CHECK_THAT(fast, MatchesEagerOn(at::randn({9, 9})));
+  CHECK(fast.is_whole());
+}
+
+TEST_CASE("the input side of a recurrent layer is one product") {
+  constexpr int64_t kSteps = 5;
+  const int64_t batch = GENERATE(1, 3);
+  const int64_t time_axis = GENERATE(0, 1);
+  const Tensor input_weight = at::randn({20, 12});
+  const Tensor state_weight = at::randn({20, 20}) / 4;
+  const auto fast = compile([&](const Tensor& x, Tensor state) {
+    for (const Tensor& step : x.unbind(time_axis))
+      state = (at::linear(step, input_weight) + at::linear(state, state_weight)).tanh();
+    return state;
+  });
+  CHECK_THAT(fast, MatchesEagerOn(at::randn({kSteps, batch, 12}).transpose(0, time_axis).contiguous(),
+                                  at::randn({batch, 20})));
+  CHECK(fast.launches_per_call(1 + kSteps));
+}
+
+TEST_CASE("a product is the same on any number of threads") {
+  const auto [batch, rows, columns] = GENERATE(std::array<int64_t, 3>{1, 1, 3001}, std::array<int64_t, 3>{1, 333, 17},
+                                               std::array<int64_t, 3>{1, 50, 150}, std::array<int64_t, 3>{5, 31, 70});
+  const Tensor a = at::randn({batch, rows, 300});
+  const Tensor b = at::randn({batch, 300, columns});
+  const auto fast = compile([](const Tensor& x, const Tensor& y) { return x.bmm(y).relu(); });
+  for (const int count : {1, 2, 3, 7}) {
+    const ScopedThreads threads(count);
+    CHECK_THAT(fast, MatchesEagerOn(a, b));
+  }
+  CHECK(fast.launches_per_call(1));
+}
+
+}  // namespace
+}  // namespace wick::test
