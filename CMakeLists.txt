@@ -23,6 +23,14 @@ target_include_directories(wick_compiler PUBLIC src include)
 target_link_libraries(wick_compiler PUBLIC wick_asmjit wick_abseil)
 wick_target_defaults(wick_compiler)
 wick_hide_symbols(wick_compiler)
+# Reading these takes longer than compiling most files. Each file still includes what it uses.
+set(common_headers <algorithm> <cmath> <deque> <functional> <map> <memory> <optional> <ranges> <span> <string>
+  <variant> <vector> <absl/container/flat_hash_map.h> <absl/container/flat_hash_set.h>
+  <absl/container/inlined_vector.h> <absl/functional/function_ref.h> <absl/strings/str_cat.h>)
+target_precompile_headers(wick_compiler PRIVATE ${common_headers})
+# GCC merges the code of two InlinedVectors of one size, and then warns that their types differ.
+set_source_files_properties(src/schedule/loop_nest.cpp src/symbolic/bounds.cpp src/symbolic/variables.cpp
+  PROPERTIES COMPILE_OPTIONS -Wno-array-bounds)
 
 add_library(wick SHARED ${library_sources})
 add_library(wick::wick ALIAS wick)
@@ -32,6 +40,7 @@ target_link_libraries(wick PUBLIC torch PRIVATE wick_compiler spdlog::spdlog cpp
 target_link_directories(wick INTERFACE $<BUILD_INTERFACE:${WICK_RUNTIME_DIR}>)
 wick_target_defaults(wick)
 wick_hide_symbols(wick)
+target_precompile_headers(wick PRIVATE ${common_headers} <absl/synchronization/mutex.h> <ATen/core/dispatch/Dispatcher.h>)
 # LibTorch's dispatcher keeps pointers to wick's kernels, so dlclose must not unload them.
 target_link_options(wick PRIVATE LINKER:-z,nodelete LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
 if(NOT WICK_SANITIZE)  # Clang leaves the sanitizers' symbols to the executable.

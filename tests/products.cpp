@@ -17,15 +17,14 @@ Tensor product(const Tensor& a, const Tensor& b) { return at::matmul(a, b); }
 
 /// Row-major, column-major, with gaps between rows, with gaps between all elements, and with one row repeated.
 Tensors in_every_layout(int64_t rows, int64_t columns) {
-  return {at::rand({rows, columns}), at::rand({columns, rows}).t(),
-          at::rand({rows, columns + 3}).narrow(1, 2, columns), at::rand({rows, columns, 2}).select(2, 1),
-          at::rand({columns}).expand({rows, columns})};
+  return {at::rand({rows, columns}), at::rand({columns, rows}).t(), at::rand({rows, columns + 3}).narrow(1, 2, columns),
+          at::rand({rows, columns, 2}).select(2, 1), at::rand({columns}).expand({rows, columns})};
 }
 
 TEST_CASE("a product reads operands of any layout and size") {
   const int64_t rows = GENERATE(1, 2, 3, 5, 6, 7, 13, 50);
   const auto [depth, columns] = GENERATE(std::pair<int64_t, int64_t>{1, 9}, std::pair<int64_t, int64_t>{7, 1},
-                                         std::pair<int64_t, int64_t>{37, 24}, std::pair<int64_t, int64_t>{401, 283});
+                                         std::pair<int64_t, int64_t>{37, 24}, std::pair<int64_t, int64_t>{403, 347});
   const bool freezes = GENERATE(false, true);
   CAPTURE(rows, depth, columns, freezes);
   const Tensors weights = in_every_layout(depth, columns);
@@ -41,7 +40,7 @@ TEST_CASE("a product keeps the accuracy promise") {
   const int64_t depth = GENERATE(100, 384, 5000);
   const bool freezes = GENERATE(false, true);
   CAPTURE(rows, depth, freezes);
-  const Tensors weights{at::rand({depth, 80}), at::rand({80, depth}).t(), at::randn({80, depth}).t()};
+  const Tensors weights{at::rand({depth, 150}), at::rand({150, depth}).t(), at::randn({150, depth}).t()};
   const auto fast = compile(product, {.freeze_weights = freezes, .weights = weights});
   for (const Tensor& b : weights) CHECK(share_of_allowed_error(fast, at::rand({rows, depth}), b) <= 1);
 }

@@ -10,8 +10,8 @@ using x86::TileArguments;
 
 // Each lane of a dot tile adds up an eighth of this before the sum is rounded off.
 constexpr int64_t kMostDotDepth = 2048;
-// Rows of a right operand that are read side by side where they lie. The CPU follows about this many streams.
-constexpr int64_t kStreamedRows = 16;
+// With few rows, memory is the limit. It is fastest when read as a few long streams, which the CPU fetches ahead.
+constexpr int64_t kStreams = 8;
 
 }  // namespace
 
@@ -61,11 +61,9 @@ class Multiplier::Pass {
       return;
     }
     is_in_place_ = is_few && right_.column_step == 1;
-    const bool streams = is_in_place_ && columns_.count() > 8 * width_;
-    piece_depth_ = std::min(owner_.piece_depth_,
-                            streams ? kStreamedRows : even_block(depth, owner_.piece_depth_, x86::kTileUnroll));
-    const int64_t pieces_in_cache = std::max<int64_t>(1, caches().second / 2 / (rows_ * piece_depth_ * kFloat));
-    const int64_t slab = streams ? piece_depth_ : piece_depth_ * pieces_in_cache;
+    if (is_in_place_ && common_.taps == 1 && depth * columns_.count() * kFloat > caches().second) stream_rows(depth);
+    piece_depth_ = std::min(owner_.piece_depth_, even_block(depth, owner_.piece_depth_, x86::kTileUnroll));
+    const int64_t slab = piece_depth_ * std::max<int64_t>(1, caches().second / 2 / (rows_ * piece_depth_ * kFloat));
     for (int64_t first = 0; first < depth; first += slab) run_slab({first, std::min(first + slab, depth)});
   }
 
@@ -79,9 +77,33 @@ class Multiplier::Pass {
     return arguments;
   }
 
+  [[nodiscard]] int64_t wide_columns() const {
+    const int panels = x86::panels_for(static_cast<int>(std::min<int64_t>(rows_, kTileRows)), tiles_.lanes());
+    return int64_t{panels} * x86::panel_vectors(tiles_.lanes()) * tiles_.lanes();
+  }
+
+  /// Takes the columns that fill wide tiles out of the pass. Each stream is one part of the right operand's rows.
+  void stream_rows(int64_t depth) {
+    const int64_t repeats = columns_.count() / wide_columns();
+    if (repeats == 0) return;
+    const auto add_rows = [&](int64_t first, int64_t count, int64_t gap) {
+      TileArguments arguments = arguments_for(columns_.first, {first, first + count});
+      arguments.left_step *= gap;
+      arguments.right = right_.data + first * right_.row_step + columns_.first;
+      arguments.right_step = gap * right_.row_step * kFloat;
+      arguments.right_panel_step = width_ * kFloat;
+      arguments.repeats = repeats;
+      tiles_.wide(static_cast<int>(rows_))(&arguments);
+    };
+    const int64_t gap = depth / kStreams;
+    for (int64_t first = 0; first < gap; ++first) add_rows(first, kStreams, gap);
+    if (depth % kStreams != 0) add_rows(gap * kStreams, depth % kStreams, 1);
+    columns_.first += repeats * wide_columns();
+    common_.sums += repeats * wide_columns();
+  }
+
   void run_slab(Interval slab) const {
-    const int64_t wide =
-        width_ * x86::panels_for(static_cast<int>(std::min<int64_t>(rows_, kTileRows)), tiles_.lanes());
+    const int64_t wide = wide_columns();
     for (int64_t column = columns_.first; column < columns_.end;) {
       const bool is_wide = (right_.is_packed || is_in_place_) && column + wide <= columns_.end;
       const int64_t columns = is_wide ? wide : std::min(width_, columns_.end - column);
@@ -138,7 +160,8 @@ class Multiplier::Pass {
 
   void run_dots(int64_t depth) const {
     // With two passes over the columns, the second must still find them in the cache.
-    const int64_t stretch = rows_ > x86::kDotRows ? width_ : columns_.count();
+    const int64_t stretch =
+        rows_ > x86::kDotRows ? blocks_in(caches().second / 4, depth * kFloat * width_) * width_ : columns_.count();
     for (int64_t column = columns_.first; column < columns_.end; column += stretch) {
       for (int64_t first = 0; first < depth; first += kMostDotDepth) {
         for (int64_t row = 0; row < rows_; row += x86::kDotRows) {
@@ -154,10 +177,16 @@ class Multiplier::Pass {
     arguments.rows += row;
     arguments.sums += row * arguments.sums_step / kFloat;
     arguments.right = right_.data + columns.first * right_.column_step + depth.first;
-    arguments.right_panel_step = right_.column_step * kFloat;
+    arguments.right_step = right_.column_step * kFloat;
+    const int64_t gap = columns.count() / x86::kDotColumns;  // Each of a tile's columns is then a stream.
+    arguments.right_panel_step = gap * arguments.right_step;
+    arguments.sums_column_step = gap * kFloat;
     const auto rows = static_cast<int>(std::min<int64_t>(x86::kDotRows, rows_ - row));
-    if ((arguments.repeats = columns.count() / x86::kDotColumns) > 0) tiles_.dot(rows, x86::kDotColumns)(&arguments);
-    if ((arguments.repeats = columns.count() % x86::kDotColumns) > 0) tiles_.dot(rows, 1)(&arguments);
+    if ((arguments.repeats = gap) > 0) tiles_.dot(rows, x86::kDotColumns)(&arguments);
+    if ((arguments.repeats = columns.count() % x86::kDotColumns) == 0) return;
+    arguments.right += (x86::kDotColumns - 1) * gap * right_.column_step;
+    arguments.sums += (x86::kDotColumns - 1) * gap;
+    tiles_.dot(rows, 1)(&arguments);
   }
 
   const Multiplier& owner_;

@@ -3,6 +3,7 @@
 #include <absl/strings/str_cat.h>
 
 #include "report/profilers.h"
+#include "x86/tile.h"
 
 namespace wick::detail {
 

@@ -7,7 +7,10 @@
 
 #include "report/journal.h"
 #include "x86/code.h"
-#include "x86/tile.h"
+
+namespace wick::x86 {
+class Tiles;
+}
 
 namespace wick::detail {
 

@@ -2,7 +2,10 @@
 
 #include "runtime/constants.h"
 #include "runtime/kernel_cache.h"
-#include "schedule/schedule.h"
+
+namespace wick::schedule {
+struct Schedule;
+}
 
 namespace wick::detail {
 

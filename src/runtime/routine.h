@@ -9,7 +9,11 @@
 
 #include "ir/window.h"
 #include "symbolic/evaluator.h"
-#include "x86/tile.h"
+#include "x86/code.h"
+
+namespace wick::x86 {
+class Tiles;
+}
 
 namespace wick::detail {
 

@@ -45,9 +45,9 @@ class TileWriter {
   [[nodiscard]] Vec sum(int row, int column) const { return vector(row * columns_ + column); }
   [[nodiscard]] Vec spare(int number) const { return vector(rows_ * columns_ + number); }
 
-  static Mem in_panel(int panel, int offset) {
-    if (panel == 0) return r::ptr(kRight, offset);
-    return panel == 3 ? r::ptr(kRight, kThreePanelSteps, 0, offset) : r::ptr(kRight, kPanelStep, panel - 1, offset);
+  static Mem in_panel(int panel, int offset, const Gp& first = kRight) {
+    if (panel == 0) return r::ptr(first, offset);
+    return panel == 3 ? r::ptr(first, kThreePanelSteps, 0, offset) : r::ptr(first, kPanelStep, panel - 1, offset);
   }
 
   void load_panel_steps() {
@@ -115,23 +115,25 @@ class TileWriter {
 /// Each step adds the outer product of a column of the left operand, broadcast, and a row of the right.
 class OuterWriter : TileWriter {
  public:
-  OuterWriter(r::Assembler& assembler, int lanes, int rows, int vectors, bool is_dense)
-      : TileWriter(assembler, lanes, rows, vectors), is_dense_(is_dense) {}
+  enum class Kind : uint8_t { Strided, Dense, Wide };
+
+  OuterWriter(r::Assembler& assembler, int lanes, int rows, int vectors, Kind kind)
+      : TileWriter(assembler, lanes, rows, vectors), is_dense_(kind == Kind::Dense), is_wide_(kind == Kind::Wide) {}
 
   void write() {
     write_function([&] {
-      if (is_wide()) load_panel_steps();
+      if (panels() > 1) load_panel_steps();
       a_.mov(kPrefetch, ARGUMENT(prefetch));
       a_.mov(kPrefetchStep, ARGUMENT(prefetch_step));
       walk_taps();
       a_.mov(ARGUMENT(prefetch), kPrefetch);
       store();
-      a_.add(ARGUMENT(rows), 8 * rows_);
+      is_wide_ ? move_across() : move_down();
     });
   }
 
  private:
-  [[nodiscard]] bool is_wide() const { return columns_ > panel_vectors(lanes_); }
+  [[nodiscard]] int panels() const { return columns_ / panel_vectors(lanes_); }
   [[nodiscard]] int panel_bytes() const { return 4 * lanes_ * panel_vectors(lanes_); }
 
   void walk_taps() {
@@ -152,7 +154,7 @@ class OuterWriter : TileWriter {
   }
 
   void round(int steps) {
-    const int prefetches = steps > 1 && !is_wide() ? prefetches_per_round(lanes_) : 0;
+    const int prefetches = steps > 1 && !is_wide_ ? prefetches_per_round(lanes_) : 0;
     for (int step = 0; step < steps; ++step) {
       multiply(is_dense_ ? step : 0);
       for (int number = step; number < prefetches; number += steps) {
@@ -195,10 +197,21 @@ class OuterWriter : TileWriter {
     for_each_row_of_sums([&](int row, const Gp& address) {
       for (int i = 0; i < columns_; ++i) a_.vmovups(r::ptr(address, 4 * lanes_ * i), sum(row, i));
     });
+  }
+
+  void move_down() {
     a_.mov(ARGUMENT(sums), kOffset);
+    a_.add(ARGUMENT(rows), 8 * rows_);
+  }
+
+  void move_across() {
+    a_.add(ARGUMENT(sums), 4 * lanes_ * columns_);
+    a_.imul(kRight, ARGUMENT(right_panel_step), panels());
+    a_.add(ARGUMENT(right), kRight);
   }
 
   bool is_dense_;
+  bool is_wide_;
 };
 
 /// The lanes run along the depth, and are added up at the end. It serves few rows, where memory is the limit, so it
@@ -217,9 +230,9 @@ class DotWriter : TileWriter {
       walk_depth(lanes_, [&] { round(); });
       finish_depth(masks);
       store();
-      a_.imul(kPanelStep, kPanelStep, columns_);
-      a_.add(ARGUMENT(right), kPanelStep);
-      a_.add(ARGUMENT(sums), 4 * columns_);
+      a_.mov(kRight, ARGUMENT(right_step));
+      a_.add(ARGUMENT(right), kRight);
+      a_.add(ARGUMENT(sums), 4);
     });
     a_.bind(masks);
     a_.embedInt32(-1, lanes_);
@@ -263,12 +276,17 @@ class DotWriter : TileWriter {
       a_.vextractf128(spare(0).xmm(), all, 1);
       a_.vaddps(all.xmm(), all.xmm(), spare(0).xmm());
     }
+    // A row has as many accumulators as sums, and each sum goes to the first lane of its own.
+    for (int row = 0; row < rows_; ++row) {
+      for (int column = 1; column < columns_; ++column) a_.vpermilps(sum(row, column).xmm(), sum(row, 0).xmm(), column);
+    }
+    a_.mov(kPanelStep, ARGUMENT(sums_column_step));
+    a_.lea(kThreePanelSteps, r::ptr(kPanelStep, kPanelStep, 1));
     if_adding([&](int row, const Gp& address) {
-      a_.emit(columns_ == 1 ? r::Inst::kIdVaddss : r::Inst::kIdVaddps, sum(row, 0).xmm(), sum(row, 0).xmm(),
-              r::ptr(address));
+      for (int i = 0; i < columns_; ++i) a_.vaddss(sum(row, i).xmm(), sum(row, i).xmm(), in_panel(i, 0, address));
     });
     for_each_row_of_sums([&](int row, const Gp& address) {
-      a_.emit(columns_ == 1 ? r::Inst::kIdVmovss : r::Inst::kIdVmovups, r::ptr(address), sum(row, 0).xmm());
+      for (int i = 0; i < columns_; ++i) a_.vmovss(in_panel(i, 0, address), sum(row, i).xmm());
     });
   }
 };
@@ -287,6 +305,7 @@ const Tiles& Tiles::for_isa(Isa isa) {
 }
 
 Tiles::Tiles(Isa isa) : lanes_(lanes_of(isa)) {
+  using Kind = OuterWriter::Kind;
   Assembly assembly;
   r::Assembler assembler(&assembly.code());
   std::vector<std::pair<Tile*, size_t>> entries;
@@ -297,12 +316,11 @@ Tiles::Tiles(Isa isa) : lanes_(lanes_of(isa)) {
   };
   for (int rows = 1; rows <= kTileRows; ++rows) {
     for (int vectors = 1; vectors <= panel_vectors(lanes_); ++vectors) {
-      add(outer_[rows - 1][vectors - 1][0], OuterWriter(assembler, lanes_, rows, vectors, false));
-      add(outer_[rows - 1][vectors - 1][1], OuterWriter(assembler, lanes_, rows, vectors, true));
+      add(outer_[rows - 1][vectors - 1][0], OuterWriter(assembler, lanes_, rows, vectors, Kind::Strided));
+      add(outer_[rows - 1][vectors - 1][1], OuterWriter(assembler, lanes_, rows, vectors, Kind::Dense));
     }
-    if (const int panels = panels_for(rows, lanes_); panels > 1) {
-      add(wide_[rows - 1], OuterWriter(assembler, lanes_, rows, panels * panel_vectors(lanes_), false));
-    }
+    add(wide_[rows - 1],
+        OuterWriter(assembler, lanes_, rows, panels_for(rows, lanes_) * panel_vectors(lanes_), Kind::Wide));
     if (rows > kDotRows) continue;
     add(dot_[rows - 1][0], DotWriter(assembler, rows, 1));
     add(dot_[rows - 1][1], DotWriter(assembler, rows, kDotColumns));

@@ -23,15 +23,16 @@ struct TileArguments {
   const float* right = nullptr;
   int64_t right_step = 0;
   int64_t right_tap_step = 0;
-  int64_t right_panel_step = 0;  // For a dot tile, from column to column.
+  int64_t right_panel_step = 0;  // For a dot tile, from each of its columns to the next.
 
   float* sums = nullptr;
   int64_t sums_step = 0;
+  int64_t sums_column_step = 0;  // Of a dot tile.
   int64_t adds_to_sums = 0;
 
   int64_t depth = 0;  // Of each tap.
   int64_t taps = 1;
-  int64_t repeats = 0;  // Tiles one below the other, or dot tiles side by side.
+  int64_t repeats = 0;  // Outer tiles lie one below the other, and the rest side by side.
 
   const char* prefetch = nullptr;
   int64_t prefetch_step = 0;
@@ -69,14 +70,15 @@ class Tiles {
   }
   /// The same for panels_for(rows) panels.
   [[nodiscard]] Tile wide(int rows) const { return wide_[rows - 1]; }
-  /// For operands that are both contiguous along the depth, with one tap. `columns` is 1 or kDotColumns.
+  /// For operands that are both contiguous along the depth, with one tap. `columns` is 1 or kDotColumns, and they may
+  /// lie far apart. Each repeat takes the columns that follow them, `right_step` further on.
   [[nodiscard]] Tile dot(int rows, int columns) const { return dot_[rows - 1][columns == 1 ? 0 : 1]; }
 
  private:
   int lanes_;
   std::unique_ptr<Code> code_;
   std::array<std::array<std::array<Tile, 2>, panel_vectors(16)>, kTileRows> outer_{};
-  std::array<Tile, kTileRows / 2> wide_{};
+  std::array<Tile, kTileRows> wide_{};
   std::array<std::array<Tile, 2>, kDotRows> dot_{};
 };
 
