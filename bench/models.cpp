@@ -47,7 +47,9 @@ struct NormedConvolution {
   at::Tensor gain, bias, mean, variance;
 
   at::Tensor operator()(const at::Tensor& x) const {
-    const at::Tensor y = at::conv2d(x, weight, {}, stride, weight.size(2) / 2);
+    const int64_t padding = weight.size(2) / 2;
+    // The conversion to ONNX needs a number for each axis.
+    const at::Tensor y = at::conv2d(x, weight, {}, {stride, stride}, {padding, padding}, {1, 1});
     return at::batch_norm(y, gain, bias, mean, variance, /*training=*/false, 0.1, 1e-5, /*cudnn_enabled=*/false);
   }
 };
@@ -208,7 +210,7 @@ class Backbone {
   }
 
   at::Tensor operator()(const at::Tensor& image) const {
-    at::Tensor x = at::max_pool2d(stem_(image).relu(), {3, 3}, {2, 2}, {1, 1});
+    at::Tensor x = at::max_pool2d(stem_(image).relu(), {3, 3}, {2, 2}, {1, 1}, {1, 1});
     for (const ResidualBlock& block : blocks_) x = block(x);
     return at::adaptive_avg_pool2d(x, {1, 1}).flatten(1);
   }

@@ -1,5 +1,6 @@
 #include "roofline.h"
 
+#include <algorithm>
 #include <array>
 #include <future>
 #include <memory>
@@ -24,6 +25,10 @@ struct Streams {
 // More independent chains than any CPU's FMA latency times its FMA units, and few enough for 16 registers.
 constexpr int kChains = 12;
 constexpr int kSteps = 4096;
+
+// One sequence of reads is the fastest from a near cache. From memory, several with prefetches are.
+constexpr size_t kManyParts = 4;
+constexpr size_t kBlocksAhead = 8;
 
 /// Keeps the compiler from removing the work that made `value`, or assuming anything of it afterwards.
 template <class T>
@@ -51,17 +56,24 @@ template <class Vector>
   return 2.0 * kChains * kSteps * sizeof(Vector) / sizeof(float);
 }
 
-/// Reads and writes in step, as a fused kernel does, so that the two overlap.
-template <class Vector>
+/// Reads and writes in step, as a fused kernel does, so that the two overlap. It reads kParts parts side by side.
+template <class Vector, size_t kParts>
 [[gnu::always_inline]] inline void stream(Streams& streams) {
   using Unit = volatile Vector;
   const size_t reads = streams.in.size();
   const size_t writes = streams.out.size();
   const Block* in = streams.in.data();
   Block* out = streams.out.data();
+  size_t done = 0;
   Vector value{};
   const auto read = [&]() __attribute__((always_inline)) {
-    const auto* units = reinterpret_cast<const Unit*>(in++);
+    const size_t place = done % kParts * (reads / kParts) + done / kParts;
+    ++done;
+    if constexpr (kParts > 1) {
+      const auto* ahead = reinterpret_cast<const char*>(in + std::min(place + kBlocksAhead, reads - 1));
+      for (size_t byte = 0; byte < sizeof(Block); byte += alignof(Block)) __builtin_prefetch(ahead + byte);
+    }
+    const auto* units = reinterpret_cast<const Unit*>(in + place);
 #pragma GCC unroll 16
     for (size_t i = 0; i < sizeof(Block) / sizeof(Vector); ++i) value = units[i];
   };
@@ -84,22 +96,31 @@ template <class Vector>
 
 struct Kernels {
   double (*multiply_add)();
-  void (*stream)(Streams&);
+  std::array<void (*)(Streams&), 2> streams;
 };
 
 #if defined(__x86_64__)
 [[gnu::target("avx512f")]] double multiply_add_avx512() { return multiply_add<Vector512>(); }
-[[gnu::target("avx512f")]] void stream_avx512(Streams& streams) { stream<Vector512>(streams); }
+template <size_t kParts>
+[[gnu::target("avx512f")]] void stream_avx512(Streams& streams) {
+  stream<Vector512, kParts>(streams);
+}
 [[gnu::target("avx2,fma")]] double multiply_add_avx2() { return multiply_add<Vector256>(); }
-[[gnu::target("avx2,fma")]] void stream_avx2(Streams& streams) { stream<Vector256>(streams); }
+template <size_t kParts>
+[[gnu::target("avx2,fma")]] void stream_avx2(Streams& streams) {
+  stream<Vector256, kParts>(streams);
+}
 #endif
 
 Kernels widest_kernels() {
 #if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx512f")) return {multiply_add_avx512, stream_avx512};
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return {multiply_add_avx2, stream_avx2};
+  if (__builtin_cpu_supports("avx512f")) return {multiply_add_avx512, {stream_avx512<1>, stream_avx512<kManyParts>}};
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+    return {multiply_add_avx2, {stream_avx2<1>, stream_avx2<kManyParts>}};
 #endif
-  return {[] { return multiply_add<Vector128>(); }, [](Streams& streams) { stream<Vector128>(streams); }};
+  return {[] { return multiply_add<Vector128>(); },
+          {[](Streams& streams) { stream<Vector128, 1>(streams); },
+           [](Streams& streams) { stream<Vector128, kManyParts>(streams); }}};
 }
 
 /// Runs round(thread) on every thread at once, and returns the mean of the results.
@@ -127,13 +148,16 @@ Round arithmetic_limit(int threads) {
 }
 
 Round traffic_limit(int64_t bytes_read, int64_t bytes_written, int threads) {
-  const auto kernel = widest_kernels().stream;
+  const auto kernels = widest_kernels().streams;
   const auto shares = std::make_shared<std::vector<Streams>>(
       threads, Streams{blocks_for(bytes_read / threads), blocks_for(bytes_written / threads)});
   return [=](double seconds) {
-    return mean_over_threads(threads, [&](int thread) {  //
-      return time_round([&] { kernel((*shares)[thread]); }, seconds);
-    });
+    const auto time = [&](void (*kernel)(Streams&)) {
+      return mean_over_threads(threads, [&](int thread) {  //
+        return time_round([&] { kernel((*shares)[thread]); }, seconds / 2);
+      });
+    };
+    return std::min(time(kernels[0]), time(kernels[1]));
   };
 }
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import subprocess
 import sys
 from collections.abc import Callable
@@ -57,6 +58,7 @@ def convert_to_onnx(folder: Path) -> Path:
     script = Path(__file__).with_name("to_onnx.py")
     done = subprocess.run([python, script, folder, path], capture_output=True, text=True, check=False)
     if done.returncode != 0:
-        last_line = done.stderr.strip().rpartition("\n")[2]
-        raise RuntimeError(f"the conversion to ONNX failed: {last_line}")
+        lines = done.stderr.strip().splitlines() or ["it printed nothing"]
+        cause = next((line for line in reversed(lines) if re.match(r"[\w.]+Error: ", line)), lines[-1])
+        raise RuntimeError(f"the conversion to ONNX failed: {cause}")
     return path
