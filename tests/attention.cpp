@@ -56,6 +56,7 @@ TEST_CASE("grouped queries share keys and values") {
   const auto fast = compile(causal);
   for (const int64_t groups : {1, 2, 3})
     CHECK_THAT(fast, MatchesEagerOn(heads(6, 40), heads(groups, 40), heads(groups, 40)));
+
   CHECK(fast.launches_per_call(1));
 }
 

@@ -37,6 +37,15 @@ TEST_CASE("a frozen weight is packed once, however many shapes and graphs use it
   CHECK(copies_in(fast) == 0);
 }
 
+TEST_CASE("a declared weight is frozen when it comes as an argument too") {
+  const Tensor weight = new_weight();
+  const auto fast =
+      compile([](const Tensor& x, const Tensor& w) { return x.mm(w); }, {.freeze_weights = true, .weights = {weight}});
+  const Tensor x = rows(2);
+  for (const Tensor& w : {weight, new_weight(), weight}) CHECK(difference(fast(x, w), x.mm(w)) == "");
+  CHECK(copies_in(fast) == if_compiled(1));
+}
+
 TEST_CASE("equal layers share a graph and keep their own weights") {
   const Tensors weights{new_weight(), new_weight(), new_weight()};
   const auto fast = compile(

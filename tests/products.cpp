@@ -79,6 +79,24 @@ TEST_CASE("bias, activation and residual join the product, for any number of row
   CHECK(fast.launches_per_call(1));
 }
 
+TEST_CASE("linear is one operator in its usual form, and several in any other") {
+  const Tensor weight = at::rand({7, 5});
+  const Tensor bias = GENERATE(false, true) ? at::rand({7}) : Tensor();
+  const auto usual = compile([&](const Tensor& x) { return at::linear(x, weight, bias); });
+  for (const Tensor& x : {at::rand({5, 3}).t(), at::rand({1, 1, 5}), at::rand({2, 1, 3, 5})}) {
+    CHECK_THAT(usual, MatchesEagerOn(x));
+    CHECK(usual(x)._version() == at::linear(x, weight, bias)._version());
+  }
+  CHECK(usual.stats().compiled_ops == usual.stats().calls);
+
+  const auto other = compile([&](const Tensor& x, const Tensor& b) { return at::linear(x, weight, b); });
+  CHECK_THAT(other, MatchesEagerOn(at::rand({5}), at::rand({7})));
+  CHECK_THAT(other, MatchesEagerOn(at::rand({3, 2, 5}).transpose(0, 1), at::rand({7})));
+  CHECK_THAT(other, MatchesEagerOn(at::rand({3, 5}), at::rand({3, 1})));
+  CHECK(other.is_whole());
+  CHECK_THROWS_AS(other(at::rand({3, 4}), at::rand({7})), c10::Error);
+}
+
 TEST_CASE("products of one input are one step") {
   const Tensors weights{at::randn({24, 16}), at::randn({8, 16}), at::randn({8, 16})};
   const auto fast = compile([&](const Tensor& x) {

@@ -122,7 +122,7 @@ class Attention {
 void attend(const Product& scores, const Softmax& softmax, const Task& mix, const x86::Tiles& tiles, Workers& workers) {
   const int64_t blocks = scores.batches() * blocks_in(scores.rows(), Attention::rows_per_block(scores));
   const int64_t shares =
-      shares_for(scores.multiply_adds() + mix.product.multiply_adds(), std::min(blocks, workers.available()));
+      workers.grant(std::min(blocks, shares_for(scores.multiply_adds() + mix.product.multiply_adds())));
   Scratch measure;
   const Attention measured(scores, softmax, mix, tiles, measure);
   workers.run(shares, measure.bytes(), [&](int64_t share, char* memory) {

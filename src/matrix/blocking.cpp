@@ -19,8 +19,8 @@ const Caches& caches() {
   return sizes;
 }
 
-int64_t shares_for(double multiply_adds, int64_t available) {
-  return static_cast<int64_t>(std::clamp(multiply_adds / kMultiplyAddsPerShare, 1.0, static_cast<double>(available)));
+int64_t shares_for(double multiply_adds) {
+  return static_cast<int64_t>(std::min<double>(multiply_adds / kMultiplyAddsPerShare, INT32_MAX));
 }
 
 }  // namespace wick::matrix

@@ -35,8 +35,8 @@ constexpr Interval share_of(int64_t count, int64_t share, int64_t shares) {
   return {count * share / shares, count * (share + 1) / shares};
 }
 
-/// How many threads pay for their waking.
-int64_t shares_for(double multiply_adds, int64_t available);
+/// How many threads would pay for their waking.
+int64_t shares_for(double multiply_adds);
 
 /// Hands out consecutive pieces of scratch memory. Without memory it only adds up their sizes.
 class Scratch {

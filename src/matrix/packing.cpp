@@ -78,8 +78,13 @@ void pack_panel(const Right& source, Interval rows, int64_t column, int64_t widt
 
 Right pack(const Right& source, int lanes, float* panels) {
   const int64_t width = panel_width(source.columns, lanes);
-  for (int64_t column = 0; column < source.columns; column += width) {
-    pack_panel(source, {0, source.rows}, column, width, panels + column * source.rows);
+  // Long rows are read a few at a time, from end to end.
+  const int64_t block = source.column_step == 1 && source.columns > 4 * width ? 16 : source.rows;
+  for (int64_t row = 0; row < source.rows; row += block) {
+    for (int64_t column = 0; column < source.columns; column += width) {
+      pack_panel(source, {row, std::min(row + block, source.rows)}, column, width,
+                 panels + column * source.rows + row * width);
+    }
   }
   return {.data = panels, .rows = source.rows, .columns = source.columns, .is_packed = true};
 }

@@ -106,7 +106,7 @@ float* Product::start(const Operand& operand, int64_t batch) const {
 void multiply(std::span<const Task> tasks, const x86::Tiles& tiles, Workers& workers) {
   double work = 0;
   for (const Task& task : tasks) work += task.product.multiply_adds();
-  const int64_t shares = shares_for(work, workers.available());
+  const int64_t shares = workers.grant(shares_for(work));
   int64_t bytes = 0;
   for (const Task& task : tasks) {
     Scratch measure;

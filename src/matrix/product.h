@@ -66,7 +66,8 @@ using Epilogue = std::optional<absl::FunctionRef<void(const Block&)>>;
 /// The threads of whoever runs the product.
 class Workers {
  public:
-  [[nodiscard]] virtual int64_t available() const = 0;
+  /// As many of the wanted threads as there are, and at least one.
+  [[nodiscard]] virtual int64_t grant(int64_t wanted) const = 0;
   /// Runs each share with scratch memory of its own, which is aligned to a cache line.
   virtual void run(int64_t shares, int64_t scratch_bytes,
                    absl::FunctionRef<void(int64_t share, char* scratch)> work) = 0;

@@ -50,10 +50,12 @@ void attention_shape(const Operands& args, Results& results) {
 
 /// Splits the heads into groups that share a key and a value.
 View grouped(const Operands& args, View view, bool is_shared) {
+  const Size heads = args.tensor(kQuery).sizes[kHead];
   const Size groups = args.tensor(kKey).sizes[kHead];
+  // The scheduler must see that the groups make up the heads, which it could not if both were symbols.
+  const int64_t members = heads == groups ? 1 : heads.fixed() / groups.fixed();
   Layout& layout = view.layout;
-  const Size members = args.tensor(kQuery).sizes[kHead] / groups;
-  layout.sizes[kHead] = groups;
+  layout.sizes[kHead] = heads / members;
   layout.sizes.insert(kHead + 1, members);
   layout.strides.insert(kHead + 1, is_shared ? 0 : layout.strides[kHead]);
   if (!is_shared) layout.strides[kHead] *= members;

@@ -39,9 +39,7 @@ View as_row(View vector) {
   return vector;
 }
 
-View multiply(Lowering& l, int first) {
-  View left = l.view(first);
-  View right = l.view(first + 1);
+View multiply(Lowering& l, View left, View right) {
   if (left.layout.rank() == 1) left = as_row(left);
   if (right.layout.rank() == 1) right = transposed(as_row(right));
   // The lanes run across columns, so a single column does better as a single row.
@@ -56,7 +54,7 @@ View multiply(Lowering& l, int first) {
 void add_product(Table& table, const char* name, Ranks ranks) {
   table.add(
       name, [=](const Operands& args, Results& results) { results.add(product_layout(args, 0, ranks)); },
-      [](const Operands&, Lowering& l) { l.adopt(multiply(l, 0)); });
+      [](const Operands&, Lowering& l) { l.adopt(multiply(l, l.view(0), l.view(1))); });
 }
 
 /// beta * self + alpha * (a @ b). With a beta of zero, eager does not look at self.
@@ -68,7 +66,7 @@ void add_biased_product(Table& table, const char* name, Ranks ranks) {
     require((is_ordinary(3) || args.scalar(3).bits.hint() == 0) && is_ordinary(4), "a factor is unusual");
   };
   table.add(name, shape, [](const Operands& args, Lowering& l) {
-    const View product = multiply(l, 1);
+    const View product = multiply(l, l.view(1), l.view(2));
     l.define([&](const Index& index) {
       const auto scaled = [&](Value x, int i) { return args.scalar(i).equals(1) ? x : x * l.scalar(i, Dtype::F32); };
       const Value value = scaled(l.load(product, index), 4);
@@ -77,9 +75,41 @@ void add_biased_product(Table& table, const char* name, Ranks ranks) {
   });
 }
 
+void linear_shape(const Operands& args, Results& results) {
+  const Tensor& input = args.tensor(0);
+  const Tensor& weight = args.tensor(1);
+  require(input.dtype == Dtype::F32 && weight.dtype == Dtype::F32 && !input.is_empty() && !weight.is_empty());
+  require(input.rank() == 2 || (input.rank() > 2 && is_contiguous(input)));
+  require(weight.rank() == 2 && weight.sizes[1] == input.sizes.back());
+  if (args.has(2)) {
+    const Tensor& bias = args.tensor(2);
+    require(bias.dtype == Dtype::F32 && bias.rank() == 1 && bias.sizes[0] == weight.sizes[0] && is_contiguous(bias));
+  }
+  Sizes sizes = input.sizes;
+  sizes.back() = weight.sizes[0];
+  results.add(dense(Dtype::F32, sizes));
+}
+
+void lower_linear(const Operands& args, Lowering& l) {
+  View input = l.view(0);
+  if (Layout& layout = input.layout; layout.rank() > 2) {
+    const Size depth = layout.sizes.back();
+    layout.sizes.back() = 1;
+    layout.sizes = {layout.numel(), depth};
+    layout.strides = {depth, 1};
+  }
+  const View product = multiply(l, input, transposed(l.view(1)));
+  if (args.has(2)) {
+    l.define([&](const Index& index) { return l.load(product, index) + l.element(2, index); });
+  } else {
+    l.adopt(product);
+  }
+}
+
 }  // namespace
 
 void add_products(Table& table) {
+  table.add("linear", linear_shape, lower_linear);
   add_product(table, "mm", {2, 2});
   add_product(table, "bmm", {3, 3});
   add_product(table, "mv", {2, 1});

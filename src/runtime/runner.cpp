@@ -23,7 +23,9 @@ class Runner final : public matrix::Workers {
     if (const int64_t bytes = routine.arena_bytes(values_); bytes > 0) tensors_ = arena_->tensors.reserve(bytes);
   }
 
-  [[nodiscard]] int64_t available() const override { return available_threads(); }
+  [[nodiscard]] int64_t grant(int64_t wanted) const override {
+    return wanted > 1 ? std::min(wanted, available_threads()) : 1;
+  }
 
   void run(int64_t shares, int64_t scratch_bytes, absl::FunctionRef<void(int64_t, char*)> work) override {
     ++launches_;
@@ -36,8 +38,7 @@ class Runner final : public matrix::Workers {
   }
 
   bool operator()(const KernelStep& step) {
-    const int64_t wanted = step.work(values_) / kWorkPerShare;
-    const int64_t shares = wanted > 1 ? std::min(wanted, available()) : 1;
+    const int64_t shares = grant(step.work(values_) / kWorkPerShare);
     run(shares, step.scratch_bytes(values_), [&](int64_t share, char* scratch) {
       matrix::Block block{};
       block.scratch = scratch;

@@ -108,11 +108,11 @@ void Barrier::end() {
 }
 
 void Barrier::watch_argument(const at::Tensor& tensor) {
-  const InputOrigin origin{.argument = static_cast<int32_t>(arguments_.size())};
+  const auto number = static_cast<int32_t>(arguments_.size());
   arguments_.push_back(tensor.unsafeGetTensorImpl());
   c10::StorageImpl* storage = storage_of(tensor);
   if (storage != nullptr && tensor.is_cpu() && PendingStorage::if_pending(storage) == nullptr) {
-    add(tensor.unsafeGetTensorImpl()->unsafe_storage(), origin);
+    add(tensor.unsafeGetTensorImpl()->unsafe_storage(), {.argument = number, .is_weight = weights_->lists(*storage)});
   }
 }
 

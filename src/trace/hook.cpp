@@ -12,6 +12,7 @@
 
 #include "trace/fallback.h"
 #include "trace/kernels.h"
+#include "trace/linear.h"
 
 namespace wick::detail {
 namespace {
@@ -116,7 +117,7 @@ class Installation {
       op.flags[op.argument_names.size()] = is_flag(argument);
       op.argument_names.push_back(argument.name());
     }
-    add(handle, make_kernel(op));
+    add(handle, op.name == "linear" ? make_linear_kernel(op) : make_kernel(op));
   }
 
   void record_writing_forms(const ops::Operator& rule) {

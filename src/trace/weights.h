@@ -17,6 +17,8 @@ class WeightSet {
     for (const at::Tensor& weight : declared) add(weight, WeightKind::Parameter);
   }
 
+  [[nodiscard]] bool lists(const c10::StorageImpl& storage) const { return storages_.contains(&storage); }
+
   [[nodiscard]] WeightKind kind_of(const at::Tensor& tensor) const {
     const c10::TensorImpl& impl = *tensor.unsafeGetTensorImpl();
     const c10::StorageImpl* storage = impl.unsafe_storage().unsafeGetStorageImpl();
