@@ -77,12 +77,14 @@ def legend(workloads: list[Workload]) -> list[Any]:
 def draw(run: Run) -> Any:
     groups = {title: run.group(group) for group, title in TITLES.items() if run.group(group)}
     rows = [len(workloads) + 0.2 for workloads in groups.values()]
-    figure = Figure(figsize=(8.5, ROW_INCHES * sum(rows) + 0.55 * len(rows) + 0.9), layout="constrained")
+    figure = Figure(figsize=(8.5, ROW_INCHES * sum(rows) + 0.55 * len(rows) + 1.1), layout="constrained")
     panels = figure.subplots(len(rows), squeeze=False, height_ratios=rows)[:, 0]
     for axes, (title, workloads) in zip(panels, groups.items(), strict=True):
         draw_group(axes, title, workloads)
     threads = "one thread" if run.threads == 1 else f"{run.threads} threads"
-    figure.suptitle(f"Speed, as a multiple of the fastest contender that is not wick ({run.cpu}, {threads})")
+    figure.suptitle(
+        f"Speed, as a multiple of the fastest contender that is not wick\n{run.cpu}, {threads}", fontsize=10
+    )
     figure.legend(handles=legend(run.workloads), loc="outside lower center", ncols=4, frameon=False)
     return figure
 

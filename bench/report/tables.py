@@ -13,6 +13,8 @@ from results import NAMES, Run, Workload, read_run
 
 Columns = dict[str, Callable[[Workload], str]]
 
+GROUPS_WITH_MATRICES = ("models", "stock", "exported")
+
 
 def number(value: float) -> str:
     return f"{value:,.{0 if value >= 100 else 1 if value >= 10 else 2}f}"
@@ -87,7 +89,11 @@ def print_memory(workloads: list[Workload]) -> None:
         return float(result["peak_bytes"] + result.get("kept_bytes", 0))
 
     def copies(contender: str) -> Callable[[Workload], str]:
-        return lambda w: f"{(total(w, contender) - total(w, 'wick_unfrozen')) / w.work['weight_bytes']:.2f}"
+        def column(w: Workload) -> str:
+            added = total(w, contender) - total(w, "wick_unfrozen")
+            return f"{added / w.work['weight_bytes']:.2f}" if w.group in GROUPS_WITH_MATRICES else ""
+
+        return column
 
     columns: Columns = {
         "eager's peak": lambda w: number(total(w, "eager") / 1024),
