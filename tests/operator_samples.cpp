@@ -21,6 +21,31 @@ Tensors listed(const std::tuple<Ts...>& tuple) {
 /// For eager's running mean, which is infinite or NaN by where in the row an infinity lies.
 at::Tensor no_inf(const at::Tensor& x) { return x.nan_to_num(NAN, 1, -1); }
 
+/// Distinct values within 1/4 of zero, so that long sums of products keep their operands' magnitude.
+at::Tensor weights(at::IntArrayRef sizes) {
+  return at::arange(c10::multiply_integers(sizes), at::kFloat).mul(1.7).add(1).sin().div(4).view(sizes);
+}
+
+/// The four weights of a recurrent layer whose state has 5 features.
+Tensors gate_weights(int64_t gates, const at::Tensor& input) {
+  return {weights({gates * 5, input.size(-1)}), weights({gates * 5, 5}), weights({gates * 5}), -weights({gates * 5})};
+}
+
+/// Self-attention with two heads, by the operator that Python's module calls.
+at::Tensor fused_attention(const at::Tensor& x) {
+  const int64_t n = x.size(-1);
+  return std::get<0>(at::_native_multi_head_attention(x, x, x, n, 2, weights({3 * n, n}), weights({3 * n}),
+                                                      weights({n, n}), weights({n})));
+}
+
+at::Tensor fused_layer(const at::Tensor& x) {
+  const int64_t n = x.size(-1);
+  const at::Tensor vector = weights({n});
+  return at::_transformer_encoder_layer_fwd(x, n, 1, weights({3 * n, n}), weights({3 * n}), weights({n, n}), vector,
+                                            true, false, 0.1, vector + 1, vector, vector + 1, vector, weights({7, n}),
+                                            weights({7}), weights({n, 7}), vector);
+}
+
 // NOLINTNEXTLINE(cppcoreguidelines-macro-usage): only a macro can quote the expression
 #define SAMPLE(name, match, ...)                                              \
   Sample {                                                                    \
@@ -538,16 +563,89 @@ std::vector<Sample> pools() {
              at::upsample_bilinear2d(a, std::nullopt, false, at::ArrayRef<double>{1.1, 0.7})),
   };
 }
+
+std::vector<Sample> products() {
+  return {
+      SAMPLE(linear, Combined, at::linear(a, weights({19, a.size(-1)}), weights({19}))),
+      SAMPLE(linear, Combined, at::linear(a, weights({a.size(-1), 70}).t())),
+      SAMPLE(linear, Combined, at::linear(a, row / 6)),
+      SAMPLE(mm, Combined, a.mm(c.t())),
+      SAMPLE(mm, Combined, a.t().mm(c)),
+      SAMPLE(addmm, Combined, at::addmm(row, a.t(), c)),
+      SAMPLE(addmm, Combined, at::addmm(c, a, weights({a.size(-1), a.size(-1)}), 0.5, -2)),
+      SAMPLE(addmm, Combined, at::addmm(row, a.t(), c, 0)),
+      SAMPLE(bmm, Combined, a.bmm(c.mT())),
+      SAMPLE(baddbmm, Combined, at::baddbmm(row, a.mT(), c, 2, 0.25)),
+      SAMPLE(matmul, Combined, a.matmul(c.mT())),
+      SAMPLE(matmul, Combined, a.mT().matmul(c[0])),
+      SAMPLE(matmul, Combined, weights({3, a.size(-2)}).matmul(a)),
+      SAMPLE(mv, Combined, a.mv(row / 6)),
+      SAMPLE(addmv, Combined, at::addmv(row, a.t(), weights({a.size(0)}), -1, 2)),
+      SAMPLE(dot, Combined, a.dot(c / 6)),
+      SAMPLE(outer, Ulps, a.outer(row)),
+      SAMPLE(einsum, Combined, at::einsum("...ik,...jk->...ij", {a, c / 6})),
+      SAMPLE(einsum, Combined, at::einsum("nqhd,nkhd->nhqk", {a, c / 6})),
+      SAMPLE(scaled_dot_product_attention, Combined, at::scaled_dot_product_attention(a / 4, c, a)),
+      SAMPLE(scaled_dot_product_attention, Combined,
+             at::scaled_dot_product_attention(a / 4, c, c, {}, 0, true, 0.3)),
+      SAMPLE(scaled_dot_product_attention, Combined,
+             at::scaled_dot_product_attention(a / 4, c, c, a.narrow(-1, 0, 1).mT() < c.narrow(-1, 0, 1))),
+      SAMPLE(scaled_dot_product_attention, Combined,
+             at::scaled_dot_product_attention(a / 4, c, c, weights({a.size(-2), a.size(-2)}))),
+      SAMPLE(scaled_dot_product_attention, Combined,
+             at::scaled_dot_product_attention((a / 4).repeat({1, 2, 1, 1}), c, c, {}, 0, false, {}, true)),
+  };
+}
+
+std::vector<Sample> convolutions() {
+  return {
+      SAMPLE(conv1d, Combined, at::conv1d(a, weights({5, a.size(-2), 3}), weights({5}), 1, 1)),
+      SAMPLE(conv1d, Combined, at::conv1d(a, weights({18, a.size(-2), 2}), {}, 2, 3, 2)),
+      SAMPLE(conv1d, Combined, at::conv1d(a, weights({a.size(-2), 1, 4}), {}, 1, 2, 1, a.size(-2))),
+      SAMPLE(conv2d, Combined, at::conv2d(a, weights({19, a.size(-3), 1, 1}))),
+      SAMPLE(conv2d, Combined, at::conv2d(a, weights({7, a.size(-3), 3, 3}), weights({7}), 1, 1)),
+      SAMPLE(conv2d, Combined, at::conv2d(a, weights({4, a.size(-3), 2, 3}), {}, {2, 1}, {1, 2}, {1, 2})),
+      SAMPLE(conv2d, Combined, at::conv2d(a, weights({3, a.size(-3), 3, 5}), {}, 1, "same")),
+      SAMPLE(conv2d, Combined, at::conv2d(a, weights({6, a.size(-3) / 2, 3, 3}), weights({6}), 2, 2, 1, 2)),
+      SAMPLE(conv2d, Combined, at::conv2d(a, weights({a.size(1), 1, 3, 3}), channel, 1, 2, 1, a.size(1))),
+      SAMPLE(conv2d, Combined, at::conv2d(a, weights({2 * a.size(1), 1, 5, 5}), {}, 2, 3, 1, a.size(1))),
+  };
+}
+
+std::vector<Sample> recurrent_and_fused() {
+  return {
+      SAMPLE(lstm, Combined, at::lstm(a.permute({1, 0, 2}), {weights({1, a.size(0), 5}), weights({1, a.size(0), 5})},
+                                      gate_weights(4, a), true, 1, 0, false, false, false)),
+      SAMPLE(gru, Combined, at::gru(a.permute({1, 0, 2}), weights({1, a.size(1), 5}), gate_weights(3, a),
+                                    true, 1, 0, false, false, true)),
+      SAMPLE(lstm_cell, Combined, at::lstm_cell(a, {weights({a.size(0), 5}), weights({a.size(0), 5})},
+                                                weights({20, a.size(-1)}), weights({20, 5}))),
+      SAMPLE(gru_cell, Combined, at::gru_cell(a, weights({a.size(0), 5}), weights({15, a.size(-1)}), weights({15, 5}),
+                                              weights({15}), weights({15}))),
+      SAMPLE(_native_multi_head_attention, Combined, fused_attention(no_inf(a) / 4)),
+      SAMPLE(_transformer_encoder_layer_fwd, Combined, fused_layer(no_inf(a) / 4)),
+  };
+}
 // clang-format on
 
 }  // namespace
 
 const std::vector<Family>& operator_families() {
   static const std::vector<Family> families{
-      {"Views", views()},           {"Copies", copies()},       {"Factories", factories()},
-      {"Arithmetic", arithmetic()}, {"Functions", functions()}, {"Activations", activations()},
-      {"Masks", masks()},           {"Indexing", indexing()},   {"Reductions", reductions()},
-      {"Norms", norms()},           {"Pools", pools()},
+      {"Views", views()},
+      {"Copies", copies()},
+      {"Factories", factories()},
+      {"Arithmetic", arithmetic()},
+      {"Functions", functions()},
+      {"Activations", activations()},
+      {"Masks", masks()},
+      {"Indexing", indexing()},
+      {"Reductions", reductions()},
+      {"Norms", norms()},
+      {"Pools", pools()},
+      {"Products", products(), true},
+      {"Convolutions", convolutions(), true},
+      {"Recurrent and fused", recurrent_and_fused(), true},
   };
   return families;
 }

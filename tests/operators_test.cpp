@@ -29,6 +29,8 @@ constexpr std::array kAllowedDeclines{
     "adaptive_avg_pool2d: the tensor has the wrong number of dimensions",
 };
 
+constexpr int kMoreCasesInOneDtype = 5;
+
 std::string environment(const char* name, const char* otherwise) {
   const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets it
   return value != nullptr ? value : otherwise;
@@ -152,10 +154,11 @@ struct Program {
 };
 
 /// Why the calls so far were not wholly compiled, unless that is allowed.
-std::string what_was_not_compiled(const Compiled<Program>& fast) {
+std::string what_was_not_compiled(const Compiled<Program>& fast, bool may_use_reference) {
   static const bool has_kernels = generates_code();
   const Stats stats = fast.stats();
-  if (stats.reference_runs > 0 && has_kernels) return c10::str("it ran on the reference backend: ", fast.explain());
+  if (stats.reference_runs > 0 && has_kernels && !may_use_reference)
+    return c10::str("it ran on the reference backend: ", fast.explain());
   if (stats.fallback_ops == 0 && stats.graph_breaks == 0) return "";
   const Report report = fast.explain();
   if (!report.breaks.empty()) return "graph break: " + report.breaks[0].what;
@@ -168,7 +171,7 @@ std::string what_was_not_compiled(const Compiled<Program>& fast) {
 
 class Trial {
  public:
-  explicit Trial(const Sample& sample) : sample_(sample) {}
+  Trial(const Family& family, const Sample& sample) : family_(family), sample_(sample) {}
 
   void run(at::ScalarType dtype, int wanted) {
     constexpr int kDrawsPerCase = 6;
@@ -206,13 +209,15 @@ class Trial {
     const Tensors operands = make_operands(sample_, drawn);
     std::string fault = difference(outcome_of(fast, make_operands(sample_, drawn)), expected, sample_.match, operands);
     const bool must_compile = expected.error.empty() && !expected.warned && c10::multiply_integers(drawn.sizes) > 0;
-    if (fault.empty() && must_compile) fault = what_was_not_compiled(fast);
+    if (fault.empty() && must_compile)
+      fault = what_was_not_compiled(fast, family_.has_products && drawn.has_special_values);
     if (fault.empty()) return must_compile;
     FAIL_CHECK(sample_.text << " | " << fault << " | " << mode << describe(operands));
     has_failed_ = true;
     return false;
   }
 
+  const Family& family_;
   const Sample& sample_;
   std::mt19937 random_{std::accumulate(sample_.text.begin(), sample_.text.end(), 0U)};
   int accepted_ = 0;
@@ -220,7 +225,7 @@ class Trial {
 };
 
 std::string documented_row(const Family& family) {
-  std::string row = c10::str("| ", family.name, " |");
+  std::string row = c10::str("| ", family.name, family.has_products ? " (f32) |" : " |");
   std::string_view last;
   for (const Sample& sample : family.samples) {
     if (sample.name != last) row += c10::str(last.empty() ? " `" : ", `", sample.name, "`");
@@ -238,8 +243,12 @@ TEST_CASE("every operator is compiled, and matches eager", "[operators]") {
   for (const Family& family : operator_families()) {
     for (const Sample& sample : family.samples) {
       if (!only.empty() && only != family.name && only != sample.name && only != sample.text) continue;
-      Trial trial(sample);
-      for (const at::ScalarType dtype : kDtypes) trial.run(dtype, cases);
+      Trial trial(family, sample);
+      if (family.has_products) {
+        trial.run(at::kFloat, kMoreCasesInOneDtype * cases);
+      } else {
+        for (const at::ScalarType dtype : kDtypes) trial.run(dtype, cases);
+      }
       INFO(sample.text);
       CHECK(trial.accepted() > 0);
     }

@@ -1,6 +1,7 @@
-// Each operator takes one of three ways:
+// Each operator takes one of four ways:
 //   recorded:     it has a rule in the table, or is the in-place or out= form of a pointwise one;
 //   transparent:  the hook lets it through, and sees the operators that its kernel calls;
+//   decomposed:   a function of wick's calls plain operators in its place, and the hook sees those;
 //   declined:     the fallback runs it in LibTorch.
 #include "trace/hook.h"
 
@@ -65,6 +66,9 @@ class Installation {
     for (const ops::Operator& rule : table.operators) record(rule, find(rule.name));
     for (const ops::Operator& rule : table.operators) {
       if (rule.is_pointwise && rule.effect == ops::Effect::Create) record_writing_forms(rule);
+    }
+    for (const auto family : {recurrent_decompositions(), transformer_decompositions()}) {
+      for (const Decomposition& decomposition : family) add(find(decomposition.name), make_kernel(decomposition));
     }
     for (const std::string& name : table.transparent) let_through(find(name));
     for (const char* name : kMetadataQueries) let_through(find(name));

@@ -68,6 +68,31 @@ class BoxedKernel final : public c10::OperatorKernel {
   const AtenOperator& op_;
 };
 
+class DecomposingKernel final : public c10::OperatorKernel {
+ public:
+  explicit DecomposingKernel(const Decomposition& decomposition) : decomposition_(decomposition) {}
+
+  void operator()(const c10::OperatorHandle& handle, c10::DispatchKeySet /*keys*/, torch::jit::Stack* stack) const {
+    const char* reason = Session::current() != nullptr ? check_modes() : kRunsAtOnce;
+    if (reason == nullptr) reason = decompose(handle.schema().arguments().size(), *stack);
+    if (reason != nullptr) fall_back(handle, *stack, reason);
+  }
+
+ private:
+  const char* decompose(size_t argument_count, torch::jit::Stack& stack) const {
+    try {
+      torch::jit::Stack results = decomposition_.run(torch::jit::last(stack, argument_count));
+      torch::jit::drop(stack, argument_count);
+      std::ranges::move(results, std::back_inserter(stack));
+      return nullptr;
+    } catch (const ops::Decline& decline) {
+      return decline.what();
+    }
+  }
+
+  const Decomposition& decomposition_;
+};
+
 /// `Self` is const Tensor& for an operator that returns a new tensor, and Tensor& for one that works in place.
 template <class Self, class... Args>
 class UnboxedKernel final : public c10::OperatorKernel {
@@ -156,6 +181,10 @@ c10::KernelFunction make_kernel(const AtenOperator& op) {
       std::ranges::find(kUnboxed, signature_of(op.handle.schema()), &decltype(kUnboxed)::value_type::first);
   if (found != kUnboxed.end() && op.effect != ops::Effect::ChangeView) return found->second(op);
   return c10::KernelFunction::makeFromBoxedFunctor(std::make_unique<BoxedKernel>(op));
+}
+
+c10::KernelFunction make_kernel(const Decomposition& decomposition) {
+  return c10::KernelFunction::makeFromBoxedFunctor(std::make_unique<DecomposingKernel>(decomposition));
 }
 
 }  // namespace wick::detail

@@ -1,10 +1,14 @@
 #pragma once
 
 #include "runtime/aten_operator.h"
+#include "trace/decomposition.h"
 
 namespace wick::detail {
 
 /// The dispatcher kernel that records an operator.
 c10::KernelFunction make_kernel(const AtenOperator& op);
+
+/// The dispatcher kernel that runs a decomposition, or falls back if that declines.
+c10::KernelFunction make_kernel(const Decomposition& decomposition);
 
 }  // namespace wick::detail

@@ -43,6 +43,13 @@ bool has_distinct_elements(const Layout& layout) {
   return true;
 }
 
+/// TorchScript's lists may name their elements' type in ways that LibTorch's two queries do not recognise.
+bool is_list_of_tensors(const c10::IValue& value) {
+  if (value.isTensorList() || value.isOptionalTensorList()) return true;
+  const auto is_tensor_or_none = [](const c10::IValue& item) { return item.isTensor() || item.isNone(); };
+  return value.isList() && !value.toListRef().empty() && std::ranges::all_of(value.toListRef(), is_tensor_or_none);
+}
+
 /// Copy-on-write, and other calls that have deferred reads of the storage, must hear of a write first.
 const at::Tensor* prepare_write(Session& session, const at::Tensor* target) {
   c10::StorageImpl* storage = target != nullptr ? storage_of(*target) : nullptr;
@@ -138,7 +145,7 @@ void Recording::add(const c10::IValue& value) {
     add(value.toScalar());
   } else if (value.isIntList()) {
     add(c10::IntArrayRef(value.toDimVector()));
-  } else if (value.isTensorList() || value.isOptionalTensorList()) {
+  } else if (is_list_of_tensors(value)) {
     add_tensors(value.toListRef());
   } else if (value.isDevice()) {
     value.toDevice().is_cpu() ? push(Kind::Cpu, 0) : refuse("the device is not the CPU");
