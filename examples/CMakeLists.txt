@@ -16,4 +16,5 @@ endforeach()
 
 add_subdirectory(common)
 add_subdirectory(demo)
+add_subdirectory(gpt2)
 add_subdirectory(minilm)
