@@ -38,6 +38,10 @@ constexpr std::array kShapes{
     Shape{11, 11, {3, 3}, {2, 2}, {1, 1}, {1, 1}, 11},
     Shape{4, 12, {5, 2}, {1, 1}, {0, 0}, {2, 2}, 4},
     Shape{9, 9, {9, 9}, {1, 1}, {4, 4}, {1, 1}, 9},
+    Shape{40, 40, {3, 3}, {2, 1}, {1, 3}, {1, 2}, 40},
+    Shape{152, 152, {5, 5}, {1, 1}, {2, 2}, {1, 1}, 152},
+    Shape{8, 8, {1, 1}, {1, 1}, {0, 0}, {1, 1}, 8},
+    Shape{18, 24, {3, 2}, {1, 1}, {1, 1}, {1, 1}, 6},
 };
 
 Tensor padded(const Tensor& x, const Tensor& weight) { return at::conv2d(x, weight, {}, 1, 1); }
@@ -105,8 +109,8 @@ TEST_CASE("Winograd's method keeps the accuracy promise, however the magnitudes 
 TEST_CASE("a convolution has NaN and infinities where eager has them") {
   const double special = GENERATE(NAN, INFINITY);
   const bool is_in_weight = GENERATE(false, true);
-  const int64_t groups = GENERATE(1, 16);
-  const Tensor x = at::randn({1, 16, 12, 12});
+  const int64_t groups = GENERATE(1, 4, 16);
+  const Tensor x = at::randn({1, 12, 12, 16}).permute({0, 3, 1, 2});
   const Tensor weight = at::randn({16, 16 / groups, 3, 3});
   (is_in_weight ? weight[3][0][0][2] : x[0][4][5][11]).fill_(special);
   const auto fast = compile([&](const Tensor& image) { return at::conv2d(image, weight, {}, 1, 1, 1, groups); },
@@ -123,6 +127,15 @@ TEST_CASE("a convolution is the same on any number of threads") {
     const ScopedThreads threads(count);
     CHECK(difference(fast(x, weight), padded(x, weight)) == "");
   }
+}
+
+TEST_CASE("a depthwise convolution takes its padding and its activation with it") {
+  const Tensor weight = at::randn({136, 1, 3, 3});
+  const auto fast = compile([&](const Tensor& x) { return at::conv2d(x, weight, {}, 1, 1, 1, 136).relu(); },
+                            {.freeze_weights = true, .weights = {weight}});
+  const ScopedThreads threads(GENERATE(1, 3));
+  CHECK_THAT(fast, MatchesEagerOn(at::randn({1, 40, 41, 136}).permute({0, 3, 1, 2})));
+  CHECK(fast.launches_per_call(1));
 }
 
 TEST_CASE("a residual block changes its layout only at its ends") {

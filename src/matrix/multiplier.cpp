@@ -12,6 +12,15 @@ using x86::TileArguments;
 constexpr int64_t kMostDotDepth = 2048;
 // With few rows, memory is the limit. It is fastest when read as a few long streams, which the CPU fetches ahead.
 constexpr int64_t kStreams = 8;
+constexpr int64_t kLeastSlab = 16;
+
+/// Room for a piece of one panel, or for a slab of many if the right operand's rows are contiguous.
+int64_t piece_elements(const Product& product, int64_t piece_depth, int lanes) {
+  if (product.is_packed || product.is_depthwise()) return 0;
+  const int64_t one = piece_depth * product.taps() * panel_width(product.columns(), lanes);
+  if (product.right.stride(-1) != 1 || Multiplier::reads_in_place(product.rows())) return one;
+  return std::max(one, std::min(caches().second / 4 / kFloat, packed_elements(piece_depth, product.columns(), lanes)));
+}
 
 }  // namespace
 
@@ -54,6 +63,22 @@ class Multiplier::Pass {
     common_.sums_step = step * kFloat;
   }
 
+  void run_depthwise() const {
+    constexpr int64_t kPair = 2 * int64_t{x86::kDepthwiseLanes};
+    for (int64_t row = 0; row < rows_; row += kTileRows) {
+      const auto rows = static_cast<int>(std::min<int64_t>(kTileRows, rows_ - row));
+      TileArguments arguments = common_;
+      arguments.rows += row;
+      arguments.left_offset = columns_.first * kFloat;
+      arguments.right = right_.data + columns_.first;
+      arguments.right_tap_step = right_.row_step * kFloat;
+      arguments.sums += row * arguments.sums_step / kFloat;
+      if ((arguments.repeats = columns_.count() / kPair) > 0) tiles_.depthwise(rows, 2)(&arguments);
+      if ((arguments.repeats = columns_.count() % kPair / x86::kDepthwiseLanes) > 0)
+        tiles_.depthwise(rows, 1)(&arguments);
+    }
+  }
+
   void run(int64_t depth) {
     const bool is_few = reads_in_place(rows_) && !right_.is_packed;
     if (is_few && right_.row_step == 1 && common_.left_step == kFloat && common_.taps == 1) {
@@ -62,8 +87,14 @@ class Multiplier::Pass {
     }
     is_in_place_ = is_few && right_.column_step == 1;
     if (is_in_place_ && common_.taps == 1 && depth * columns_.count() * kFloat > caches().second) stream_rows(depth);
-    piece_depth_ = std::min(owner_.piece_depth_, even_block(depth, owner_.piece_depth_, x86::kTileUnroll));
-    const int64_t slab = piece_depth_ * std::max<int64_t>(1, caches().second / 2 / (rows_ * piece_depth_ * kFloat));
+    const int64_t all_panels = round_up(std::max(columns_.count(), width_), width_);
+    packs_slabs_ = !is_few && !right_.is_packed && right_.column_step == 1 && common_.taps == 1 &&
+                   all_panels * std::min(depth, kLeastSlab) <= owner_.piece_elements_;
+    const int64_t most =
+        packs_slabs_ ? std::min(owner_.piece_depth_, owner_.piece_elements_ / all_panels) : owner_.piece_depth_;
+    piece_depth_ = std::min(most, even_block(depth, most, x86::kTileUnroll));
+    const int64_t pieces_in_cache = std::max<int64_t>(1, caches().second / 2 / (rows_ * piece_depth_ * kFloat));
+    const int64_t slab = packs_slabs_ ? piece_depth_ : piece_depth_ * pieces_in_cache;
     for (int64_t first = 0; first < depth; first += slab) run_slab({first, std::min(first + slab, depth)});
   }
 
@@ -103,6 +134,7 @@ class Multiplier::Pass {
   }
 
   void run_slab(Interval slab) const {
+    if (packs_slabs_) pack_panels(right_, slab, columns_, width_, owner_.piece_);
     const int64_t wide = wide_columns();
     for (int64_t column = columns_.first; column < columns_.end;) {
       const bool is_wide = (right_.is_packed || is_in_place_) && column + wide <= columns_.end;
@@ -121,6 +153,8 @@ class Multiplier::Pass {
     if (right_.is_packed) {
       arguments.right = packed_at(columns.first, depth.first);
       arguments.right_panel_step = width_ * right_.rows * kFloat;
+    } else if (packs_slabs_) {
+      arguments.right = owner_.piece_ + (columns.first - columns_.first) * depth.count();
     } else if (is_in_place_ && columns.count() % tiles_.lanes() == 0) {
       row_step = right_.row_step;
       arguments.right = right_.data + right_rows.first * row_step + columns.first;
@@ -197,17 +231,20 @@ class Multiplier::Pass {
   int64_t width_;
   TileArguments common_;
   bool is_in_place_ = false;
+  bool packs_slabs_ = false;  // All panels at once, since one alone would take a single cache line from each row.
   int64_t piece_depth_ = 0;
 };
 
 Multiplier::Multiplier(const Product& product, const x86::Tiles& tiles, Scratch& scratch)
     : tiles_(tiles),
       piece_depth_(even_block(product.depth(), most_depth(tiles.lanes()) / product.taps(), x86::kTileUnroll)),
-      piece_(scratch.take<float>(
-          product.is_packed ? 0 : piece_depth_ * product.taps() * panel_width(product.columns(), tiles.lanes()))) {}
+      piece_elements_(piece_elements(product, piece_depth_, tiles.lanes())),
+      piece_(scratch.take<float>(piece_elements_)),
+      is_depthwise_(product.is_depthwise()) {}
 
 void Multiplier::run(const Rows& rows, const Right& right, Interval columns, int64_t depth, float* sums, int64_t step) {
-  Pass(*this, rows, right, columns, sums, step).run(depth);
+  Pass pass(*this, rows, right, columns, sums, step);
+  is_depthwise_ ? pass.run_depthwise() : pass.run(depth);
 }
 
 }  // namespace wick::matrix

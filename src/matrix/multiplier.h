@@ -35,7 +35,9 @@ class Multiplier {
 
   const x86::Tiles& tiles_;
   int64_t piece_depth_;
+  int64_t piece_elements_;
   float* piece_;  // Of a right operand that is packed on the way.
+  bool is_depthwise_;
 };
 
 }  // namespace wick::matrix

@@ -76,16 +76,19 @@ void pack_panel(const Right& source, Interval rows, int64_t column, int64_t widt
   }
 }
 
-Right pack(const Right& source, int lanes, float* panels) {
-  const int64_t width = panel_width(source.columns, lanes);
+void pack_panels(const Right& source, Interval rows, Interval columns, int64_t width, float* panels) {
   // Long rows are read a few at a time, from end to end.
-  const int64_t block = source.column_step == 1 && source.columns > 4 * width ? 16 : source.rows;
-  for (int64_t row = 0; row < source.rows; row += block) {
-    for (int64_t column = 0; column < source.columns; column += width) {
-      pack_panel(source, {row, std::min(row + block, source.rows)}, column, width,
-                 panels + column * source.rows + row * width);
+  const int64_t block = source.column_step == 1 && source.row_step > 4 * width ? 8 : rows.count();
+  for (int64_t row = rows.first; row < rows.end; row += block) {
+    for (int64_t column = columns.first; column < columns.end; column += width) {
+      float* panel = panels + (column - columns.first) * rows.count();
+      pack_panel(source, {row, std::min(row + block, rows.end)}, column, width, panel + (row - rows.first) * width);
     }
   }
+}
+
+Right pack(const Right& source, int lanes, float* panels) {
+  pack_panels(source, {0, source.rows}, {0, source.columns}, panel_width(source.columns, lanes), panels);
   return {.data = panels, .rows = source.rows, .columns = source.columns, .is_packed = true};
 }
 

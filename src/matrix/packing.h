@@ -28,6 +28,8 @@ constexpr int64_t packed_elements(int64_t rows, int64_t columns, int lanes) {
 
 /// Copies some rows of the panel that begins at `column`.
 void pack_panel(const Right& source, Interval rows, int64_t column, int64_t width, float* panel);
+/// The same for each panel of some columns, one after another.
+void pack_panels(const Right& source, Interval rows, Interval columns, int64_t width, float* panels);
 /// Copies all panels, and describes the copy.
 Right pack(const Right& source, int lanes, float* panels);
 

@@ -40,6 +40,9 @@ class DirectMethod {
  private:
   /// A piece of each row must fit in half of the second cache.
   [[nodiscard]] int64_t most_rows() const {
+    if (product_.is_depthwise())
+      return round_up(blocks_in(caches().first / 2 / kFloat, std::max(product_.columns(), int64_t{64})),
+                      x86::kTileRows);
     return round_up(caches().second / 2 / (most_depth(lanes_) * kFloat), x86::kTileRows);
   }
 
@@ -91,7 +94,7 @@ int64_t Product::batches() const {
 }
 
 double Product::multiply_adds() const {
-  return static_cast<double>(batches() * (rows() + kRowsPerRead)) * static_cast<double>(columns() * depth() * taps());
+  return static_cast<double>(batches() * (rows() + kRowsPerRead)) * static_cast<double>(columns() * right.size(-2));
 }
 
 float* Product::start(const Operand& operand, int64_t batch) const {

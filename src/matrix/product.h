@@ -42,6 +42,8 @@ struct Product {
   [[nodiscard]] int64_t taps() const { return window ? (*window)[0].taps * (*window)[1].taps : 1; }
   /// Of each tap.
   [[nodiscard]] int64_t depth() const { return left.size(-1); }
+  /// Then each column takes its own channel alone, and the right operand has one row for each tap.
+  [[nodiscard]] bool is_depthwise() const { return window && right.size(-2) < depth() * taps(); }
   [[nodiscard]] double multiply_adds() const;
   /// The first element of one of the three operands in a batch.
   [[nodiscard]] float* start(const Operand& operand, int64_t batch) const;

@@ -1,12 +1,30 @@
 #include "matrix/rows.h"
 
+#include "matrix/packing.h"
+
 namespace wick::matrix {
+
+namespace {
+
+/// A tile would take a cache line for each step of such rows, and all those lines may fall in one set.
+int64_t step_of_copy(const Product& product) {
+  const Operand& left = product.left;
+  const bool is_far_apart =
+      !product.window && left.stride(-2) == 1 && left.stride(-1) * product.depth() * kFloat > caches().first;
+  const bool is_reused = product.rows() > x86::kTileRows && product.columns() > 32;
+  const bool is_short = product.depth() <= 1 << 14;
+  return is_far_apart && left.stride(-1) > 1 && is_reused && is_short ? round_up(product.depth(), 16) | 16 : 0;
+}
+
+}  // namespace
 
 Rows::Rows(const Product& product, int64_t capacity, Scratch& scratch)
     : product_(product),
       capacity_(capacity),
       table_(scratch.take<const float*>(capacity * product.taps())),
-      padding_(scratch.take<float>(product.window ? product.depth() : 0)) {}
+      padding_(scratch.take<float>(product.window ? product.depth() : 0)),
+      copy_step_(step_of_copy(product)),
+      copy_(scratch.take<float>(capacity * copy_step_)) {}
 
 void Rows::prepare() const {
   if (product_.window) std::fill_n(padding_, product_.depth(), 0.0F);
@@ -16,6 +34,11 @@ void Rows::assign(int64_t batch, Interval rows) {
   const Operand& left = product_.left;
   const float* start = product_.start(left, batch);
   clear();
+  if (copy_step_ > 0) {
+    pack_panel({start, product_.rows(), product_.depth(), 1, left.stride(-1)}, rows, 0, copy_step_, copy_);
+    for (; count_ < rows.count(); ++count_) table_[count_] = copy_ + count_ * copy_step_;
+    return;
+  }
   if (!product_.window) {
     for (int64_t row = rows.first; row < rows.end; ++row) table_[count_++] = start + row * left.stride(-2);
     return;
@@ -24,24 +47,27 @@ void Rows::assign(int64_t batch, Interval rows) {
   const int64_t width = (*product_.window)[1].outputs(left.size(-2));
   for (int64_t line = rows.first / width; count_ < rows.count(); ++line) {
     const float* image = start + line / height * left.stride(-4);
-    const int64_t y = line % height;
-    const int64_t end = std::min(width, rows.end - line * width);
-    for (int64_t x = std::max<int64_t>(0, rows.first - line * width); x < end; ++x) add_window(image, y, x);
+    add_windows(image, line % height,
+                {std::max<int64_t>(0, rows.first - line * width), std::min(width, rows.end - line * width)});
   }
 }
 
-void Rows::add_window(const float* image, int64_t y, int64_t x) {
-  const auto [down, across] = product_.window.value_or(ir::Window{});
+void Rows::add_windows(const float* image, int64_t y, Interval xs) {
+  const auto [down, across] = *product_.window;
   const Operand& left = product_.left;
-  const auto height = static_cast<uint64_t>(left.size(-3));
-  const auto width = static_cast<uint64_t>(left.size(-2));
-  const float** entry = table_ + count_++;
+  const int64_t pixel_step = left.stride(-2);
+  const int64_t count = xs.count();
+  const float** entries = table_ + std::exchange(count_, count_ + count);
   for (int64_t i = 0; i < down.taps; ++i) {
     const int64_t row = y * down.stride - down.padding + i * down.dilation;
-    for (int64_t j = 0; j < across.taps; ++j, entry += capacity_) {
-      const int64_t column = x * across.stride - across.padding + j * across.dilation;
-      const bool is_inside = static_cast<uint64_t>(row) < height && static_cast<uint64_t>(column) < width;
-      *entry = is_inside ? image + row * left.stride(-3) + column * left.stride(-2) : padding_;
+    const int64_t width = row >= 0 && row < left.size(-3) ? left.size(-2) : 0;
+    for (int64_t j = 0; j < across.taps; ++j, entries += capacity_) {
+      const int64_t first = xs.first * across.stride - across.padding + j * across.dilation;
+      Interval inside{0, count};
+      while (inside.count() > 0 && first + (inside.end - 1) * across.stride >= width) entries[--inside.end] = padding_;
+      while (inside.count() > 0 && first + inside.first * across.stride < 0) entries[inside.first++] = padding_;
+      const int64_t start = row * left.stride(-3) + first * pixel_step;
+      for (int64_t x = inside.first; x < inside.end; ++x) entries[x] = image + (start + x * across.stride * pixel_step);
     }
   }
 }
@@ -49,7 +75,7 @@ void Rows::add_window(const float* image, int64_t y, int64_t x) {
 x86::TileArguments Rows::arguments() const {
   return {.rows = table_,
           .rows_tap_step = capacity_ * int64_t{sizeof(float*)},
-          .left_step = product_.depth() == 1 ? kFloat : product_.left.stride(-1) * kFloat,
+          .left_step = product_.depth() == 1 || copy_step_ > 0 ? kFloat : product_.left.stride(-1) * kFloat,
           .taps = product_.taps()};
 }
 

@@ -14,8 +14,8 @@ class Rows {
   void prepare() const;
   void assign(int64_t batch, Interval rows);
   void clear() { count_ = 0; }
-  /// Adds the window of one of a convolution's results. `image` is the first element of the image that it reads.
-  void add_window(const float* image, int64_t y, int64_t x);
+  /// Adds the windows of some of a convolution's results. `image` is the first element of the image that they read.
+  void add_windows(const float* image, int64_t y, Interval xs);
 
   [[nodiscard]] int64_t count() const { return count_; }
   /// Arguments with everything about the left operand filled in.
@@ -26,7 +26,9 @@ class Rows {
   int64_t capacity_;
   int64_t count_ = 0;
   const float** table_;
-  float* padding_;  // What the taps outside an image read.
+  float* padding_;     // What the taps outside an image read.
+  int64_t copy_step_;  // 0 unless the rows are copied.
+  float* copy_;
 };
 
 }  // namespace wick::matrix

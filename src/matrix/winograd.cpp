@@ -162,7 +162,7 @@ void WinogradMethod::transform_inputs(Interval patches) {
     }
     if (is_even(transform_input(pixels, product_.depth(), inputs_ + number * product_.depth(), input_step_))) continue;
     uneven_[uneven_count_++] = number;
-    for (int i = 0; i < 4; ++i) uneven_rows_.add_window(image, place.y + i / 2, place.x + i % 2);
+    for (const int line : {0, 1}) uneven_rows_.add_windows(image, place.y + line, {place.x, place.x + 2});
   }
 }
 

@@ -4,9 +4,11 @@
 // Eager multiplies the padding by the weights on some of its paths and skips it on others. That shows if a weight is
 // not finite, so such a convolution is left to LibTorch.
 #include <limits>
+#include <numeric>
 
 #include "ops/lowering.h"
 #include "ops/strides.h"
+#include "x86/tile.h"
 
 namespace wick::ops {
 namespace {
@@ -17,6 +19,8 @@ enum Axis : uint8_t { kImage, kChannel, kY, kX };
 constexpr int64_t kLargestParameter = INT32_MAX;
 constexpr int64_t kFewChannels = 8;
 constexpr int64_t kMostUnrolledTaps = 49;
+constexpr int64_t kMostPlanarTaps = 9;
+constexpr int64_t kLeastGroupFilters = 16;
 
 /// One dimension is a second with a height of one.
 Layout with_height(Layout layout) {
@@ -160,32 +164,81 @@ class ConvolutionLowering {
     weight_ = {lines.buffer, dense(Dtype::F32, {c_.filters(), channels * across.taps, c_.window[0].taps, 1})};
   }
 
+  /// Groups with few filters would leave most lanes empty. So several become one, whose weights are mostly zero.
+  bool merge_groups() {
+    if (c_.groups == 1) return false;
+    const int64_t filters = c_.filters().fixed() / c_.groups;
+    const int64_t merged = std::gcd(c_.groups, std::max<int64_t>(1, kLeastGroupFilters / filters));
+    if (merged == 1) return false;
+    const Sizes& sizes = c_.weight.sizes;
+    const View blocks = l_.stored(
+        {c_.groups / merged, merged, filters, merged, sizes[kChannel], sizes[kY], sizes[kX]}, [&](const Index& at) {
+          const Value weight = l_.load(weight_, {(at[0] * merged + at[1]) * filters + at[2], at[4], at[5], at[6]});
+          return select(l_.holds(at[1] - at[3]) & l_.holds(at[3] - at[1]), weight, 0);
+        });
+    weight_ = {blocks.buffer, dense(Dtype::F32, {c_.filters(), merged * sizes[kChannel], sizes[kY], sizes[kX]})};
+    c_.groups /= merged;
+    return true;
+  }
+
   View by_product() {
     const Sizes sizes = result_sizes();
-    const int64_t finite_rows = c_.is_padded() ? 1 : 0;  // A weight that is not finite shows in every row.
+    const bool is_padded = c_.is_padded();
     if (c_.groups == 1 && c_.input.sizes[kChannel] < kFewChannels && c_.window[1].taps > 1 &&
         c_.window[1].dilation == 1) {
       merge_lines();
     } else if (!has_adjacent_channels()) {
       input_ = padded_input({0, 0}, true);
     }
+    // A weight that is not finite shows in every row. An input that is not would spoil the groups merged with its own.
+    const int64_t finite_rows = merge_groups() ? INT64_MAX : (is_padded ? 1 : 0);
     if (!is_contiguous(weight_.layout)) {
       weight_ = l_.stored(weight_.layout.sizes, [&](const Index& index) { return l_.load(weight_, index); });
     }
     const Size channels = weight_.layout.sizes[kChannel];
     const Size depth = channels * c_.window[0].taps * c_.window[1].taps;
     const Size columns = c_.filters() / c_.groups;
+    return multiply(sizes, channels, restrided(weight_, {c_.groups, depth, columns}, {depth * columns, 1, depth}),
+                    finite_rows);
+  }
+
+  /// `right` is [group, row, filter], and each group takes so many channels.
+  View multiply(const Sizes& sizes, Size channels, const View& right, int64_t finite_rows) {
+    const Size groups = right.layout.sizes[0];
+    const Size columns = right.layout.sizes[2];
     const View sums = l_.allocate(dense(Dtype::F32, sizes, MemoryFormat::ChannelsLast));
     const Layout& image = input_.layout;
-    l_.multiply({.target = restrided(sums, {c_.groups, sizes[kImage] * sizes[kY] * sizes[kX], columns},
+    l_.multiply({.target = restrided(sums, {groups, sizes[kImage] * sizes[kY] * sizes[kX], columns},
                                      {columns, c_.filters(), 1}),
-                 .left = restrided(input_, {c_.groups, image.sizes[kImage], image.sizes[kY], image.sizes[kX], channels},
+                 .left = restrided(input_, {groups, image.sizes[kImage], image.sizes[kY], image.sizes[kX], channels},
                                    {channels, image.strides[kImage], image.strides[kY], image.strides[kX], 1}),
-                 .right = restrided(weight_, {c_.groups, depth, columns}, {depth * columns, 1, depth}),
+                 .right = right,
                  .window = c_.window,
                  .finite_rows = finite_rows});
     l_.lead_layout(sums);
     return sums;
+  }
+
+  /// [y, x, filter]
+  View weights_by_tap() {
+    const Sizes& sizes = c_.weight.sizes;
+    return l_.stored({sizes[kY], sizes[kX], sizes[0]},
+                     [&](const Index& at) { return l_.load(weight_, {at[2], 0, at[0], at[1]}); });
+  }
+
+  View by_channel() {
+    // An image that the graph computes most likely comes from another convolution, and so has its channels last.
+    const bool has_channels_last =
+        has_adjacent_channels() || (!args_.tensor(kInput).is_input_data && c_.groups >= kFewChannels);
+    const int64_t taps = c_.window[0].taps * c_.window[1].taps;
+    const bool repays_transposing = c_.window[0].taps > 1 && taps > kMostPlanarTaps;
+    if (c_.filters() != c_.groups || c_.groups % x86::kDepthwiseLanes != 0 ||
+        !(has_channels_last || repays_transposing)) {
+      return by_kernel(has_channels_last);
+    }
+    if (!has_adjacent_channels()) input_ = padded_input({0, 0}, true);
+    const View right = restrided(weights_by_tap(), {1, taps, c_.groups}, {0, c_.groups, 1});
+    return multiply(result_sizes(), c_.groups, right, c_.is_padded() ? 1 : 0);
   }
 
   static View restrided(View view, const Sizes& sizes, const Sizes& strides) {
@@ -194,11 +247,8 @@ class ConvolutionLowering {
     return view;
   }
 
-  /// There is no sum over channels for a tile to make, so this is a kernel like any other.
-  View by_channel() {
-    // An image that the graph computes most likely comes from another convolution, and so has its channels last.
-    const bool has_channels_last =
-        has_adjacent_channels() || (!args_.tensor(kInput).is_input_data && c_.groups >= kFewChannels);
+  /// A depthwise convolution that suits no tile is a kernel like any other.
+  View by_kernel(bool has_channels_last) {
     if (c_.is_padded()) {
       l_.stop_if_any(c_.weight.sizes, [&](const Index& index) { return is_nan(l_.load(weight_, index) * 0); });
     }
@@ -208,9 +258,7 @@ class ConvolutionLowering {
     if (!has_channels_last) return l_.temporary(result_sizes(), [&](const Index& index) { return sum_taps(index); });
 
     const Sizes& sizes = c_.weight.sizes;
-    const View taps = l_.stored({sizes[kY], sizes[kX], sizes[0]},
-                                [&](const Index& at) { return l_.load(weight_, {at[2], 0, at[0], at[1]}); });
-    weight_ = restrided(taps, sizes, {1, 0, sizes[kX] * sizes[0], sizes[0]});
+    weight_ = restrided(weights_by_tap(), sizes, {1, 0, sizes[kX] * sizes[0], sizes[0]});
     const View sums = l_.temporary(permuted(result_sizes(), {kImage, kY, kX, kChannel}),
                                    [&](const Index& at) { return sum_taps(permuted(at, {0, 3, 1, 2})); });
     l_.lead_layout(sums);

@@ -8,6 +8,7 @@
 
 #include "matrix/packing.h"
 #include "schedule/memory.h"
+#include "schedule/panels.h"
 #include "schedule/steps.h"
 #include "symbolic/variables.h"
 
@@ -21,11 +22,6 @@ bool has_symbols(Size size) {
   bool found = false;
   for_each_atom(size, [&](const Atom& atom) { found |= atom.kind == Atom::Kind::Symbol; });
   return found;
-}
-
-bool is_static(const Layout& layout) {
-  return layout.offset.is_constant() && std::ranges::all_of(layout.sizes, &Size::is_constant) &&
-         std::ranges::all_of(layout.strides, &Size::is_constant);
 }
 
 /// What is known of a buffer whose contents are the same in every run.
@@ -130,27 +126,9 @@ class Extractor {
   }
 
   void pack(ir::Product& product) {
-    ir::View source = product.right;
-    Layout& layout = source.layout;
-    const int batch_axes = layout.rank() - 2;
-    for (int axis = 0; axis < batch_axes; ++axis) {
-      if (layout.strides[axis].is(0) || layout.sizes[axis].is(1))
-        std::tie(layout.sizes[axis], layout.strides[axis]) = std::pair(1, 0);
-    }
-    const bool repeats =
-        std::ranges::any_of(std::span(layout.strides).last(2), [](Size stride) { return stride.is(0); });
-    const bool is_narrow = 2 * layout.sizes.back().hint() < lanes_;  // Its panel would be mostly padding.
-    if (!is_worth_keeping(source.buffer) || !is_static(layout) || repeats || is_narrow) return;
-
-    int64_t elements = matrix::packed_elements(layout.sizes[batch_axes].hint(), layout.sizes.back().hint(), lanes_);
-    for (int axis = batch_axes - 1; axis >= 0; --axis) {
-      product.right.layout.strides[axis] = layout.sizes[axis].is(1) ? 0 : elements;
-      elements *= layout.sizes[axis].hint();
-    }
-    product.is_packed = true;
-    product.right.layout.offset = matrix::kPackedHeaderBytes / matrix::kFloat;
-    product.right.buffer =
-        packed_buffer({source, product.window, 0}, matrix::kPackedHeaderBytes + elements * matrix::kFloat);
+    if (!is_worth_keeping(product.right.buffer)) return;
+    if (const auto panels = switch_to_panels(product, lanes_))
+      product.right.buffer = packed_buffer(panels->pack, panels->bytes);
   }
 
   BufferId packed_buffer(Pack pack, int64_t bytes) {

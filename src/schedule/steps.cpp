@@ -10,6 +10,7 @@
 #include "schedule/fusion.h"
 #include "schedule/loop_nest.h"
 #include "schedule/loop_shaping.h"
+#include "schedule/panels.h"
 
 namespace wick::schedule {
 namespace {
@@ -40,6 +41,10 @@ class StepMaker {
     std::vector<Step> steps;
     for (size_t position = 0; position < fused_.size(); ++position) {
       if (made_[position]) {
+        if (auto* products = std::get_if<Products>(&*made_[position])) {
+          if (const auto pack = pack_on_each_run(program_, products->parts[0].product, lanes_))
+            steps.emplace_back(*pack);
+        }
         append(steps, *std::move(made_[position]));
       } else if (const auto* check = std::get_if<ir::Check>(&fused_[position])) {
         steps.emplace_back(*check);

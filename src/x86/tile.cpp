@@ -35,7 +35,7 @@ constexpr Gp kTap = r::r15;
 constexpr Gp kPanelStep = r::r12;
 constexpr Gp kThreePanelSteps = r::r13;
 
-/// What both kinds of tile share: a block of accumulators, and the frame around it.
+/// What all tiles share: a block of accumulators, and the frame around it.
 class TileWriter {
  protected:
   TileWriter(r::Assembler& assembler, int lanes, int rows, int columns)
@@ -90,6 +90,12 @@ class TileWriter {
     a_.je(done);
     for_each_row_of_sums(add);
     a_.bind(done);
+  }
+
+  void store_vectors() {
+    for_each_row_of_sums([&](int row, const Gp& address) {
+      for (int i = 0; i < columns_; ++i) a_.vmovups(r::ptr(address, 4 * lanes_ * i), sum(row, i));
+    });
   }
 
   void write_function(absl::FunctionRef<void()> tile) {
@@ -194,9 +200,7 @@ class OuterWriter : TileWriter {
     if_adding([&](int row, const Gp& address) {
       for (int i = 0; i < columns_; ++i) a_.vaddps(sum(row, i), sum(row, i), r::ptr(address, 4 * lanes_ * i));
     });
-    for_each_row_of_sums([&](int row, const Gp& address) {
-      for (int i = 0; i < columns_; ++i) a_.vmovups(r::ptr(address, 4 * lanes_ * i), sum(row, i));
-    });
+    store_vectors();
   }
 
   void move_down() {
@@ -291,6 +295,36 @@ class DotWriter : TileWriter {
   }
 };
 
+/// Each multiplication needs a load of its own, so wider vectors would gain little.
+class DepthwiseWriter : TileWriter {
+ public:
+  DepthwiseWriter(r::Assembler& assembler, int rows, int vectors)
+      : TileWriter(assembler, kDepthwiseLanes, rows, vectors) {}
+
+  void write() {
+    write_function([&] {
+      a_.mov(kRight, ARGUMENT(right));
+      a_.mov(kStepsLeft, ARGUMENT(taps));
+      walk_depth(1, [&] { add_tap(); });
+      store_vectors();
+      for (const Mem& place : {ARGUMENT(left_offset), ARGUMENT(right), ARGUMENT(sums)})
+        a_.add(place, 4 * lanes_ * columns_);
+    });
+  }
+
+ private:
+  void add_tap() {
+    load_rows();
+    for (int i = 0; i < columns_; ++i) a_.vmovups(spare(i), r::ptr(kRight, 4 * lanes_ * i));
+    for (int row = 0; row < rows_; ++row) {
+      for (int i = 0; i < columns_; ++i)
+        a_.vfmadd231ps(sum(row, i), spare(i), r::ptr(kRows[row], kOffset, 0, 4 * lanes_ * i));
+    }
+    a_.add(kTable, ARGUMENT(rows_tap_step));
+    a_.add(kRight, ARGUMENT(right_tap_step));
+  }
+};
+
 #undef ARGUMENT
 
 }  // namespace
@@ -321,6 +355,7 @@ Tiles::Tiles(Isa isa) : lanes_(lanes_of(isa)) {
     }
     add(wide_[rows - 1],
         OuterWriter(assembler, lanes_, rows, panels_for(rows, lanes_) * panel_vectors(lanes_), Kind::Wide));
+    for (const int vectors : {1, 2}) add(depthwise_[rows - 1][vectors - 1], DepthwiseWriter(assembler, rows, vectors));
     if (rows > kDotRows) continue;
     add(dot_[rows - 1][0], DotWriter(assembler, rows, 1));
     add(dot_[rows - 1][1], DotWriter(assembler, rows, kDotColumns));

@@ -43,6 +43,7 @@ using Tile = void (*)(TileArguments*);
 constexpr int kTileRows = 6;
 constexpr int kDotRows = 3;
 constexpr int kDotColumns = 4;
+constexpr int kDepthwiseLanes = 8;
 constexpr int kTileUnroll = 4;
 
 /// The vectors side by side in a panel, which is the stretch of the right operand's columns that one tile covers.
@@ -73,6 +74,8 @@ class Tiles {
   /// For operands that are both contiguous along the depth, with one tap. `columns` is 1 or kDotColumns, and they may
   /// lie far apart. Each repeat takes the columns that follow them, `right_step` further on.
   [[nodiscard]] Tile dot(int rows, int columns) const { return dot_[rows - 1][columns == 1 ? 0 : 1]; }
+  /// sums[row, column] = the sum over the taps of left[row, tap, column] * right[tap, column], for one or two vectors.
+  [[nodiscard]] Tile depthwise(int rows, int vectors) const { return depthwise_[rows - 1][vectors - 1]; }
 
  private:
   int lanes_;
@@ -80,6 +83,7 @@ class Tiles {
   std::array<std::array<std::array<Tile, 2>, panel_vectors(16)>, kTileRows> outer_{};
   std::array<Tile, kTileRows> wide_{};
   std::array<std::array<Tile, 2>, kDotRows> dot_{};
+  std::array<std::array<Tile, 2>, kTileRows> depthwise_{};
 };
 
 }  // namespace wick::x86

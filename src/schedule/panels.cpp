@@ -1,0 +1,60 @@
+#include "schedule/panels.h"
+
+#include <algorithm>
+
+#include "matrix/packing.h"
+
+namespace wick::schedule {
+namespace {
+
+// From this many results for each filter, Winograd's method saves more than packing costs.
+constexpr int64_t kLeastRows = 128;
+
+bool is_depthwise(const ir::Product& product) {
+  if (!product.window) return false;
+  const Sizes& right = product.right.layout.sizes;
+  return right[right.size() - 2].is((*product.window)[0].taps * (*product.window)[1].taps) &&
+         !product.left.layout.sizes.back().is(1);
+}
+
+}  // namespace
+
+bool is_static(const Layout& layout) {
+  return layout.offset.is_constant() && std::ranges::all_of(layout.sizes, &Size::is_constant) &&
+         std::ranges::all_of(layout.strides, &Size::is_constant);
+}
+
+std::optional<Panels> switch_to_panels(ir::Product& product, int lanes) {
+  ir::View source = product.right;
+  Layout& layout = source.layout;
+  const int batch_axes = layout.rank() - 2;
+  for (int axis = 0; axis < batch_axes; ++axis) {
+    if (layout.strides[axis].is(0) || layout.sizes[axis].is(1))
+      std::tie(layout.sizes[axis], layout.strides[axis]) = std::pair(1, 0);
+  }
+  const bool repeats = std::ranges::any_of(std::span(layout.strides).last(2), [](Size stride) { return stride.is(0); });
+  const bool is_narrow = 2 * layout.sizes.back().hint() < lanes;  // Its panel would be mostly padding.
+  if (!is_static(layout) || repeats || is_narrow || is_depthwise(product)) return std::nullopt;
+
+  int64_t elements = matrix::packed_elements(layout.sizes[batch_axes].hint(), layout.sizes.back().hint(), lanes);
+  for (int axis = batch_axes - 1; axis >= 0; --axis) {
+    product.right.layout.strides[axis] = layout.sizes[axis].is(1) ? 0 : elements;
+    elements *= layout.sizes[axis].hint();
+  }
+  product.is_packed = true;
+  product.right.layout.offset = matrix::kPackedHeaderBytes / matrix::kFloat;
+  return Panels{{source, product.window, 0}, matrix::kPackedHeaderBytes + elements * matrix::kFloat};
+}
+
+std::optional<Pack> pack_on_each_run(ir::Program& program, ir::Product& product, int lanes) {
+  const Sizes& sizes = product.target.layout.sizes;
+  if (product.is_packed || !matrix::examines_weights(product.window) || sizes[sizes.size() - 2].hint() < kLeastRows) {
+    return std::nullopt;
+  }
+  std::optional<Panels> panels = switch_to_panels(product, lanes);
+  if (!panels) return std::nullopt;
+  product.right.buffer = panels->pack.target = program.add_buffer({.bytes = panels->bytes});
+  return panels->pack;
+}
+
+}  // namespace wick::schedule
