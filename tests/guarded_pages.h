@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <span>
 #include <system_error>
 
 namespace wick::test {
@@ -36,14 +37,24 @@ class GuardedPages {
   /// Allows access to the pages under a contiguous part of such a tensor, and returns that part.
   [[nodiscard]] at::Tensor open(at::Tensor part) const {
     const int64_t begin = static_cast<const char*>(part.const_data_ptr()) - address(0);
-    const int64_t first = begin / page() * page();
-    if (mprotect(address(first), begin + part.nbytes() - first, PROT_READ | PROT_WRITE) != 0)
-      throw std::system_error(errno, std::generic_category(), "mprotect");
+    open(begin / page() * page(), begin + static_cast<int64_t>(part.nbytes()));
     return part;
   }
 
- private:
+  /// Allows access to everything between the two guard pages.
+  [[nodiscard]] std::span<char> open_all() const {
+    open(page(), size_ - page());
+    return {address(page()), address(size_ - page())};
+  }
+
   static int64_t page() { return sysconf(_SC_PAGESIZE); }
+
+ private:
+  void open(int64_t begin, int64_t end) const {
+    if (mprotect(address(begin), end - begin, PROT_READ | PROT_WRITE) != 0)
+      throw std::system_error(errno, std::generic_category(), "mprotect");
+  }
+
   static int64_t round_up(int64_t bytes) { return (bytes + page() - 1) / page() * page(); }
   [[nodiscard]] char* address(int64_t offset) const { return static_cast<char*>(mapping_) + offset; }
 

@@ -36,6 +36,8 @@ Tensor finite_magnitude(const Tensor& tensor) { return tensor.abs().nan_to_num(0
 bool has_any(const Tensor& tensor) { return tensor.any().item<bool>(); }
 double greatest(const Tensor& tensor) { return tensor.numel() == 0 ? 0 : tensor.max().item<double>(); }
 
+bool is_finite(const Tensor& tensor) { return tensor.isfinite().all().item<bool>(); }
+
 bool has_negative_zero(const Tensor& tensor) {
   return tensor.is_floating_point() && has_any(tensor.eq(0).logical_and(tensor.signbit()));
 }
@@ -94,6 +96,13 @@ Arguments widened_arguments(const Statement& statement) {
   return arguments;
 }
 
+Arguments with_positive_numbers(Arguments arguments) {
+  for (Argument& argument : arguments) {
+    if (auto* number = std::get_if<Number>(&argument)) number->value = std::abs(std::get<double>(number->value));
+  }
+  return arguments;
+}
+
 /// The bound on the result of one arithmetic operator.
 class Derivation {
  public:
@@ -131,6 +140,8 @@ class Derivation {
       case Accuracy::Function: return function();
       case Accuracy::Composed: return composed();
       case Accuracy::Sum: return sum();
+      case Accuracy::Product: return product();
+      case Accuracy::Attention: return attention();
       case Accuracy::Softmax: return softmax();
       case Accuracy::Interpolated:
         return rounding() + blur(std::max(operands_[0].value.size(-1), operands_[0].value.size(-2)));
@@ -142,10 +153,12 @@ class Derivation {
     }
   }
 
-  [[nodiscard]] Tensor evaluate(const Choice& choose) const {
+  [[nodiscard]] Tensor evaluate(const Choice& choose) const { return evaluate(arguments_, choose); }
+
+  [[nodiscard]] Tensor evaluate(const Arguments& arguments, const Choice& choose) const {
     int position = 0;
     const std::string& op = statement_.is_write ? statement_.functional : statement_.op;
-    return call_operator(op, arguments_, [&](const Value& /*operand*/) {
+    return call_operator(op, arguments, [&](const Value& /*operand*/) {
       const int own = position++;
       return choose(operands_[own], own);
     })[0];
@@ -224,6 +237,52 @@ class Derivation {
     // Squares and partial sums may overflow or vanish.
     return (bound + std::sqrt(computed_.least) * 16)
         .where(terms.lt(std::min(std::sqrt(computed_.most) / 4, stored_.most / 2)), kUnknown);
+  }
+
+  /// wick may be off by four times eager's error and four roundings, both relative to the sum of the terms' magnitudes.
+  /// Eager's error is the worst in this result, since in any one element it may be zero by luck.
+  [[nodiscard]] Tensor product() const {
+    // An infinite weight gives NaN over the padding in some of eager's kernels, and not in others.
+    if (statement_.op.starts_with("conv") && !is_finite(operands_[1].value)) return magnitude_ + kUnknown;
+    const Arguments positive = with_positive_numbers(arguments_);
+    const Tensor terms =
+        evaluate(positive, [](const Operand& x, int) { return finite_magnitude(x.value); }) + computed_.least;
+    const Tensor exact = evaluate([](const Operand& x, int) { return x.value; });
+    const Tensor is_in_range = terms.lt(std::sqrt(computed_.most));
+    const Tensor eager_error = finite_magnitude(result_ - exact).where(is_in_range, 0);
+    Tensor bound = eager_error + terms * (4 * greatest(eager_error / terms) + 4 * computed_.epsilon) + computed_.least;
+    if (worst_inherited() != 0) {
+      bound +=
+          2 *
+          (evaluate(positive, [](const Operand& x, int) { return finite_magnitude(x.value) + x.bound; }) - terms).abs();
+    }
+    return bound.where(is_in_range, kUnknown);
+  }
+
+  /// The operands are queries, keys, values and perhaps a mask. An error in the scores changes the weights by a factor.
+  [[nodiscard]] Tensor attention() const {
+    const auto reach = [&](int which) {
+      return greatest(operands_[which].value.abs()) + greatest(operands_[which].bound);
+    };
+    const auto depth = static_cast<double>(operands_[0].value.size(-1));
+    const auto* given = std::get_if<double>(&arguments_[6]);
+    const double scale = depth * (given != nullptr ? *given : 1 / std::sqrt(depth));
+    double drift = scale * (reach(0) * greatest(operands_[1].bound) + reach(1) * greatest(operands_[0].bound) +
+                            reach(0) * reach(1) * 4 * computed_.epsilon);
+    Tensor mask;
+    if (const auto* argument = std::get_if<Value>(&statement_.arguments[3])) {
+      mask = argument->dtype == Dtype::Bool ? operands_[3].value.log() : operands_[3].value;
+      drift +=
+          greatest(mask.masked_fill(mask.isneginf(), 0).abs()) * 4 * computed_.epsilon + greatest(operands_[3].bound);
+    }
+    // Eager's kernels differ on whether a NaN or an infinity at a masked position reaches the result.
+    if (!(drift < 0.1 && reach(2) < std::sqrt(computed_.most))) return magnitude_ + kUnknown;
+    const Tensor terms = evaluate([&](const Operand& x, int position) {
+      if (position == 3) return mask;
+      return position == 2 ? x.value.abs() : x.value;
+    });
+    return terms * (std::expm1(4 * drift) + summation_error()) + 2 * greatest(operands_[2].bound) +
+           (1 + reach(2)) * std::sqrt(computed_.least);
   }
 
   [[nodiscard]] Tensor softmax() const {

@@ -38,12 +38,13 @@ Builder::Builder(const Program& program, const Call& call, Oracle& oracle)
       program_(program),
       call_(call),
       oracle_(oracle),
-      most_elements_(program.is_large ? 200'000 : 6'000) {
-  if (percent(55)) favourite_ = any_dtype(*this);
+      most_elements_(program.is_large ? 200'000 : 6'000),
+      room_(program.is_model ? 2 * most_elements_ + 28'000 : most_elements_) {
+  if (percent(55) && !program.is_model) favourite_ = any_dtype(*this);
 }
 
 Script Builder::build() && {
-  const std::vector<Recipe> recipes = choose_recipes(*this);
+  const std::vector<Recipe> recipes = choose_recipes(*this, program_.is_model);
   for (const int step : program_.steps) run_step(step, recipes);
   choose_lifetimes();
   return std::move(script_);
@@ -183,7 +184,7 @@ bool Builder::share_storage(Input& input, int64_t count, Random& random) const {
   if (!random.percent(10)) return false;
   const auto owner = std::ranges::find_if(script_.inputs, [&](const Input& other) {
     return other.value.dtype == input.value.dtype && other.storage_size() >= std::max<int64_t>(count, 1) &&
-           values_.contains(other.value.id) && !other.requires_grad;
+           values_.contains(other.value.id) && !other.requires_grad && other.weight == 0;
   });
   if (owner == script_.inputs.end()) return false;
   input.storage = owner->storage;
@@ -201,6 +202,18 @@ Value Builder::fresh(const Ints& sizes, Dtype dtype) {
     fill(input, count, has_specials, data);
     input.requires_grad = is_parameter;
   }
+  const Value value = add(std::move(input));
+  return values_[value.id] = value;
+}
+
+Value Builder::weight(const Ints& sizes, bool is_positive) {
+  Input input = new_input(sizes, Dtype::F32);
+  input.weight = std::accumulate(sizes.begin(), sizes.end(), word(), mix) | 1;
+  Random random(input.weight);
+  const int64_t count = lay_out(input, Random(word()));
+  fill(input, count, random.percent(program_.special_percent / 4), random);
+  for (double& real : input.reals) real = is_positive ? std::abs(real) : real;
+  input.requires_grad = random.percent(30) && program_.mode != Mode::Grad && !input.is_inference;
   const Value value = add(std::move(input));
   return values_[value.id] = value;
 }

@@ -53,7 +53,8 @@ class Builder : public Random {
   /// At least one, unless `x` has none.
   Ints axes(const Value& x);
   Number number(Dtype dtype);
-  void require_room(int64_t elements) const { require(elements <= most_elements_); }
+  [[nodiscard]] bool is_large() const { return program_.is_large; }
+  void require_room(int64_t elements) const { require(elements <= room_); }
 
   // Operands: an earlier value where one fits, the latest most often, and otherwise a new argument.
   Value any(int64_t least_rank = 0);
@@ -67,6 +68,8 @@ class Builder : public Random {
   Value distinct_indices(int64_t count, int64_t end);
   std::optional<Value> find(const Filter& filter);
   Value fresh(const Ints& sizes, Dtype dtype);
+  /// An f32 tensor that the function captures, the same in each call that asks for the same sizes.
+  Value weight(const Ints& sizes, bool is_positive = false);
 
   // Statements. They return the first result, or the tensor written.
   Value emit(Statement statement);
@@ -91,7 +94,8 @@ class Builder : public Random {
   const Program& program_;
   const Call& call_;
   Oracle& oracle_;
-  int64_t most_elements_;
+  int64_t most_elements_;  // In a tensor of random shape.
+  int64_t room_;           // In any tensor.
   Dtype favourite_ = Dtype::F32;
   Script script_;
   std::map<Id, Value> values_;

@@ -11,23 +11,11 @@
 #include <cstring>
 #include <unordered_map>
 
-#include "guard_pages.h"
-
 namespace wick::fuzz {
 namespace {
 
 constexpr std::array kTypes{at::kFloat, at::kDouble, at::kHalf, at::kBFloat16, at::kChar,
                             at::kByte,  at::kShort,  at::kInt,  at::kLong,     at::kBool};
-
-class GuardedAllocator final : public c10::Allocator {
- public:
-  c10::DataPtr allocate(size_t bytes) override {
-    void* block = allocate_guarded(bytes);
-    return {block, block, free_guarded, c10::kCPU};
-  }
-  [[nodiscard]] c10::DeleterFnPtr raw_deleter() const override { return free_guarded; }
-  void copy_data(void* to, const void* from, size_t bytes) const override { default_copy_data(to, from, bytes); }
-};
 
 const c10::OperatorHandle& find_operator(const std::string& op) {
   static std::unordered_map<std::string, c10::OperatorHandle> known;
@@ -128,24 +116,26 @@ c10::Storage storage_of(const Input& input) {
 at::ScalarType to_torch(Dtype dtype) { return kTypes[static_cast<int>(dtype)]; }
 Dtype from_torch(at::ScalarType type) { return static_cast<Dtype>(std::ranges::find(kTypes, type) - kTypes.begin()); }
 
-void install_guarded_allocator() {
-  static auto* const allocator = new GuardedAllocator;
-  c10::SetCPUAllocator(allocator, /*priority=*/UINT8_MAX);
-}
-
 Tensors call_operator(const std::string& op, const Arguments& arguments, const TensorOf& tensor_of) {
   return call_boxed(op, arguments, tensor_of, {});
 }
 
-void Frame::add(const Input& input) {
+at::Tensor make_tensor(const Input& input, const c10::Storage& shared) {
   const c10::InferenceMode mode(input.is_inference);
-  const c10::Storage storage =
-      input.storage == input.value.id ? storage_of(input) : tensors_.at(input.storage).storage();
   at::Tensor tensor = at::empty({0}, to_torch(input.value.dtype));
-  tensor.set_(storage, input.offset, input.value.sizes, input.strides);
+  tensor.set_(shared ? shared : storage_of(input), input.offset, input.value.sizes, input.strides);
   if (input.requires_grad) tensor.set_requires_grad(true);
-  first_versions_[input.value.id] = version_of(tensor);
-  tensors_[input.value.id] = tensor;
+  return tensor;
+}
+
+void Frame::add(const Input& input) {
+  const bool shares = input.storage != input.value.id;
+  add(input.value.id, make_tensor(input, shares ? tensors_.at(input.storage).storage() : c10::Storage()));
+}
+
+void Frame::add(Id id, const at::Tensor& tensor) {
+  first_versions_[id] = version_of(tensor);
+  tensors_[id] = tensor;
 }
 
 at::Tensor Frame::borrow(const at::Tensor& source, Id id) {
@@ -183,10 +173,7 @@ Tensors Frame::evaluate(const Statement& statement) {
 
 void Frame::name(const Statement& statement, const Tensors& results) {
   Id id = statement.first_result;
-  for (const at::Tensor& result : results) {
-    first_versions_[id] = version_of(result);
-    tensors_[id++] = result;
-  }
+  for (const at::Tensor& result : results) add(id++, result);
 }
 
 int64_t Frame::writes_to(Id id, const at::Tensor& tensor) const { return version_of(tensor) - first_versions_.at(id); }

@@ -15,8 +15,8 @@ using TensorOf = std::function<at::Tensor(const Value&)>;
 at::ScalarType to_torch(Dtype dtype);
 Dtype from_torch(at::ScalarType type);
 
-/// Puts every CPU tensor against a guard page from now on.
-void install_guarded_allocator();
+/// In a storage of its own, unless one is given.
+at::Tensor make_tensor(const Input& input, const c10::Storage& shared = {});
 
 Tensors call_operator(const std::string& op, const Arguments& arguments, const TensorOf& tensor_of);
 
@@ -24,6 +24,7 @@ Tensors call_operator(const std::string& op, const Arguments& arguments, const T
 class Frame {
  public:
   void add(const Input& input);
+  void add(Id id, const at::Tensor& tensor);
   /// Returns the new tensors, without naming them.
   Tensors evaluate(const Statement& statement);
   void name(const Statement& statement, const Tensors& results);

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <csignal>
 #include <iostream>
+#include <map>
 
 #include "print.h"
 #include "shrink.h"
@@ -23,6 +24,7 @@ constexpr const char* kUsage = R"(Usage: wick_fuzz [option]...
   --count N    how many programs to run (default 1000, or no limit with --seconds)
   --seconds N  stop after this long
   --faults N   stop after this many faults (default 1)
+  --models     run only the programs that are mostly products and convolutions
   --isolate    run each program in a process of its own, which lets a crash shrink
   --print      print each program before it runs
 )";
@@ -32,16 +34,19 @@ struct Settings {
   std::optional<int64_t> count;
   std::optional<int64_t> seconds;
   int64_t faults = 1;
+  bool only_models = false;
   bool isolates = false;
   bool prints = false;
 };
 
 std::optional<Settings> parse(const std::vector<std::string>& words) {
   Settings settings;
+  const std::map<std::string, bool*> switches{
+      {"--models", &settings.only_models}, {"--isolate", &settings.isolates}, {"--print", &settings.prints}};
   for (size_t next = 0; next < words.size();) {
     const std::string& flag = words[next++];
-    if (flag == "--isolate" || flag == "--print") {
-      (flag == "--print" ? settings.prints : settings.isolates) = true;
+    if (const auto found = switches.find(flag); found != switches.end()) {
+      *found->second = true;
       continue;
     }
     int64_t number = -1;
@@ -138,11 +143,14 @@ bool hunt(const Settings& settings) {
   const auto elapsed = [&] { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(); };
   const Runner run = settings.isolates ? run_in_child : run_here;
   Totals totals;
+  uint64_t seed = settings.seed;
   int64_t programs = 0;
   int64_t faults = 0;
   while (programs < settings.count.value_or(INT64_MAX) && faults < settings.faults &&
          elapsed() < static_cast<double>(settings.seconds.value_or(INT64_MAX))) {
-    const Program program = random_program(settings.seed + programs++);
+    const Program program = random_program(seed++);
+    if (settings.only_models && !program.is_model) continue;
+    ++programs;
     last_words = "Crashed or hung. To shrink: --seed " + std::to_string(program.seed) + " --count 1 --isolate\n";
     if (settings.prints) print(std::cout << std::unitbuf, program, scripts_of(program));
     if (const std::optional<Fault> fault = run(program, totals)) {

@@ -109,12 +109,13 @@ void print_call(std::ostream& out, const Script& script) {
   for (const Input& input : script.inputs) {
     out << "  auto " << text(input.value) << " = " << storage_text(input) << ".as_strided("
         << list({input.value.sizes, input.strides, input.offset}) << ")"
-        << (input.requires_grad ? ".requires_grad_();" : ";") << (input.is_inference ? "  // inference\n" : "\n");
+        << (input.requires_grad ? ".requires_grad_();" : ";") << (input.is_inference ? "  // inference" : "");
+    out << (input.weight != 0 ? "  // weight " + std::to_string(input.weight % 1000) : "") << '\n';
   }
   out << "  fast.run([&](auto&...) {\n";
   for (const Statement& statement : script.statements) print_statement(out, statement);
   out << "    return std::vector<at::Tensor>{" << join(script.results, name) << "};\n  }";
-  for (const Input& input : script.inputs) out << ", " << text(input.value);
+  for (const Input& input : script.inputs) out << (input.weight == 0 ? ", " + text(input.value) : "");
   out << ");\n}\n";
 }
 
@@ -124,8 +125,11 @@ void print(std::ostream& out, const Program& program, const std::vector<Script>&
   if (program.mode == Mode::Inference) out << "c10::InferenceMode mode;\n";
   if (program.mode == Mode::NoGrad) out << "at::NoGradGuard mode;\n";
   if (program.is_large) out << "at::set_num_threads(3);\n";
-  out << "auto fast = wick::compile([] {}" << (program.is_always_dynamic ? ", {.dynamic = wick::Dynamic::Always}" : "")
-      << ");\n";
+  std::vector<string> options;
+  if (program.is_always_dynamic) options.emplace_back(".dynamic = wick::Dynamic::Always");
+  if (program.freezes_weights) options.emplace_back(".freeze_weights = true");
+  if (program.is_model) options.emplace_back(".weights = weights");
+  out << "auto fast = wick::compile([] {}, {" << join(options, std::identity{}) << "});\n";
   for (const Script& script : scripts) print_call(out, script);
 }
 

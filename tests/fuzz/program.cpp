@@ -21,16 +21,17 @@ int64_t random_extent(Random& random, bool is_large) {
 
 Program random_program(uint64_t seed) {
   Random random(seed);
+  const bool is_model = random.percent(12);
   Program program{.seed = seed,
                   .steps = std::vector<int>(random.between(2, random.percent(10) ? 30 : 10)),
                   .calls = {},
                   .mode = random.pick({Mode::Inference, Mode::Inference, Mode::NoGrad, Mode::Grad}),
                   .is_always_dynamic = random.percent(40),
-                  .is_large = random.percent(2),
+                  .is_large = random.percent(is_model ? 12 : 2),
                   .guards_the_start = random.percent(25),
                   .held_percent = random.pick({0, 0, 15, 40, 100}),
-                  .special_percent = random.pick({0, 0, 30, 100})};
-  std::iota(program.steps.begin(), program.steps.end(), 0);
+                  .special_percent = random.pick({0, 0, 30, 100}),
+                  .is_model = is_model};
   Call call{};
   for (int64_t count = random.between(2, 3); count > 0; --count) {
     for (int64_t& extent : call.extents) {
@@ -39,6 +40,10 @@ Program random_program(uint64_t seed) {
     call.variation = random.word();
     program.calls.push_back(call);
   }
+  program.freezes_weights = program.is_model && random.percent(50);
+  // Errors compound through products, until a bound says little.
+  if (program.is_model) program.steps.resize(random.between(1, 2 + std::ssize(program.steps) / 4));
+  std::iota(program.steps.begin(), program.steps.end(), 0);
   return program;
 }
 

@@ -25,6 +25,8 @@ struct Program {
   bool guards_the_start;  // Of each storage, and otherwise its end.
   int held_percent;       // Of the intermediate values, those that are returned.
   int special_percent;    // Of the inputs, those with special values.
+  bool is_model;          // Mostly products and convolutions, on larger tensors.
+  bool freezes_weights = false;
 };
 
 Program random_program(uint64_t seed);

@@ -2,7 +2,7 @@
 
 namespace wick::fuzz {
 
-std::vector<Recipe> choose_recipes(Random& random) {
+std::vector<Recipe> choose_recipes(Random& random, bool is_model) {
   const int kept_percent = random.pick({100, 40, 15, 8});
   std::vector<Recipe> lots;
   while (lots.empty()) {
@@ -11,6 +11,9 @@ std::vector<Recipe> choose_recipes(Random& random) {
         if (random.percent(kept_percent + recipe.weight)) lots.insert(lots.end(), recipe.weight, recipe);
       }
     }
+  }
+  for (const size_t wanted = is_model ? 3 * lots.size() : 0; lots.size() < wanted;) {
+    for (const Recipe& recipe : product_recipes()) lots.insert(lots.end(), recipe.weight, recipe);
   }
   return lots;
 }

@@ -45,15 +45,17 @@ using Arguments = std::vector<Argument>;
 
 /// How far an operator's real results may be from eager's. Other results are always exact.
 enum class Accuracy : uint8_t {
-  Unrelated,     // Reads no elements.
-  Moved,         // Copies, views or converts elements.
-  Stepwise,      // Exact but discontinuous, so it takes exact operands only.
-  Rounded,       // Exact and continuous.
-  Quotient,      // As Rounded, with a pole at zero.
-  Extremum,      // As Rounded, and free to choose between 0 and -0.
-  Function,      // Within a few ulp of the result.
-  Composed,      // Within a few ulp of the operands.
-  Sum,           // Grows with the magnitude of each operand, and may add in any order.
+  Unrelated,  // Reads no elements.
+  Moved,      // Copies, views or converts elements.
+  Stepwise,   // Exact but discontinuous, so it takes exact operands only.
+  Rounded,    // Exact and continuous.
+  Quotient,   // As Rounded, with a pole at zero.
+  Extremum,   // As Rounded, and free to choose between 0 and -0.
+  Function,   // Within a few ulp of the result.
+  Composed,   // Within a few ulp of the operands.
+  Sum,        // Grows with the magnitude of each operand, and may add in any order.
+  Product,    // A sum of products, held to the accuracy that wick promises for those.
+  Attention,
   Interpolated,  // Between neighbours, at positions that are themselves rounded.
   Softmax,
   LogSum,
@@ -102,7 +104,7 @@ inline void for_each_operand(const Statement& statement, const std::function<voi
   }
 }
 
-/// An argument of the compiled function.
+/// An argument of the compiled function, or a tensor that it captures.
 struct Input {
   Value value;
   Ints strides{};
@@ -112,6 +114,7 @@ struct Input {
   std::vector<int64_t> integers{};
   bool is_inference = false;
   bool requires_grad = false;
+  uint64_t weight = 0;  // If not 0, it is captured and listed as a weight. Calls share weights with the same number.
 
   [[nodiscard]] int64_t storage_size() const { return std::ssize(reals) + std::ssize(integers); }
 };

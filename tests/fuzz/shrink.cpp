@@ -19,6 +19,7 @@ std::vector<Program> simpler_than(const Program& program) {
   for (size_t count = 1; count + 1 < program.steps.size(); ++count) variant().steps.resize(count);
   for (const int step : program.steps) std::erase(variant().steps, step);
   if (program.is_always_dynamic) variant().is_always_dynamic = false;
+  if (program.freezes_weights) variant().freezes_weights = false;
   if (program.mode != Mode::Inference) variant().mode = Mode::Inference;
   if (program.held_percent != 0) variant().held_percent = 0;
   if (program.special_percent != 0) variant().special_percent = 0;

@@ -7,12 +7,13 @@
 #include <wick/wick.h>
 
 #include <cmath>
+#include <deque>
 #include <iostream>
 #include <sstream>
 
 #include "bounds.h"
 #include "builder.h"
-#include "guard_pages.h"
+#include "guarded_allocator.h"
 
 namespace wick::fuzz {
 namespace {
@@ -22,15 +23,20 @@ using Exceptions = std::vector<std::string>;
 
 std::string type_of(const std::exception& error) { return c10::demangle(typeid(error).name()); }
 
+bool has_alias(const Tensors& tensors, const Tensor& tensor) {
+  return std::ranges::any_of(tensors, [&](const Tensor& each) { return each.is_alias_of(tensor); });
+}
+
 class Eager final : public Oracle {
  public:
   void add(const Input& input) override {
     frame_.add(input);
-    if (input.requires_grad) unwatched_.push_back(frame_[input.value.id]);
+    if (input.requires_grad || input.weight != 0) unwatched_.push_back(frame_[input.value.id]);
   }
 
   Verdict run(Statement& statement) override {
     last_error_.clear();
+    if (statement.is_write || statement.op.ends_with('_')) changed_.push_back(frame_[statement.subject().id]);
     return statement.is_write ? write(statement) : compute(statement);
   }
 
@@ -41,6 +47,8 @@ class Eager final : public Oracle {
 
   [[nodiscard]] const Frame& frame() const { return frame_; }
   [[nodiscard]] const Bounds& bounds() const { return bounds_; }
+
+  [[nodiscard]] bool may_have_changed(Id id) const { return has_alias(changed_, frame_[id]); }
 
   /// Those that the script catches, and then the one that ends it.
   [[nodiscard]] Exceptions exceptions(const Script& script) const {
@@ -102,9 +110,7 @@ class Eager final : public Oracle {
 
   /// Users must not write through a pointer into a parameter, or one taken before wick saw the tensor.
   Verdict poke(const Statement& statement, const Tensor& target) {
-    if (std::ranges::any_of(unwatched_, [&](const Tensor& each) { return each.is_alias_of(target); })) {
-      return Verdict::Unsound;
-    }
+    if (has_alias(unwatched_, target)) return Verdict::Unsound;
     frame_.evaluate(statement);
     return Verdict::Ran;
   }
@@ -117,9 +123,35 @@ class Eager final : public Oracle {
   Frame frame_;
   Bounds bounds_{frame_};
   Tensors unwatched_;  // Parameters, and what wick::eager made.
+  Tensors changed_;
   Exceptions caught_;
   std::string last_error_;
 };
+
+/// One call of a program, as eager ran it.
+struct Rehearsal {
+  Rehearsal(const Program& program, const Call& call) : script(Builder(program, call, eager).build()) {}
+
+  Eager eager;
+  Script script;
+  std::map<Id, Tensor> weights;  // Those for wick.
+};
+
+/// Calls share a weight until one changes it, since eager starts each from the first values.
+Tensors make_weights(std::deque<Rehearsal>& rehearsals) {
+  Tensors all;
+  std::map<uint64_t, Tensor> unchanged;
+  for (Rehearsal& call : rehearsals) {
+    for (const Input& input : call.script.inputs) {
+      if (input.weight == 0) continue;
+      Tensor& weight = unchanged[input.weight];
+      if (!weight.defined()) weight = all.emplace_back(make_tensor(input));
+      call.weights[input.value.id] = weight;
+      if (call.eager.may_have_changed(input.value.id)) weight.reset();
+    }
+  }
+  return all;
+}
 
 /// What a call leaves behind: its arguments, and then its results unless it threw.
 struct Outcome {
@@ -142,10 +174,17 @@ void execute(const Statement& statement, Frame& frame, Exceptions& caught) {
 
 using Body = std::function<Tensors(const Tensors&)>;
 
-Outcome run_compiled(const Compiled<Body>& fast, const Script& script, Frame& frame) {
+Outcome run_compiled(const Compiled<Body>& fast, const Rehearsal& call, Frame& frame) {
+  const Script& script = call.script;
   Outcome outcome;
+  Tensors arguments;
   for (const Input& input : script.inputs) {
-    frame.add(input);
+    if (input.weight == 0) {
+      frame.add(input);
+      arguments.push_back(frame[input.value.id]);
+    } else {
+      frame.add(input.value.id, call.weights.at(input.value.id));
+    }
     outcome.ids.push_back(input.value.id);
     outcome.tensors.push_back(frame[input.value.id]);
   }
@@ -157,7 +196,7 @@ Outcome run_compiled(const Compiled<Body>& fast, const Script& script, Frame& fr
     return results;
   };
   try {
-    const Tensors results = fast.run(body, outcome.tensors);
+    const Tensors results = fast.run(body, arguments);
     outcome.ids.insert(outcome.ids.end(), script.results.begin(), script.results.end());
     outcome.tensors.insert(outcome.tensors.end(), results.begin(), results.end());
   } catch (const std::exception& error) {
@@ -317,14 +356,16 @@ void prepare_libtorch() {
 
 std::optional<Fault> run_trial(const Program& program, Totals& totals) {
   const Setting setting(program);
-  const auto fast =
-      compile(Body(), {.dynamic = program.is_always_dynamic ? Dynamic::Always : Dynamic::Auto, .recompile_limit = 64});
-  for (const Call& call : program.calls) {
-    Eager eager;
-    const Script script = Builder(program, call, eager).build();
+  std::deque<Rehearsal> rehearsals;
+  for (const Call& call : program.calls) rehearsals.emplace_back(program, call);
+  const auto fast = compile(Body(), {.dynamic = program.is_always_dynamic ? Dynamic::Always : Dynamic::Auto,
+                                     .recompile_limit = 64,
+                                     .freeze_weights = program.freezes_weights,
+                                     .weights = make_weights(rehearsals)});
+  for (const Rehearsal& call : rehearsals) {
     Frame frame;
-    const Outcome outcome = run_compiled(fast, script, frame);
-    if (std::optional<Fault> fault = Comparison(eager, totals).run(script, outcome, frame)) return fault;
+    const Outcome outcome = run_compiled(fast, call, frame);
+    if (std::optional<Fault> fault = Comparison(call.eager, totals).run(call.script, outcome, frame)) return fault;
   }
   const Stats stats = fast.stats();
   totals.calls += stats.calls;
@@ -337,10 +378,8 @@ std::optional<Fault> run_trial(const Program& program, Totals& totals) {
 std::vector<Script> scripts_of(const Program& program) {
   const Setting setting(program);
   std::vector<Script> scripts;
-  for (const Call& call : program.calls) {
-    Eager eager;
-    scripts.push_back(Builder(program, call, eager).build());
-  }
+  scripts.reserve(program.calls.size());
+  for (const Call& call : program.calls) scripts.push_back(Rehearsal(program, call).script);
   return scripts;
 }
 
