@@ -55,6 +55,14 @@ TEST_CASE("floor division of half tensors rounds after each step", "[regressions
   CHECK(fast(x).equal(fast.original(x)));
 }
 
+TEST_CASE("linear resizing of half tensors rounds both weights", "[regressions]") {
+  const at::ScalarType type = GENERATE(at::kHalf, at::kBFloat16);
+  // Opposite neighbours cancel, which leaves the weights' rounding as a large part of the result.
+  const Tensor x = (at::arange(37) % 2 * 2 - 1).to(type).view({1, 1, 1, 37});
+  const auto fast = compile(Program([](const Tensor& t) { return at::upsample_bilinear2d(t, {1, 211}, false); }));
+  CHECK(fast(x).equal(fast.original(x)));
+}
+
 TEST_CASE("a value that is held while it overwrites its own operand is stored in the same kernel", "[regressions]") {
   const int threads_before = at::get_num_threads();
   at::set_num_threads(3);

@@ -102,14 +102,19 @@ struct Blend {
       const Value after = select(is_unchanged, before(at), lesser(before(at) + 1, l.position(resize.from - 1)));
       return after * l.position(resize.stride);
     });
-    weights = l.temporary({resize.to}, [&](const Index& at) {
-      return widen(cast(lesser(greater(source(at) - cast(before(at), dtype), 0), 1), weight_dtype));
-    });
+    const auto rounded = [&](Value weight) { return widen(cast(weight, weight_dtype)); };
+    const auto nearness = [&](const Index& at) {
+      return rounded(lesser(greater(source(at) - cast(before(at), dtype), 0), 1));
+    };
+    // Eager rounds each weight, so in a half dtype the two may not add up to one.
+    weights[0] = l.temporary({resize.to}, [&](const Index& at) { return rounded(1 - nearness(at)); });
+    weights[1] = l.temporary({resize.to}, nearness);
   }
 
   int axis;
-  std::array<View, 2> offsets;  // Of the elements before and after.
-  View weights;                 // Of the element after.
+  // Of the elements before and after.
+  std::array<View, 2> offsets;
+  std::array<View, 2> weights;
 };
 
 Value interpolate(Lowering& l, std::span<const Blend> blends, Index index, Value offset) {
@@ -120,8 +125,7 @@ Value interpolate(Lowering& l, std::span<const Blend> blends, Index index, Value
     const Value part = l.load(blend.offsets[which], at);
     return interpolate(l, blends.subspan(1), index, offset ? offset + part : part);
   };
-  const Value weight = l.load(blend.weights, at);
-  return fma(side(1), weight, side(0) * (1 - weight));
+  return fma(side(1), l.load(blend.weights[1], at), side(0) * l.load(blend.weights[0], at));
 }
 
 void lower_linear(const Operands& args, Lowering& l) {
