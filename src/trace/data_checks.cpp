@@ -5,28 +5,39 @@
 namespace wick::detail {
 namespace {
 
+// A test gives a word whose top bit says that the element fails. That needs no comparison, so even SSE2 vectorises it.
+constexpr uint64_t kFails = uint64_t{1} << 63;
+
+template <class T, class Test>
+uint64_t test_run(const char* data, int64_t step, int64_t count, const Test& test) {
+  uint64_t outcome = 0;
+#pragma GCC unroll 4
+  for (int64_t i = 0; i < count; ++i) {
+    T value;
+    std::memcpy(&value, data + i * step, sizeof(T));
+    outcome |= test(static_cast<uint64_t>(int64_t{value}));
+  }
+  return outcome;
+}
+
 template <class T, class Test>
 bool all_from_axis(const Layout& layout, int axis, const char* data, const Test& test) {
-  const auto element = [](const char* address) {
-    T value;
-    std::memcpy(&value, address, sizeof(T));
-    return value;
-  };
-  if (axis == layout.rank()) return test(element(data));
+  constexpr int64_t kBlock = 64;  // A compiler vectorises most readily where it knows the count.
+  constexpr int64_t kCacheLine = 64;
+  constexpr int64_t kAhead = 4096;
+  if (axis == layout.rank()) return test_run<T>(data, 0, 1, test) < kFails;
   const int64_t step = layout.strides[axis].hint() * int64_t{sizeof(T)};
-  const int64_t count = step == 0 ? 1 : layout.sizes[axis].hint();
+  int64_t count = step == 0 ? 1 : layout.sizes[axis].hint();
   bool all = true;
   if (axis + 1 < layout.rank()) {
     for (int64_t i = 0; i < count; ++i) all &= all_from_axis<T>(layout, axis + 1, data + i * step, test);
     return all;
   }
-  // Four at a time with no branch, so that the loop runs at the speed of the loads.
-  int64_t i = 0;
-  const auto fails = [&](int64_t offset) { return static_cast<int>(!test(element(data + (i + offset) * step))); };
-  int failures = 0;
-  for (; i + 4 <= count; i += 4) failures |= (fails(0) | fails(1)) | (fails(2) | fails(3));
-  for (; i < count; ++i) failures |= fails(0);
-  return failures == 0;
+  for (; step == sizeof(T) && count >= kBlock; count -= kBlock, data += kBlock * step) {
+    for (int64_t line = 0; line < kBlock * step; line += kCacheLine) __builtin_prefetch(data + kAhead + line);
+    all &= test_run<T>(data, sizeof(T), kBlock, test) < kFails;
+  }
+  return all && test_run<T>(data, step, count, test) < kFails;
 }
 
 template <class Test>
@@ -54,11 +65,11 @@ bool passes(const ops::DataCheck& check, const Layout& layout, const char* data)
   if (layout.is_empty()) return true;
   if (check.nonzero_as) {
     const uint64_t kept_bits = UINT64_MAX >> (64 - 8 * bytes_of(*check.nonzero_as));
-    return all_elements(layout, data, [=](int64_t value) { return (value & kept_bits) != 0; });
+    return all_elements(layout, data, [=](uint64_t value) { return ((value & kept_bits) - 1) & ~(value & kept_bits); });
   }
   const uint64_t low = check.low.hint();
-  const uint64_t span = check.high.hint() - low;
-  return all_elements(layout, data, [=](int64_t value) { return value - low < span; });
+  const uint64_t last = check.high.hint() - 1;
+  return all_elements(layout, data, [=](uint64_t value) { return (value - low) | (last - value); });
 }
 
 }  // namespace wick::detail
