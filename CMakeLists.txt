@@ -29,7 +29,7 @@ set(common_headers <algorithm> <cmath> <deque> <functional> <map> <memory> <opti
   <absl/container/inlined_vector.h> <absl/functional/function_ref.h> <absl/strings/str_cat.h>)
 target_precompile_headers(wick_compiler PRIVATE ${common_headers})
 # GCC merges the code of two InlinedVectors of one size, and then warns that their types differ.
-set_source_files_properties(src/schedule/loop_nest.cpp src/symbolic/bounds.cpp src/symbolic/variables.cpp
+set_source_files_properties(src/schedule/loop_writer.cpp src/symbolic/bounds.cpp src/symbolic/variables.cpp
   PROPERTIES COMPILE_OPTIONS -Wno-array-bounds)
 
 add_library(wick SHARED ${library_sources})

@@ -5,6 +5,7 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 
+#include "support/scopes.h"
 #include "support/subject.h"
 
 namespace wick::test {
@@ -109,6 +110,109 @@ TEST_CASE("bytes that share a lane, and repeats that share a vector, come out ri
   }
   CHECK(bitwise.launches_per_call(1));
   CHECK(repeats.launches_per_call(1));
+}
+
+/// A program's kernels, as WICK_LOG prints them.
+template <class F, class... Args>
+std::string log_of(const char* topic, F program, const Args&... args) {
+  const ScopedVariable topics("WICK_LOG", topic);
+  const CapturedLog log;
+  wick::compile(program)(args...);
+  std::string text;
+  for (const std::string& line : log.lines()) text += line;
+  return text;
+}
+
+Tensor values(at::IntArrayRef sizes, at::ScalarType dtype) {
+  if (dtype == at::kBool) return at::rand(sizes) < 0.5;
+  return at::isFloatingType(dtype) ? at::randn(sizes).to(dtype)
+                                   : at::randint(INT16_MIN, INT16_MAX + 1, sizes).to(dtype);
+}
+
+TEST_CASE("transpositions are right in each piece of their tiling", "[fusion]") {
+  const auto dtype = GENERATE(at::kFloat, at::kDouble, at::kBFloat16, at::kChar, at::kByte, at::kBool);
+  const auto dynamic = GENERATE(Dynamic::Never, Dynamic::Always);
+  const auto copy = compile([](const Tensor& x) { return x.mT().contiguous(); }, {.dynamic = dynamic});
+  const auto update =
+      compile([](const Tensor& x, const Tensor& y) { return y.copy_(y.maximum(x.mT())); }, {.dynamic = dynamic});
+  for (const auto [rows, columns] : {std::array{111, 49}, {96, 8}, {3, 17}, {4, 2}, {67, 33}}) {
+    CAPTURE(dtype, rows, columns);
+    const Tensor x = values({2, columns, rows}, dtype);
+    CHECK(copy(x).equal(x.mT()));
+    CHECK_THAT(update, MatchesEagerOn(x, values({2, rows, columns}, dtype)));
+  }
+  CHECK(copy.launches_per_call(1));
+  CHECK(update.launches_per_call(1));
+  if (dynamic == Dynamic::Always) CHECK(copy.stats().compiles == 1);
+}
+
+TEST_CASE("a change of image layout is transposed in registers", "[fusion]") {
+  if (!generates_code()) SKIP();
+  const auto program = [](const Tensor& x) { return x.relu().contiguous(at::MemoryFormat::ChannelsLast); };
+  const std::string listing = log_of("asm", program, at::randn({1, 64, 12, 12}));
+  CHECK(listing.find("vunpcklps") != std::string::npos);
+  CHECK(listing.find("vpinsrd") == std::string::npos);
+}
+
+Tensors totals(const Tensor& x) {
+  const Tensor y = x * 2;
+  return {y.sum(), y.mean(), y.amax(), y.argmin(), y.norm(), y.var(), y.flatten().logsumexp(0), (y > 2.999).any()};
+}
+
+TEST_CASE("large reductions to a few values do not depend on the number of threads", "[fusion]") {
+  const auto sizes = GENERATE(std::vector<int64_t>{300'007}, std::vector<int64_t>{3, 331, 307});
+  const Tensor x = (at::rand(sizes) + 0.5).transpose(0, -1);
+  const auto fast = compile(&totals);
+  const int threads_before = at::get_num_threads();
+  at::set_num_threads(1);
+  const Tensors alone = fast(x);
+  at::set_num_threads(3);
+  const Tensors shared = fast(x);
+  at::set_num_threads(threads_before);
+  if (!generates_code()) SKIP();
+  const Tensors exact = totals(x.to(at::kDouble));
+  for (size_t i = 0; i < exact.size(); ++i) {
+    CAPTURE(i);
+    CHECK(shared[i].equal(alone[i]));
+    CHECK(difference(alone[i], exact[i].to(alone[i].dtype())).empty());
+  }
+  CHECK(log_of("ir", [](const Tensor& t) { return t.sum(); }, x).find(" shared") != std::string::npos);
+}
+
+TEST_CASE("a reduction in parts serves other sizes with the same code", "[fusion]") {
+  const auto fast = compile([](const Tensor& x) { return (x + 1).sum(1); }, {.dynamic = Dynamic::Always});
+  for (const int64_t length : {200'003, 200'000, 200'001, 200'002, 1000}) {
+    CHECK_THAT(fast, MatchesEagerOn(at::randint(100, {2, length}, at::kInt)));
+  }
+  CHECK(fast.launches_per_call(2));
+  CHECK(fast.stats().compiles == 1);
+}
+
+TEST_CASE("narrow integers that fill their registers wrap and compare as in eager", "[fusion]") {
+  const auto dtype = GENERATE(at::kChar, at::kByte, at::kShort);
+  const auto dynamic = GENERATE(Dynamic::Never, Dynamic::Always);
+  const auto program = [](const Tensor& a, const Tensor& b) {
+    const Tensor c = a * b - a.abs() + 3;
+    return Tensors{at::where(c < b, c.clamp(2, 90), -c), c >= a, c == b, c.sign(), c.maximum(a)};
+  };
+  const auto pointwise = compile(program, {.dynamic = dynamic});
+  const auto extremes =
+      compile([](const Tensor& a) { return Tensors{a.amax(0), a.amin(1), a.all(1)}; }, {.dynamic = dynamic});
+  for (const int64_t width : {301, 64, 5}) {
+    CAPTURE(dtype, width);
+    CHECK_THAT(pointwise, MatchesEagerOn(values({3, width}, dtype), values({3, 1}, dtype)));
+    CHECK_THAT(extremes, MatchesEagerOn(values({3, width}, dtype)));
+  }
+  if (!generates_code()) return;
+  CHECK(log_of("asm", program, values({128}, dtype), values({128}, dtype)).find("vpmullw") != std::string::npos);
+}
+
+TEST_CASE("a channels-last group norm is accurate far from zero", "[fusion]") {
+  const auto fast = compile([](const Tensor& x) { return at::group_norm(x, 4); });
+  for (const int64_t side : {40, 5}) {
+    const Tensor x = (at::randn({2, 24, side, side + 1}) + 100).contiguous(at::MemoryFormat::ChannelsLast);
+    if (generates_code()) CHECK(at::allclose(fast(x).to(at::kDouble), fast.original(x.to(at::kDouble)), 0, 1e-4));
+  }
 }
 
 TEST_CASE("equal steps share their machine code", "[fusion]") {

@@ -79,6 +79,14 @@ NodeId fold_boolean_arithmetic(Dag& dag, const Node& node) {
   return dag.add({.op = Op::Cast, .dtype = Dtype::I32, .operands = {logic(node.op, a, b), kNoNode, kNoNode}});
 }
 
+NodeId fold_equality(Dag& dag, const Node& node) {
+  const Node a = dag[node.operands[0]];
+  const Node b = dag[node.operands[1]];
+  if (a.op != Op::Constant || b.op != Op::Constant) return fold_boolean_arithmetic(dag, node);
+  const bool are_equal = is_float(a.dtype) ? real_value(a) == real_value(b) : a.immediate == b.immediate;
+  return constant(dag, Dtype::Bool, are_equal == (node.op == Op::Equal) ? 1 : 0);
+}
+
 NodeId fold_logic(Dag& dag, const Node& node) {
   if (node.dtype != Dtype::Bool) return fold_boolean_arithmetic(dag, node);
   for (const int side : {0, 1}) {
@@ -174,7 +182,7 @@ NodeId fold(Dag& dag, const Node& node) {
     case Op::Or:
     case Op::Xor: return fold_logic(dag, node);
     case Op::Equal:
-    case Op::NotEqual: return fold_boolean_arithmetic(dag, node);
+    case Op::NotEqual: return fold_equality(dag, node);
     case Op::Add:
     case Op::Sub:
     case Op::Mul:

@@ -27,7 +27,11 @@ Value to_bfloat16(Value value) {
   return bitcast(cast(select(is_nan(value), 0x7fc0, nearest_even), Dtype::I16), Dtype::BF16);
 }
 
-Value spread_nan(Value a, Value result) { return is_float(a.dtype()) ? select(is_nan(a), a, result) : result; }
+/// The NaN has every bit set, so that choosing it is one Or.
+Value spread_nan(Value a, Value result) {
+  if (!is_float(a.dtype())) return result;
+  return select(is_nan(a), Value(a.dag(), Node{.op = Op::Constant, .dtype = a.dtype(), .immediate = -1}), result);
+}
 
 }  // namespace
 

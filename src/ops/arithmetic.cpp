@@ -178,6 +178,12 @@ Value replace_nonfinite(const Elements& x) {
   return select(is_nan(x[0]), replacement(1, 0), select(abs(x[0]) > greatest, if_infinite, x[0]));
 }
 
+/// Wrapping the negation changes nothing, and lets narrow integers stay narrow.
+Value magnitude(const Elements& x) {
+  if (is_float(x.common())) return abs(x[0]);
+  return x.common() == Dtype::U8 ? x[0] : greater(x.rounded(-x[0]), x[0]);
+}
+
 template <Rounding kRounding>
 Value round_to(Value x) {
   return round(x, kRounding);
@@ -238,7 +244,7 @@ void add_powers(Table& table) {
 void add_signs_and_bounds(Table& table) {
   const Pointwise number{.accepts = Accepts::Numbers};
   add_pointwise(table, {"neg"}, number, [](Value x) { return -x; });
-  add_pointwise(table, {"abs"}, number, ir::abs);
+  add_pointwise(table, {"abs"}, number, magnitude);
   add_pointwise(table, {"sign"}, {}, [](Value x) { return cast(x > 0, x.dtype()) - cast(x < 0, x.dtype()); });
   add_pointwise(table, {"floor"}, number, round_to<Rounding::Down>);
   add_pointwise(table, {"ceil"}, number, round_to<Rounding::Up>);

@@ -53,19 +53,49 @@ Dtype check_weights(const Operands& args, int first, int end, const Sizes& sizes
   return dtype.value_or(input);
 }
 
+Element elements_of(Lowering& l, const View& view) {
+  return [&l, view](const Index& index) { return widen(l.load(view, index)); };
+}
+
+Element rounded_to(Dtype dtype, Element x) {
+  return [dtype, x = std::move(x)](const Index& index) { return cast(x(index), dtype); };
+}
+
+Element squared_distance(Element a, Element b) {
+  return [a = std::move(a), b = std::move(b)](const Index& index) {
+    const Value distance = a(index) - b(index);
+    return distance * distance;
+  };
+}
+
 /// The mean and the reciprocal of the standard deviation, found in two passes.
 struct Moments {
-  Moments(Lowering& l, const View& input, const Reducer& reducer, int epsilon) {
+  Moments(Lowering& l, const View& input, const Reducer& reducer, int epsilon)
+      : mean(reducer.partial(l,
+                             rounded_to(arithmetic_type(input.layout.dtype), reducer.mean(l, elements_of(l, input))))) {
+    set_scale(l, reducer, reducer.mean(l, squared_distance(elements_of(l, input), elements_of(l, mean))), epsilon);
+  }
+
+  /// Finds the moments along `first_axes` first, with both passes in the cache, and then pools them over all `axes`.
+  Moments(Lowering& l, const View& input, AxisSet first_axes, AxisSet axes, int epsilon) {
     const Dtype dtype = arithmetic_type(input.layout.dtype);
-    const auto x = [&](const Index& index) { return widen(l.load(input, index)); };
-    mean = reducer.partial(l, [&](const Index& index) { return cast(reducer.mean_at(l, index, x), dtype); });
-    scale = reducer.partial(l, [&](const Index& at) {
-      const Value variance = reducer.mean_at(l, at, [&](const Index& index) {
-        const Value deviation = x(index) - l.load(mean, index);
-        return deviation * deviation;
-      });
-      return 1 / sqrt(cast(variance, dtype) + l.scalar(epsilon, dtype));
-    });
+    const Reducer first(input.layout.sizes, first_axes);
+    const auto mean_of_parts = [&](Element x) {
+      return elements_of(l, temporary_like(l, input.layout.strides, first.result_sizes(true),
+                                           rounded_to(dtype, first.mean(l, std::move(x)))));
+    };
+    const Element means = mean_of_parts(elements_of(l, input));
+    const Element variances = mean_of_parts(squared_distance(elements_of(l, input), means));
+    const Reducer rest(first.result_sizes(true), axes);
+    mean = rest.partial(l, rounded_to(dtype, rest.mean(l, means)));
+    const Element between = squared_distance(means, elements_of(l, mean));
+    set_scale(l, rest, rest.mean(l, [&](const Index& index) { return variances(index) + between(index); }), epsilon);
+  }
+
+  void set_scale(Lowering& l, const Reducer& reducer, const Element& variance, int epsilon) {
+    const Dtype dtype = mean.layout.dtype;
+    scale = reducer.partial(
+        l, [&](const Index& at) { return 1 / sqrt(cast(variance(at), dtype) + l.scalar(epsilon, dtype)); });
   }
 
   Value normalize(Lowering& l, Value x, const Index& index) const {
@@ -95,7 +125,7 @@ Reducer layer_reducer(const Operands& args) {
   const int lead = self.rank() - args[1].count;
   require(args[1].count > 0 && lead >= 0 && std::ranges::equal(std::span(self.sizes).subspan(lead), args.sizes(1)),
           "the normalised sizes are not the last ones");
-  return {self.sizes, AxisSet().set() << lead};
+  return {self, AxisSet().set() << lead};
 }
 
 void layer_norm_shape(const Operands& args, Results& results) {
@@ -153,10 +183,26 @@ void group_norm_shape(const Operands& args, Results& results) {
   results.add(results.add(dense(statistic, {groups.sizes[0], groups.sizes[1]})));
 }
 
+/// Where the channels are innermost, a group's elements are scattered in short runs, but each channel is a column.
+Moments group_moments(Lowering& l, const View& input, AxisSet axes) {
+  constexpr int kEpsilon = 7;
+  constexpr int kFirstSpatial = 3;
+  constexpr int64_t kCachedElements = 1 << 14;
+  const Layout& layout = input.layout;
+  const bool has_columns = layout.rank() > kFirstSpatial && layout.strides[2].hint() == 1 &&
+                           layout.sizes[1].hint() > 1 && layout.strides.back().hint() > 1;
+  if (!has_columns) return {l, input, Reducer(layout, axes), kEpsilon};
+  int first = layout.rank() - 1;
+  while (first > kFirstSpatial && (layout.sizes[first - 1] * layout.strides[first - 1]).hint() <= kCachedElements)
+    --first;
+  return {l, input, AxisSet().set() << first, axes, kEpsilon};
+}
+
 void lower_group_norm(const Operands& args, Lowering& l) {
   const View input{l.view(0).buffer, grouped(args)};
-  const Reducer reducer(input.layout.sizes, AxisSet().set() << 2);
-  const Moments moments(l, input, reducer, 7);
+  const AxisSet axes = AxisSet().set() << 2;
+  const Reducer reducer(input.layout.sizes, axes);
+  const Moments moments = group_moments(l, input, axes);
   moments.define(l, reducer);
   const auto of_group = [&](const View& statistic) {
     return [&](const Index& plane) {
@@ -197,7 +243,7 @@ void lower_batch_norm(const Operands& args, Lowering& l) {
     define_folded(args, l, planes, [&](const Index& plane) { return widen(l.element(3, plane)); }, inverse_deviation);
     return;
   }
-  const Reducer reducer(args.tensor(0).sizes, AxisSet().set().reset(1));
+  const Reducer reducer(args.tensor(0), AxisSet().set().reset(1));
   const Moments moments(l, l.view(0), reducer, 7);
   moments.define(l, reducer);
   const auto of_channel = [&](const View& statistic) {

@@ -2,7 +2,7 @@
 // the loops where a clamp takes effect, so that the interior pays nothing for the edges.
 #include <limits>
 
-#include "ops/lowering.h"
+#include "ops/reducer.h"
 #include "ops/strides.h"
 
 namespace wick::ops {
@@ -44,27 +44,33 @@ Tap tap_at(Lowering& l, const Window& window, Index index, const Index& place) {
   return {index, is_inside};
 }
 
-Value combine(Op reduction, Value so_far, Value next) {
-  if (reduction == Op::Sum) return so_far + next;
-  return reduction == Op::Greatest ? maximum(next, so_far) : minimum(next, so_far);
+Value unroll(Op reduction, const Sizes& taps, Body body) {
+  const int64_t count = product(taps).hint();
+  Value result;
+  for (int64_t tap = 0; tap < count; ++tap) {
+    Index place;
+    int64_t inner = count;
+    for (const Size extent : taps) place.push_back(tap / (inner /= extent.hint()) % extent.hint());
+    const Value value = body(place);
+    result = result ? combine(reduction, result, value) : value;
+  }
+  return result;
 }
+
+bool is_few(Size taps) { return taps.is_constant() && taps.hint() <= kMostUnrolledTaps; }
 
 Value reduce_window(Lowering& l, Op reduction, const Window& window, const Index& index,
                     absl::FunctionRef<Value(const Tap&)> body) {
   Sizes taps;
   for (const Span& span : window) taps.push_back(span.taps);
   const auto at = [&](const Index& place) { return body(tap_at(l, window, index, place)); };
-  const Size count = product(taps);
-  if (!count.is_constant() || count.hint() > kMostUnrolledTaps) return l.reduce(reduction, taps, at);
-  Value result;
-  for (int64_t tap = 0; tap < count.hint(); ++tap) {
-    Index place;
-    int64_t inner = count.hint();
-    for (const Size extent : taps) place.push_back(tap / (inner /= extent.hint()) % extent.hint());
-    const Value value = at(place);
-    result = result ? combine(reduction, result, value) : value;
-  }
-  return result;
+  if (is_few(product(taps))) return unroll(reduction, taps, at);
+  // Where the lanes are channels, a row of taps is unrolled. Otherwise the lanes may as well be the taps.
+  const bool unrolls_rows = taps.size() == 2 && is_few(taps[1]) && l.view(0).layout.strides.back().hint() > 1;
+  if (!unrolls_rows) return l.reduce(reduction, taps, at);
+  return l.reduce(reduction, {taps[0]}, [&](const Index& row) {
+    return unroll(reduction, {taps[1]}, [&](const Index& column) { return at({row[0], column[0]}); });
+  });
 }
 
 Value average(Lowering& l, const Window& window, const Index& index, Size divisor) {
@@ -241,7 +247,8 @@ Span adaptive_span(Size size, Size count, Size position) {
   if (count == 1) return {0, size, 1, 0, size};
   if (size % count == 0) return {position * (size / count), size / count, 1, 0, size, INT64_MAX};
   const Size start = position * size / count;
-  return {start, size / count + 2, 1, start, ceil_div((position + 1) * size, count)};
+  const int64_t fewest = symbolic::both_constant(size, count) ? ceil_div(size, count).hint() : 0;
+  return {start, size / count + 2, 1, start, ceil_div((position + 1) * size, count), fewest};
 }
 
 void lower_adaptive(const Operands& args, Lowering& l) {

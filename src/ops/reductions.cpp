@@ -25,9 +25,9 @@ struct Signature {
   [[nodiscard]] Reducer reducer(const Operands& args) const {
     const Tensor& self = args.tensor(0);
     if (axes != kAbsent && args[axes].kind == Argument::Kind::Flag)
-      return {self.sizes, AxisSet().set(args.axis(axes, self.rank()))};
+      return {self, AxisSet().set(args.axis(axes, self.rank()))};
     const bool is_all = axes == kAbsent || args.list(axes).empty();
-    return {self.sizes, is_all ? AxisSet().set() : axis_set(args.list(axes), self.rank())};
+    return {self, is_all ? AxisSet().set() : axis_set(args.list(axes), self.rank())};
   }
   [[nodiscard]] Layout result(const Operands& args, Dtype type) const {
     return dense(type, reducer(args).result_sizes(keeps != kAbsent && args.is_set(keeps)));
@@ -77,9 +77,9 @@ Dtype own_dtype(const Signature& signature, const Operands& args) {
 }
 
 /// The position of the first element that is the extreme, or of the first NaN.
-Value first_position(const Reducer& reducer, Lowering& l, const Index& at, const View& extreme) {
+Element first_position(const Reducer& reducer, Lowering& l, const View& extreme) {
   const Dtype dtype = reducer.count() <= INT32_MAX ? Dtype::I32 : Dtype::I64;
-  return reducer.at(l, at, Op::Least, [&](const Index& index) {
+  return reducer.reduce(l, Op::Least, [=, &l](const Index& index) {
     const Value x = widen(l.element(0, index));
     const Value matches = equal(x, l.load(extreme, index));
     return select(is_float(x.dtype()) ? matches | is_nan(x) : matches,
@@ -88,12 +88,12 @@ Value first_position(const Reducer& reducer, Lowering& l, const Index& at, const
 }
 
 View find_extreme(const Reducer& reducer, Lowering& l, Op extreme) {
-  return reducer.partial(l, [&](const Index& index) { return reducer.at(l, index, extreme, widened(l)); });
+  return reducer.partial(l, reducer.reduce(l, extreme, widened(l)));
 }
 
 void add_extremes(Table& table, Op extreme, Signature values, Signature all, Signature both, Signature positions) {
   add_reduction(table, {values, all}, own_dtype, [=](const Reducer& reducer, const Operands&, Lowering& l) {
-    l.define([&](const Index& index) { return reducer.at(l, index, extreme, widened(l)); });
+    l.define(reducer.reduce(l, extreme, widened(l)));
   });
   const auto position_dtype = [](const Signature& signature, const Operands& args) {
     require(own_dtype(signature, args) != Dtype::Bool, "its dtype is not supported");
@@ -101,7 +101,7 @@ void add_extremes(Table& table, Op extreme, Signature values, Signature all, Sig
   };
   add_reduction(table, {positions}, position_dtype, [=](const Reducer& reducer, const Operands&, Lowering& l) {
     const View best = find_extreme(reducer, l, extreme);
-    l.define([&](const Index& index) { return first_position(reducer, l, index, best); });
+    l.define(first_position(reducer, l, best));
   });
   const auto shape = [=](const Operands& args, Results& results) {
     results.add(both.result(args, own_dtype(both, args)));
@@ -111,7 +111,7 @@ void add_extremes(Table& table, Op extreme, Signature values, Signature all, Sig
     const Reducer reducer = both.reducer(args);
     const View best = find_extreme(reducer, l, extreme);
     l.define(0, [&](const Index& index) { return l.load(best, reducer.full_index(index)); });
-    l.define(1, [&](const Index& index) { return first_position(reducer, l, index, best); });
+    l.define(1, first_position(reducer, l, best));
   });
 }
 
@@ -123,13 +123,11 @@ void add_quantifier(Table& table, std::initializer_list<Signature> overloads, bo
     return args.tensor(0).dtype == Dtype::U8 ? Dtype::U8 : Dtype::Bool;
   };
   add_reduction(table, overloads, dtype, [=](const Reducer& reducer, const Operands&, Lowering& l) {
-    l.define([&](const Index& at) {
-      const Value found = reducer.at(l, at, Op::Greatest, [&](const Index& index) {
-        const Value x = widen(l.element(0, index));
-        return cast(is_any ? not_equal(x, 0) : equal(x, 0), Dtype::I32);
-      });
-      return equal(found, is_any ? 1 : 0);
+    const Element found = reducer.reduce(l, Op::Greatest, [&](const Index& index) {
+      const Value x = widen(l.element(0, index));
+      return cast(is_any ? not_equal(x, 0) : equal(x, 0), Dtype::I32);
     });
+    l.define([&](const Index& at) { return equal(found(at), is_any ? 1 : 0); });
   });
 }
 
@@ -145,14 +143,14 @@ Dtype spread_dtype(const Signature& signature, const Operands& args) {
 /// squares nor a large mean costs accuracy.
 View define_spread(const Reducer& reducer, const Operands& args, Lowering& l, bool takes_root) {
   const auto x = [&](const Index& index) { return cast(l.element(0, index), Dtype::F64); };
-  const View mean = reducer.partial(l, [&](const Index& index) { return reducer.mean_at(l, index, x); });
+  const View mean = reducer.partial(l, reducer.mean(l, x));
+  const Element squares = reducer.reduce(l, Op::Sum, [&](const Index& index) {
+    const Value deviation = x(index) - l.load(mean, index);
+    return deviation * deviation;
+  });
   l.define([&](const Index& at) {
-    const Value squares = reducer.at(l, at, Op::Sum, [&](const Index& index) {
-      const Value deviation = x(index) - l.load(mean, index);
-      return deviation * deviation;
-    });
     const Value correction = args.has(2) ? l.scalar(2, Dtype::F64) : l.constant(Dtype::F64, 1);
-    const Value variance = squares / (cast(l.position(reducer.count()), Dtype::F64) - correction);
+    const Value variance = squares(at) / (cast(l.position(reducer.count()), Dtype::F64) - correction);
     return takes_root ? sqrt(variance) : variance;
   });
   return mean;
@@ -183,33 +181,34 @@ Dtype norm_dtype(const Signature& signature, const Operands& args) {
 
 void lower_norm(const Reducer& reducer, const Operands& args, Lowering& l) {
   const double order = args.has(1) ? args.scalar(1).fixed() : 2;
+  const auto size = [&](const Index& index) { return abs(converted(l)(index)); };
+  if (order != 0 && reducer.count() == 1)
+    return l.define([&](const Index& at) { return size(reducer.full_index(at)); });
+  if (std::isinf(order)) return l.define(reducer.reduce(l, order > 0 ? Op::Greatest : Op::Least, size));
+  const Element powers = reducer.reduce(l, Op::Sum, [&](const Index& index) {
+    const Value x = size(index);
+    if (order == 0) return cast(not_equal(x, 0), x.dtype());
+    if (order == 1) return x;
+    return order == 2 ? x * x : ir::pow(x, constant_like(x, order));
+  });
   l.define([&](const Index& at) {
-    const auto size = [&](const Index& index) { return abs(converted(l)(index)); };
-    if (order != 0 && reducer.count() == 1) return size(reducer.full_index(at));
-    if (std::isinf(order)) return reducer.at(l, at, order > 0 ? Op::Greatest : Op::Least, size);
-    const Value total =
-        cast(reducer.at(l, at, Op::Sum,
-                        [&](const Index& index) {
-                          const Value x = size(index);
-                          if (order == 0) return cast(not_equal(x, 0), x.dtype());
-                          return order == 1 ? x : (order == 2 ? x * x : ir::pow(x, constant_like(x, order)));
-                        }),
-             arithmetic_type(l.result().dtype));
+    const Value total = cast(powers(at), arithmetic_type(l.result().dtype));
     if (order == 0 || order == 1) return total;
     return order == 2 ? sqrt(total) : ir::pow(total, constant_like(total, 1 / order));
   });
 }
 
 void lower_logsumexp(const Reducer& reducer, const Operands& /*args*/, Lowering& l) {
+  const Element greatest = reducer.reduce(l, Op::Greatest, converted(l));
   const View shift = reducer.partial(l, [&](const Index& index) {
-    const Value greatest = reducer.at(l, index, Op::Greatest, converted(l));
-    return select(equal(abs(greatest), kInfinity), 0, greatest);
+    const Value x = greatest(index);
+    return select(equal(abs(x), kInfinity), 0, x);
   });
+  const Element total = reducer.reduce(
+      l, Op::Sum, [&](const Index& index) { return ir::exp(converted(l)(index) - l.load(shift, index)); });
   l.define([&](const Index& at) {
     const Value offset = l.load(shift, reducer.full_index(at));
-    const Value total =
-        reducer.at(l, at, Op::Sum, [&](const Index& index) { return ir::exp(converted(l)(index) - offset); });
-    return ir::log(cast(total, offset.dtype())) + offset;
+    return ir::log(cast(total(at), offset.dtype())) + offset;
   });
 }
 
@@ -248,16 +247,16 @@ void add_cumsum(Table& table) {
 }  // namespace
 
 void add_reductions(Table& table) {
-  add_reduction(table, {{"sum", kAbsent, kAbsent, 1}, {"sum.dim_IntList", 1, 2, 3}}, sum_dtype,
-                [](const Reducer& reducer, const Operands&, Lowering& l) {
-                  l.define([&](const Index& index) { return reducer.at(l, index, Op::Sum, converted(l)); });
-                });
+  add_reduction(
+      table, {{"sum", kAbsent, kAbsent, 1}, {"sum.dim_IntList", 1, 2, 3}}, sum_dtype,
+      [](const Reducer& reducer, const Operands&, Lowering& l) { l.define(reducer.reduce(l, Op::Sum, converted(l))); });
   add_reduction(table, {{"mean", kAbsent, kAbsent, 1}, {"mean.dim", 1, 2, 3}}, float_dtype,
                 [](const Reducer& reducer, const Operands&, Lowering& l) {
                   const Dtype dtype = arithmetic_type(l.result().dtype);
                   const auto x = [&](const Index& index) { return cast(l.element(0, index), dtype); };
+                  const Element sum = reducer.reduce(l, Op::Sum, x);
                   l.define([&](const Index& index) {
-                    return cast(reducer.at(l, index, Op::Sum, x), dtype) / cast(l.position(reducer.count()), dtype);
+                    return cast(sum(index), dtype) / cast(l.position(reducer.count()), dtype);
                   });
                 });
   add_extremes(table, Op::Greatest, {"amax", 1, 2}, {"max"}, {"max.dim", 1, 2}, {"argmax", 1, 2});

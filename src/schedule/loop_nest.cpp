@@ -3,14 +3,14 @@
 // result waits for a later loop, which makes the passes over a row.
 #include "schedule/loop_nest.h"
 
-#include <absl/container/flat_hash_set.h>
-
 #include <algorithm>
 #include <bit>
 #include <ranges>
 
 #include "ir/rewrite.h"
 #include "schedule/loop_order.h"
+#include "schedule/loop_scope.h"
+#include "schedule/loop_writer.h"
 
 namespace wick::schedule {
 namespace {
@@ -21,7 +21,6 @@ using ir::Node;
 using ir::NodeId;
 using ir::Op;
 
-constexpr int kWorthKeeping = 5;  // The cost from which a later pass loads a value instead of computing it again.
 constexpr int64_t kEnoughToShare = 8;
 constexpr int64_t kLeastSharedVolume = 2048;
 
@@ -31,22 +30,6 @@ struct Task {
   NodeId result = kNoNode;  // For a reduction that starts at this level, the node that it computes.
   InstructionId accumulator = kNoNode;
 };
-
-/// A row in scratch memory.
-struct Row {
-  int pointer;
-  const Atom* variable;
-};
-
-/// The part of an index that is the same for a whole run of a graph. A symbol without a slot changes from launch to
-/// launch.
-Size fixed_offset(Size index) {
-  return filter_terms(known_part(index, 0), [](const Term& term) {
-    bool is_fixed = true;
-    for_each_atom(sum_of({term}), [&](const Atom& atom) { is_fixed &= atom.index >= 0; });
-    return is_fixed;
-  });
-}
 
 class NestBuilder {
  public:
@@ -63,14 +46,11 @@ class NestBuilder {
       may_share_ &= dag_[store].data_offset() == kNoNode;  // Of equal indices, the last must win.
     }
     emit_level(tasks, {});
-    // A store outside every shared loop runs on each thread.
-    if (!has_shared_loop_ || (is_update_ && has_unshared_store_)) launch_.work = 0;
-    launch_.kernel.pointer_count = static_cast<int>(launch_.pointers.size());
-    return std::move(launch_);
+    return std::move(writer_).finish(is_update_);
   }
 
  private:
-  [[nodiscard]] bool is_computable(NodeId id) const { return (dag_[id].free & ~set_of(open_)) == 0; }
+  [[nodiscard]] bool is_computable(NodeId id) const { return (dag_[id].free & ~set_of(writer_.open())) == 0; }
 
   /// An update may overwrite what the stores beside it read. They share all its loops, and come first in each
   /// iteration.
@@ -78,28 +58,15 @@ class NestBuilder {
     return is_update_ && dag_[a].op == Op::Store && dag_[b].op == Op::Store && same(dag_[a].domain, dag_[b].domain);
   }
 
-  /// Visits the nodes under a task that are not computed yet. `visit` says whether to go on to a node's operands.
-  void walk(NodeId task, absl::FunctionRef<bool(NodeId)> visit) const {
-    absl::flat_hash_set<NodeId> seen;
-    std::vector<NodeId> stack(dag_[task].operands.rbegin(), dag_[task].operands.rend());
-    while (!stack.empty()) {
-      const NodeId id = stack.back();
-      stack.pop_back();
-      if (id == kNoNode || values_.contains(id) || rows_.contains(id) || !seen.insert(id).second || !visit(id))
-        continue;
-      stack.insert(stack.end(), dag_[id].operands.rbegin(), dag_[id].operands.rend());
-    }
-  }
-
   void emit_level(const std::vector<Task>& tasks, const std::vector<NodeId>& to_keep) {
     std::vector<Task> pending = find_reductions(tasks);
     std::ranges::copy_if(tasks, std::back_inserter(pending), [](const Task& task) { return !task.loops.empty(); });
-    const absl::flat_hash_map<NodeId, Row> outer_rows = rows_;
+    const auto outer_rows = scope_.rows;
     while (!pending.empty()) {
       std::vector<Task> pass = take_pass(pending);
       emit_pass(pass, pending);
     }
-    rows_ = outer_rows;
+    scope_.rows = outer_rows;
     for (const NodeId id : to_keep) value_of(id);
     for (const Task& task : tasks) {
       if (task.loops.empty()) complete(task);
@@ -110,7 +77,7 @@ class NestBuilder {
   std::vector<Task> find_reductions(const std::vector<Task>& tasks) {
     std::vector<NodeId> found;
     for (const Task& task : tasks) {
-      walk(task.node, [&](NodeId id) {
+      scope_.walk(task.node, [&](NodeId id) {
         if (is_reduction(dag_[id].op) && is_computable(id)) found.push_back(id);
         return true;
       });
@@ -130,7 +97,7 @@ class NestBuilder {
     Node node = dag_[reduction];
     ir::Substitution substitution;
     for (const Atom* variable : variables_in(node.domain)) {
-      if ((variable->variables & set_of(open_)) == 0) continue;
+      if ((variable->variables & set_of(writer_.open())) == 0) continue;
       substitution.set(*variable, program_.context.variable(next_variable_++, extent_of(variable)));
     }
     if (substitution.replaced() == 0) return reduction;
@@ -143,7 +110,7 @@ class NestBuilder {
 
   [[nodiscard]] bool is_ready(const Task& task) const {
     bool waits = false;
-    walk(task.node, [&](NodeId id) {
+    scope_.walk(task.node, [&](NodeId id) {
       waits |= is_reduction(dag_[id].op) && is_computable(id);
       return !waits;
     });
@@ -171,7 +138,8 @@ class NestBuilder {
     const Atom* variable = pass[0].loops.front();
     for (Task& task : pass) {
       hoist(task.node);
-      if (task.result != kNoNode) task.accumulator = append({.op = dag_[task.node].op, .dtype = dag_[task.node].dtype});
+      if (task.result != kNoNode)
+        task.accumulator = writer_.append({.op = dag_[task.node].op, .dtype = dag_[task.node].dtype});
     }
     const std::vector<NodeId> to_keep = worth_keeping(pass, later);
     int64_t flags = 0;
@@ -184,18 +152,19 @@ class NestBuilder {
       task.loops.erase(task.loops.begin());
       task.result = kNoNode;
       const bool crosses_lanes = (flags & ir::kVectorLoop) != 0 && task.accumulator != kNoNode;
-      if (crosses_lanes) launch_.kernel.instructions[task.accumulator].immediate = 1;
+      if (crosses_lanes) writer_.reduce_across_lanes(task.accumulator);
     }
 
-    const InstructionId loop = open_loop(variable, flags);
+    const InstructionId loop = writer_.open_loop(variable, flags);
     emit_level(inner, to_keep);
     for (const NodeId id : to_keep) keep(id, variable);
-    close_loop(loop);
+    writer_.close_loop(loop);
+    absl::erase_if(scope_.values, [&](const auto& entry) { return entry.second > loop; });
 
     for (const Task& task : pass) {
       if (task.result == kNoNode) continue;
-      values_[task.result] =
-          append({.op = Op::Finish, .dtype = dag_[task.node].dtype, .operands = {task.accumulator, kNoNode, kNoNode}});
+      scope_.values[task.result] = writer_.append(
+          {.op = Op::Finish, .dtype = dag_[task.node].dtype, .operands = {task.accumulator, kNoNode, kNoNode}});
     }
   }
 
@@ -205,7 +174,7 @@ class NestBuilder {
     for (const Task& task : pass) {
       for (const NodeId id : running_sums(dag_, task.node)) {
         if (as_atom(dag_[id].index) != task.loops.front()) continue;
-        running_totals_[id] = append({.op = Op::Sum, .dtype = dag_[id].dtype});
+        running_totals_[id] = writer_.append({.op = Op::Sum, .dtype = dag_[id].dtype});
         has_any = true;
       }
     }
@@ -215,27 +184,29 @@ class NestBuilder {
   InstructionId advance_running_sum(NodeId id) {
     const Node node = dag_[id];
     const InstructionId total = running_totals_.at(id);
-    append({.op = Op::Accumulate, .dtype = node.dtype, .operands = {total, value_of(node.operands[0]), kNoNode}});
-    return values_[id] = append({.op = Op::Finish, .dtype = node.dtype, .operands = {total, kNoNode, kNoNode}});
+    writer_.append(
+        {.op = Op::Accumulate, .dtype = node.dtype, .operands = {total, value_of(node.operands[0]), kNoNode}});
+    return scope_.values[id] =
+               writer_.append({.op = Op::Finish, .dtype = node.dtype, .operands = {total, kNoNode, kNoNode}});
   }
 
   [[nodiscard]] bool is_vector_loop(const std::vector<Task>& pass) const {
-    if (vector_ != nullptr) return false;
+    if (writer_.is_in_vector_loop()) return false;
     const Task& deepest =
         *std::ranges::max_element(pass, {}, [](const Task& task) { return volume_of(task.loops).hint(); });
-    return choose_vector_loop(dag_, deepest.node, open_, deepest.loops, lanes_) == deepest.loops.front();
+    return choose_vector_loop(dag_, deepest.node, writer_.open(), deepest.loops, lanes_) == deepest.loops.front();
   }
 
   [[nodiscard]] bool is_shared_loop(const std::vector<Task>& pass) const {
-    if (!may_share_ || shared_ != nullptr) return false;
+    if (!may_share_ || writer_.is_in_shared_loop()) return false;
     const int64_t extent = extent_of(pass[0].loops.front()).hint();
     bool is_large = false;
     for (const Task& task : pass) {
       const auto is_longer = [&](const Atom* variable) { return extent_of(variable).hint() > extent; };
       if (dag_[task.node].op != Op::Store || (extent < kEnoughToShare && std::ranges::any_of(task.loops, is_longer)))
         return false;
-      Size volume = volume_of(open_) * volume_of(task.loops);
-      walk(task.node, [&](NodeId id) {
+      Size volume = volume_of(writer_.open()) * volume_of(task.loops);
+      scope_.walk(task.node, [&](NodeId id) {
         if (is_reduction(dag_[id].op)) is_large |= !is_small(volume * volume_of(variables_in(dag_[id].domain)));
         return true;
       });
@@ -246,73 +217,32 @@ class NestBuilder {
 
   static bool is_small(Size volume) { return volume.is_constant() && volume.hint() < kLeastSharedVolume; }
 
-  InstructionId open_loop(const Atom* variable, int64_t flags) {
-    open_.push_back(variable);
-    if ((flags & ir::kVectorLoop) != 0) vector_ = variable;
-    if ((flags & ir::kSharedLoop) != 0) shared_ = variable;
-    has_shared_loop_ |= shared_ != nullptr;
-    note_symbols(extent_of(variable));
-    return append({.op = Op::Loop, .immediate = flags, .index = size_of(variable)});
-  }
-
-  void close_loop(InstructionId loop) {
-    const InstructionId end = append({.op = Op::EndLoop});
-    if (launch_.kernel.instructions[end - 1].op != Op::EndLoop && shared_ != nullptr) {
-      launch_.work += volume_of(open_) * (end - loop);
-    }
-    absl::erase_if(values_, [&](const auto& entry) { return entry.second > loop; });
-    if (vector_ == open_.back()) vector_ = nullptr;
-    if (shared_ == open_.back()) shared_ = nullptr;
-    open_.pop_back();
-  }
-
-  /// Values of this pass that a later pass over the same row needs too, and that are dear to compute.
   [[nodiscard]] std::vector<NodeId> worth_keeping(const std::vector<Task>& pass, const std::vector<Task>& later) const {
+    if (writer_.is_in_vector_loop()) return {};
     const Atom* variable = pass[0].loops.front();
-    if (vector_ != nullptr || later.empty()) return {};
-    absl::flat_hash_set<NodeId> computed;
-    for (const Task& task : pass) {
-      walk(task.node, [&](NodeId id) {
-        if ((dag_[id].free & ~(set_of(open_) | variable->variables)) == 0) computed.insert(id);
-        return !is_reduction(dag_[id].op);
-      });
-    }
-    std::vector<NodeId> chosen;
-    for (const Task& task : later) {
-      if (task.loops.front() != variable) continue;
-      walk(task.node, [&](NodeId id) {
-        if (!computed.contains(id)) return !is_reduction(dag_[id].op);
-        if (std::ranges::find(chosen, id) == chosen.end() && cost_to_repeat(id) >= kWorthKeeping) chosen.push_back(id);
-        return false;
-      });
-    }
-    return chosen;
-  }
-
-  [[nodiscard]] int cost_to_repeat(NodeId root) const {
-    int cost = dag_.cost(root);
-    walk(root, [&](NodeId id) {
-      cost += dag_.cost(id);
-      return cost < kWorthKeeping;
-    });
-    return cost;
+    const auto over_row = [&](const std::vector<Task>& tasks) {
+      std::vector<NodeId> nodes;
+      for (const Task& task : tasks) {
+        if (task.loops.front() == variable) nodes.push_back(task.node);
+      }
+      return nodes;
+    };
+    return scope_.worth_keeping(over_row(pass), over_row(later), set_of(writer_.open()) | variable->variables);
   }
 
   void keep(NodeId id, const Atom* variable) {
     const Dtype dtype = dag_[id].dtype;
-    const int pointer = static_cast<int>(launch_.pointers.size());
-    launch_.pointers.push_back({kScratch, launch_.scratch_bytes});
-    launch_.scratch_bytes += aligned(extent_of(variable) * bytes_of(dtype));
-    append({.op = Op::Store,
-            .dtype = dtype,
-            .operands = {value_of(id), kNoNode, kNoNode},
-            .immediate = pointer,
-            .index = size_of(variable)});
-    rows_[id] = {pointer, variable};
+    const int pointer = writer_.reserve_scratch(extent_of(variable) * bytes_of(dtype));
+    writer_.append({.op = Op::Store,
+                    .dtype = dtype,
+                    .operands = {value_of(id), kNoNode, kNoNode},
+                    .immediate = pointer,
+                    .index = size_of(variable)});
+    scope_.rows[id] = {pointer, variable};
   }
 
   void hoist(NodeId task) {
-    walk(task, [&](NodeId id) {
+    scope_.walk(task, [&](NodeId id) {
       if (!is_computable(id)) return true;
       value_of(id);
       return false;
@@ -321,22 +251,19 @@ class NestBuilder {
 
   InstructionId value_of(NodeId id) {
     if (id == kNoNode) return kNoNode;
-    if (const auto found = values_.find(id); found != values_.end()) return found->second;
-    if (dag_[id].op == Op::RunningSum && !rows_.contains(id)) return advance_running_sum(id);
+    if (const auto found = scope_.values.find(id); found != scope_.values.end()) return found->second;
     const Node node = dag_[id];
-    ir::Instruction instruction{.op = node.op, .dtype = node.dtype, .immediate = node.immediate, .index = node.index};
-    if (const auto row = rows_.find(id); row != rows_.end()) {
-      instruction = {.op = Op::Load,
-                     .dtype = node.dtype,
-                     .immediate = row->second.pointer,
-                     .index = size_of(row->second.variable)};
-    } else {
-      std::ranges::transform(node.operands, instruction.operands.begin(),
-                             [&](NodeId operand) { return value_of(operand); });
-      if (is_access(node.op)) take_pointer(instruction);
+    if (const auto row = scope_.rows.find(id); row != scope_.rows.end()) {
+      const auto [pointer, variable] = row->second;
+      return scope_.values[id] = writer_.append(
+                 {.op = Op::Load, .dtype = node.dtype, .immediate = pointer, .index = size_of(variable)});
     }
-    const InstructionId result = append(instruction);
-    if (node.op != Op::Store) values_[id] = result;
+    if (node.op == Op::RunningSum) return advance_running_sum(id);
+    ir::Instruction instruction{.op = node.op, .dtype = node.dtype, .immediate = node.immediate, .index = node.index};
+    std::ranges::transform(node.operands, instruction.operands.begin(),
+                           [&](NodeId operand) { return value_of(operand); });
+    const InstructionId result = is_access(node.op) ? writer_.append_access(instruction) : writer_.append(instruction);
+    if (node.op != Op::Store) scope_.values[id] = result;
     return result;
   }
 
@@ -344,66 +271,22 @@ class NestBuilder {
     const Node node = dag_[task.node];
     if (node.op == Op::Store) {
       value_of(task.node);
-      has_unshared_store_ |= shared_ == nullptr;
     } else {
-      append({.op = Op::Accumulate,
-              .dtype = node.dtype,
-              .operands = {task.accumulator, value_of(node.operands[0]), kNoNode}});
+      writer_.append({.op = Op::Accumulate,
+                      .dtype = node.dtype,
+                      .operands = {task.accumulator, value_of(node.operands[0]), kNoNode}});
     }
-  }
-
-  /// A buffer's first offset goes into its pointer, so that kernels which differ only in offsets are the same.
-  void take_pointer(ir::Instruction& access) {
-    const auto buffer = static_cast<ir::BufferId>(access.immediate);
-    const int bytes = bytes_of(access.dtype);
-    const auto [entry, is_new] =
-        pointers_.try_emplace({buffer, bytes}, launch_.pointers.size(), fixed_offset(access.index));
-    const auto [pointer, offset] = entry->second;
-    if (is_new) launch_.pointers.push_back({buffer, offset * bytes});
-    access.immediate = pointer;
-    access.index = access.index - offset;
-  }
-
-  InstructionId append(ir::Instruction instruction) {
-    std::vector<ir::Instruction>& instructions = launch_.kernel.instructions;
-    if (vector_ != nullptr) {
-      instruction.is_varying = is_reduction(instruction.op) ||
-                               (instruction.index.variables() & vector_->variables) != 0 ||
-                               std::ranges::any_of(instruction.operands, [&](InstructionId operand) {
-                                 return operand != kNoNode && instructions[operand].is_varying;
-                               });
-    }
-    note_symbols(instruction.index);
-    instructions.push_back(instruction);
-    return static_cast<InstructionId>(instructions.size()) - 1;
-  }
-
-  void note_symbols(Size size) {
-    std::vector<const Atom*>& symbols = launch_.kernel.symbols;
-    for_each_atom(size, [&](const Atom& atom) {
-      if (atom.kind == Atom::Kind::Symbol && std::ranges::find(symbols, &atom) == symbols.end())
-        symbols.push_back(&atom);
-    });
   }
 
   ir::Program& program_;
   ir::Dag& dag_;
   int lanes_;
-  Launch launch_;
+  LoopWriter writer_;
+  LoopScope scope_{dag_};
   int next_variable_ = 0;
-
-  Variables open_;
-  const Atom* vector_ = nullptr;
-  const Atom* shared_ = nullptr;
   bool is_update_ = false;
   bool may_share_ = true;
-  bool has_shared_loop_ = false;
-  bool has_unshared_store_ = false;
-
-  absl::flat_hash_map<NodeId, InstructionId> values_;  // Those in scope.
-  absl::flat_hash_map<NodeId, Row> rows_;
   absl::flat_hash_map<NodeId, InstructionId> running_totals_;
-  absl::flat_hash_map<std::pair<ir::BufferId, int>, std::pair<int64_t, Size>> pointers_;
 };
 
 }  // namespace

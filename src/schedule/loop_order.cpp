@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "schedule/group.h"
+#include "schedule/loop_tiling.h"
 
 namespace wick::schedule {
 namespace {
@@ -97,6 +98,16 @@ bool is_better_outermost(const ir::Dag& dag, const std::vector<NodeId>& nodes, c
   return std::ranges::none_of(nodes, is_irregular) && std::ranges::any_of(nodes, would_move);
 }
 
+void adjust_store_loops(const ir::Dag& dag, const std::vector<NodeId>& nodes, Variables& loops) {
+  auto* const band = std::ranges::find_if(
+      loops, [&](const Atom* variable) { return runs_over_band(dag, nodes, variable, loops.back()); });
+  if (band != loops.end()) {
+    std::rotate(band, band + 1, loops.end());
+  } else if (is_better_outermost(dag, nodes, loops.back())) {
+    std::ranges::rotate(loops, loops.end() - 1);
+  }
+}
+
 VariableSet sequential_variables(const ir::Dag& dag, NodeId root) {
   VariableSet variables = 0;
   for (const NodeId id : running_sums(dag, root)) variables |= dag[id].index.variables();
@@ -128,9 +139,7 @@ Variables order_loops(const ir::Dag& dag, NodeId root) {
       return greatest;
     });
   }
-  if (dag[root].op == ir::Op::Store && loops.size() > 1 && is_better_outermost(dag, nodes, loops.back())) {
-    std::ranges::rotate(loops, loops.end() - 1);
-  }
+  if (dag[root].op == ir::Op::Store && loops.size() > 1) adjust_store_loops(dag, nodes, loops);
   // A reduction runs once only if the variables that it depends on are the outermost.
   std::ranges::stable_sort(loops, std::greater{}, [&](const Atom* variable) {
     return std::ranges::count_if(

@@ -5,9 +5,9 @@
 
 #include "ir/rewrite.h"
 #include "ir/value.h"
-#include "schedule/byte_packing.h"
 #include "schedule/group.h"
 #include "schedule/loop_order.h"
+#include "schedule/loop_tiling.h"
 #include "symbolic/bounds.h"
 
 namespace wick::schedule {
@@ -18,7 +18,7 @@ using ir::NodeId;
 
 constexpr size_t kMostPieces = 24;
 constexpr int kVariablesToSpare = 16;
-constexpr int64_t kRowsPerBlock = 4;
+constexpr int64_t kRowsPerBlock = 8;
 
 /// The first value of `variable` at which something changes.
 struct Cut {
@@ -51,7 +51,8 @@ class Shaper {
     }
     while (has_variables() && merge_two_loops()) {
     }
-    if (has_variables() && stores_.size() == 1) lengthen_innermost_loop();
+    if (has_variables() && stores_.size() == 1) fold_in_repeats();
+    tile_transpositions();
     for (NodeId& store : stores_) store = block_column_sums(store);
   }
 
@@ -177,32 +178,28 @@ class Shaper {
     return false;
   }
 
-  /// Makes better use of the lanes in a kernel with one store.
-  void lengthen_innermost_loop() {
-    const NodeId store = stores_[0];
-    const Variables loops = loops_of(dag_[store]);
-    if (loops.empty()) return;
-    if (typical_extent(loops.back()) >= 8 * kBytesPerLane && can_pack_bytes(dag_, store, loops.back())) {
-      pack_whole_words(loops.back());
-    } else if (loops.size() > 1) {
-      fold_in_repeats(loops[loops.size() - 2], loops.back());
+  /// Stores over the same loops are tiled together, so that they still share their values.
+  void tile_transpositions() {
+    std::vector<NodeId> left = std::exchange(stores_, {});
+    while (!left.empty()) {
+      const auto others = std::ranges::stable_partition(
+          left, [&, domain = dag_[left[0]].domain](NodeId store) { return same(dag_[store].domain, domain); });
+      std::vector<NodeId> alike(left.begin(), others.begin());
+      left.erase(left.begin(), others.begin());
+      if (has_variables() && stores_.size() < kMostPieces) {
+        alike = tile_transposition(dag_, alike, [&](Size extent) { return new_variable(extent); });
+      }
+      stores_.insert(stores_.end(), alike.begin(), alike.end());
     }
   }
 
-  void pack_whole_words(const Atom* variable) {
-    const NodeId store = stores_[0];
-    const Size words = extent_of(variable) / kBytesPerLane;
-    stores_ = {pack_bytes(dag_, store, variable, new_variable(words))};
-    const Size left_over = extent_of(variable) % kBytesPerLane;
-    if (left_over.is(0)) return;
-    ir::Substitution substitution;
-    substitution.set(*variable, words * kBytesPerLane + new_variable(left_over));
-    stores_.push_back(ir::Rewriter(dag_, substitution)(store));
-  }
-
   /// A loop that writes one value two or four times joins the loop around it, so that the stores are whole vectors.
-  void fold_in_repeats(const Atom* outer, const Atom* inner) {
+  void fold_in_repeats() {
     const Node store = dag_[stores_[0]];
+    const Variables loops = loops_of(store);
+    if (loops.size() < 2) return;
+    const Atom* outer = loops[loops.size() - 2];
+    const Atom* inner = loops.back();
     const Size repeats = extent_of(inner);
     const Node& value = dag_[store.operands[0]];
     if (!(repeats.is(2) || repeats.is(4)) || value.op != ir::Op::Load || (value.free & inner->variables) != 0 ||
@@ -226,11 +223,11 @@ class Shaper {
       const std::optional<Size> stride = stride_along(dag_[id].index, variable);
       return !is_reduction(dag_[id].op) && stride && (stride->is(0) || std::abs(stride->hint()) >= 8);
     };
-    const bool is_long = extent_of(variable).hint() >= 4 * kRowsPerBlock;
+    const bool is_long = extent_of(variable).hint() >= 2 * kRowsPerBlock;
     return is_long && body.size() <= kMostNodes && std::ranges::all_of(body, is_simple) ? variable : nullptr;
   }
 
-  /// Widening each term to f64 costs more than loading it. Four rows can be added in pairs first, which rounds twice.
+  /// Widening each term to f64 costs more than loading it. Eight rows added in pairs first round three times.
   NodeId block_sum(const Node& sum, const Atom* variable) {
     const auto term = [&](Size position) {
       ir::Substitution substitution;
@@ -240,7 +237,8 @@ class Shaper {
     const Size blocks = extent_of(variable) / kRowsPerBlock;
     const Size block = new_variable(blocks);
     const Size row = block * kRowsPerBlock;
-    const ir::Value most = reduce(ir::Op::Sum, (term(row) + term(row + 1)) + (term(row + 2) + term(row + 3)), block);
+    const auto four = [&](Size first) { return (term(first) + term(first + 1)) + (term(first + 2) + term(first + 3)); };
+    const ir::Value most = reduce(ir::Op::Sum, four(row) + four(row + 4), block);
     const Size left_over = extent_of(variable) % kRowsPerBlock;
     if (left_over.is(0)) return most.id();
     const Size rest = new_variable(left_over);

@@ -89,7 +89,7 @@ Mem AccessEmitter::add_elements(const Mem& address, const Gp& count, Dtype dtype
 Mem AccessEmitter::first_address(const ir::Instruction& access, const std::optional<DataOffset>& offset) {
   const Mem address = indices_.address(access);
   if (!offset || offset->is_varying) return address;
-  return add_elements(address, vectors_.first_lane(offset->lanes), access.dtype);
+  return add_elements(address, offset->uniform, access.dtype);
 }
 
 Gp AccessEmitter::clamped_lane(const Strip& strip, int lane) {
@@ -122,13 +122,23 @@ Lanes AccessEmitter::load(const ir::Instruction& load, const Strip& strip, const
   return vectors_.gather(load.dtype, std::ref(addresses));
 }
 
+std::vector<Lanes> AccessEmitter::load_group(const ir::Instruction& first, const Strip& strip) {
+  const std::optional<DataOffset> no_offset;
+  LaneAddresses addresses(*this, first, strip, no_offset);
+  return vectors_.transpose(first.dtype, std::ref(addresses));
+}
+
+Mem AccessEmitter::strip_address(const ir::Instruction& access, const Strip& strip,
+                                 const std::optional<DataOffset>& offset) {
+  return indices_.displace(first_address(access, offset), int64_t{strip.offset} * bytes_of(access.dtype));
+}
+
 void AccessEmitter::store(const ir::Instruction& store, const Strip& strip, const std::optional<DataOffset>& offset,
                           const Lanes& value) {
   if (strip.variable == nullptr) {
     vectors_.store_one(store.dtype, first_address(store, offset), value);
   } else if (lane_stride(store, strip, offset).value_or(0).is(1) && (!strip.tail || vectors_.can_mask(store.dtype))) {
-    const Mem address = indices_.displace(first_address(store, offset), int64_t{strip.offset} * bytes_of(store.dtype));
-    vectors_.store(store.dtype, address, value, strip.tail_or_null());
+    vectors_.store(store.dtype, strip_address(store, strip, offset), value, strip.tail_or_null());
   } else {
     vectors_.store(store.dtype, vectors_.scratch(kValueScratch), value);
     LaneAddresses addresses(*this, store, strip, offset);
@@ -153,6 +163,19 @@ Lanes AccessEmitter::position(Size size, const Strip& strip) {
     indices_.close();
     return place;
   });
+}
+
+// With a small step from lane to lane, clamping the first lane to 32 bits changes no sign, and is much faster.
+Lanes AccessEmitter::holds(Size size, const Strip& strip) {
+  constexpr int64_t kGreatestStep = 1 << 20;
+  constexpr int64_t kFar = 1 << 30;
+  const std::optional<Size> stride = strip.variable != nullptr ? stride_along(size, strip.variable) : 0;
+  if (!stride || !stride->is_constant() || std::abs(stride->hint()) > kGreatestStep) {
+    return vectors_.compare(ir::Op::Less, Dtype::I64, vectors_.constant(Dtype::I64, -1), position(size, strip));
+  }
+  const Gp first = indices_.evaluate(clamp(size + *stride * strip.offset + 1, -kFar, kFar));
+  return vectors_.compare(ir::Op::Less, Dtype::I32, vectors_.ramp(Dtype::I32, -stride->hint()),
+                          vectors_.broadcast(first, Dtype::I32));
 }
 
 }  // namespace wick::x86

@@ -20,8 +20,9 @@ struct Strip {
 
 /// The i64 that data adds to an index.
 struct DataOffset {
-  Lanes lanes;
-  bool is_varying;
+  Lanes lanes{};  // If it is varying.
+  Gp uniform{};   // If not.
+  bool is_varying = false;
 };
 
 class AccessEmitter {
@@ -30,10 +31,16 @@ class AccessEmitter {
       : cc_(cc), indices_(indices), vectors_(vectors) {}
 
   Lanes load(const ir::Instruction& load, const Strip& strip, const std::optional<DataOffset>& offset);
+  /// A load and its neighbours, as VectorEmitter::transpose() gives them.
+  std::vector<Lanes> load_group(const ir::Instruction& first, const Strip& strip);
   void store(const ir::Instruction& store, const Strip& strip, const std::optional<DataOffset>& offset,
              const Lanes& value);
+  /// Where a strip begins, for an access whose lanes are consecutive elements.
+  Mem strip_address(const ir::Instruction& access, const Strip& strip, const std::optional<DataOffset>& offset);
   /// A Size as i64 lanes.
   Lanes position(Size size, const Strip& strip);
+  /// Whether a Size is not negative.
+  Lanes holds(Size size, const Strip& strip);
 
  private:
   class LaneAddresses;

@@ -210,6 +210,10 @@ Lanes VectorEmitter::select(Dtype dtype, const Lanes& condition, const Lanes& if
   });
 }
 
+Lanes VectorEmitter::apply_mask(Op op, Dtype dtype, const Lanes& condition, const Lanes& value) {
+  return binary(op, dtype, parts_of(dtype) == 2 ? widen_halves(I::kIdVpmovsxdq, condition) : condition, value);
+}
+
 Lanes VectorEmitter::fold_lanes(Dtype dtype, const Lanes& value,
                                 absl::FunctionRef<Lanes(const Lanes&, const Lanes&)> combine) {
   constexpr int kSwapHalves = 0x4e;

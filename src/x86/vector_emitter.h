@@ -11,6 +11,7 @@
 #include <array>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "ir/dag.h"
 #include "ir/scalar_functions.h"
@@ -27,6 +28,9 @@ using asmjit::x86::Vec;
 using Lanes = std::array<asmjit::Operand, 2>;
 
 constexpr int parts_of(Dtype dtype) { return bytes_of(dtype) == 8 ? 2 : 1; }
+
+/// How many consecutive elements VectorEmitter::transpose() reads for each lane.
+constexpr int neighbours_of(Dtype dtype) { return bytes_of(dtype) == 1 || bytes_of(dtype) == 4 ? 4 : 2; }
 
 /// The leading lanes of a vector that reaches past the end of its loop.
 struct Tail {
@@ -53,6 +57,8 @@ class VectorEmitter {
   Lanes unary(ir::Op op, Dtype dtype, const Lanes& a, int64_t immediate);
   Lanes compare(ir::Op op, Dtype dtype, const Lanes& a, const Lanes& b);
   Lanes select(Dtype dtype, const Lanes& condition, const Lanes& if_true, const Lanes& if_false);
+  /// And or Or, with all the bits of a lane set where the condition holds.
+  Lanes apply_mask(ir::Op op, Dtype dtype, const Lanes& condition, const Lanes& value);
   /// Combines all lanes, and leaves the result in each.
   Lanes fold_lanes(Dtype dtype, const Lanes& value, absl::FunctionRef<Lanes(const Lanes&, const Lanes&)> combine);
   Lanes copy(Dtype dtype, const Lanes& value);
@@ -74,16 +80,30 @@ class VectorEmitter {
   /// The same element in every lane.
   Lanes load_one(Dtype dtype, const Mem& address);
   void store_one(Dtype dtype, const Mem& address, const Lanes& value);
-  Lanes broadcast(const Gp& value);
+  /// As i32 or i64.
+  Lanes broadcast(const Gp& value, Dtype dtype = Dtype::I64);
   Gp first_lane(const Lanes& value);
   /// Asks for each lane's address in turn.
   Lanes gather(Dtype dtype, absl::FunctionRef<Mem(int lane)> address);
+  /// Gathers the element at each address and its neighbours after it: a vector of the first ones, then of the second.
+  std::vector<Lanes> transpose(Dtype dtype, absl::FunctionRef<Mem(int lane)> address);
   /// Copies one element.
   void move(Dtype dtype, const Mem& to, const Mem& from);
   /// One of two places on the stack, which the next user overwrites.
   Mem scratch(int which);
   /// Moves a value to a place of its own on the stack.
   Lanes spill(Dtype dtype, const Lanes& value);
+
+  // vector_narrow.cpp: registers full of `kind`, which is u8, i8 or i16. Here a bool is 0 or 1.
+  asmjit::Operand narrow_constant(Dtype kind, int64_t bits);
+  /// From a value that is the same in all its ordinary lanes.
+  asmjit::Operand narrow_broadcast(Dtype kind, Dtype dtype, const Lanes& value);
+  asmjit::Operand narrow_load(Dtype kind, Dtype dtype, const Mem& address);
+  void narrow_store(Dtype kind, Dtype dtype, const Mem& address, const asmjit::Operand& value);
+  asmjit::Operand narrow_binary(ir::Op op, Dtype kind, const asmjit::Operand& a, const asmjit::Operand& b);
+  asmjit::Operand narrow_compare(ir::Op op, Dtype kind, const asmjit::Operand& a, const asmjit::Operand& b);
+  asmjit::Operand narrow_select(Dtype kind, const asmjit::Operand& condition, const asmjit::Operand& if_true,
+                                const asmjit::Operand& if_false);
 
  private:
   using InstId = asmjit::InstId;
@@ -120,6 +140,9 @@ class VectorEmitter {
   Lanes normalize(Dtype dtype, const Vec& extended);
   asmjit::x86::KReg part_bits(const Tail& tail, int part);
   Vec gather_bytes(int element_bytes, int first_lane, int count, absl::FunctionRef<Mem(int lane)> address);
+  std::vector<Vec> gather_quarters(int count, int first_lane, absl::FunctionRef<Mem(int lane)> address);
+  Lanes element_of_words(Dtype dtype, const Lanes& words, int which);
+  Vec narrow_truth(Dtype kind, const Vec& value);
 
   Compiler& cc_;
   Isa isa_;

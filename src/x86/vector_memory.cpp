@@ -152,10 +152,10 @@ void VectorEmitter::store_one(Dtype dtype, const Mem& address, const Lanes& valu
   cc_.mov(address.cloneResized(bytes_of(dtype)), resized(bits, bytes_of(dtype)));
 }
 
-Lanes VectorEmitter::broadcast(const Gp& value) {
+Lanes VectorEmitter::broadcast(const Gp& value, Dtype dtype) {
   const Vec scalar = fresh(16);
   cc_.emit(I::kIdVmovq, scalar, value);
-  const Vec result = produce(I::kIdVpbroadcastq, scalar);
+  const Vec result = produce(dtype == Dtype::I64 ? I::kIdVpbroadcastq : I::kIdVpbroadcastd, scalar);
   return {result, result};
 }
 
@@ -196,6 +196,54 @@ Lanes VectorEmitter::gather(Dtype dtype, absl::FunctionRef<Mem(int lane)> addres
   const Lanes elements =
       each_part(dtype, [&](int part) { return gather_bytes(bytes_of(dtype), part * count, count, address); });
   return bytes_of(dtype) < 4 ? unpack(dtype, elements[0]) : elements;
+}
+
+/// Deals 16 bytes from each lane's address to `count` registers in turn, until they are full.
+std::vector<Vec> VectorEmitter::gather_quarters(int count, int first_lane, absl::FunctionRef<Mem(int lane)> address) {
+  std::vector<Vec> rows;
+  for (int lane = 0; lane < count * bytes() / 16; ++lane) {
+    const Mem source = address(first_lane + lane).cloneResized(16);
+    if (lane < count) {
+      cc_.emit(I::kIdVmovups, rows.emplace_back(fresh()).xmm(), source);
+    } else {
+      const Vec& row = rows[lane % count];
+      cc_.emit(is_wide() ? I::kIdVinsertf32x4 : I::kIdVinsertf128, row, row, source, imm(lane / count));
+    }
+  }
+  return rows;
+}
+
+Lanes VectorEmitter::element_of_words(Dtype dtype, const Lanes& words, int which) {
+  const int unused_bits = 32 - 8 * bytes_of(dtype);
+  const int bits_above = unused_bits - 8 * bytes_of(dtype) * which;
+  const Lanes on_top = bits_above == 0 ? words : unary(Op::ShiftLeft, Dtype::I32, words, bits_above);
+  return normalize(dtype, produce(is_unsigned(dtype) ? I::kIdVpsrld : I::kIdVpsrad, on_top[0], imm(unused_bits)));
+}
+
+std::vector<Lanes> VectorEmitter::transpose(Dtype dtype, absl::FunctionRef<Mem(int lane)> address) {
+  std::vector<Lanes> columns(neighbours_of(dtype));
+  if (bytes_of(dtype) < 4) {
+    const Lanes words = gather(Dtype::I32, address);
+    for (int which = 0; which < neighbours_of(dtype); ++which) columns[which] = element_of_words(dtype, words, which);
+    return columns;
+  }
+  if (parts_of(dtype) == 2) {
+    for (const int part : {0, 1}) {
+      const std::vector<Vec> rows = gather_quarters(2, part * lanes() / 2, address);
+      columns[0][part] = produce(I::kIdVunpcklpd, rows[0], rows[1]);
+      columns[1][part] = produce(I::kIdVunpckhpd, rows[0], rows[1]);
+    }
+    return columns;
+  }
+  const std::vector<Vec> rows = gather_quarters(4, 0, address);
+  for (const int first : {0, 2}) {
+    const InstId interleave = first == 0 ? I::kIdVunpcklps : I::kIdVunpckhps;
+    const Vec upper = produce(interleave, rows[0], rows[1]);
+    const Vec lower = produce(interleave, rows[2], rows[3]);
+    columns[first] = {produce(I::kIdVunpcklpd, upper, lower)};
+    columns[first + 1] = {produce(I::kIdVunpckhpd, upper, lower)};
+  }
+  return columns;
 }
 
 void VectorEmitter::move(Dtype dtype, const Mem& to, const Mem& from) {

@@ -36,7 +36,7 @@ PointwiseKernel::PointwiseKernel(const Formula& formula, Dtype dtype, int64_t co
   ir::Program program(context);
   define_result(program, formula, dtype, count);
   const schedule::Schedule schedule = schedule::make_schedule(program, lanes_of(isa));
-  const auto& launch = std::get<schedule::Launch>(schedule.steps.at(0));
+  const auto& launch = std::get<schedule::Launch>(schedule.sequence.steps.at(0));
   for (const schedule::Pointer& pointer : launch.pointers) buffers_.push_back(pointer.buffer);
   code_ = std::make_unique<x86::Code>(x86::assemble(launch.kernel, {.isa = isa, .validate = true}));
 }
