@@ -12,8 +12,6 @@ constexpr std::string_view kPrefix = "wick::";
 
 }  // namespace
 
-bool is_torch_profiler_on() { return at::getStepCallbacksUnlessEmpty(at::RecordScope::FUNCTION).has_value(); }
-
 void run_as_torch_event(std::string_view kernel_name, absl::FunctionRef<void()> work) {
   const std::string name = absl::StrCat(kPrefix, kernel_name);
   at::RecordFunction event(at::RecordScope::FUNCTION);

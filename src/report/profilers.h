@@ -9,8 +9,7 @@
 
 namespace wick::detail {
 
-/// Whether PyTorch's profiler, or another RecordFunction callback, watches this thread.
-bool is_torch_profiler_on();
+/// For PyTorch's profiler, and any other RecordFunction callback.
 void run_as_torch_event(std::string_view kernel_name, absl::FunctionRef<void()> work);
 
 /// Appends to /tmp/perf-PID.map. Returns false if that cannot be written.

@@ -148,14 +148,14 @@ class Runner final : public matrix::Workers {
   std::atomic<bool> has_failed_ = false;
 };
 
-bool run_watched(const Routine& routine, Runner& runner, std::span<Counter> nanoseconds) {
+bool run_profiled(const Routine& routine, Runner& runner, std::span<Counter> nanoseconds) {
   bool is_going = true;
   for (size_t number = 0; number < routine.steps.size() && is_going; ++number) {
     const auto run_step = [&] {
       const auto start = std::chrono::steady_clock::now();
       is_going = std::visit(runner, routine.steps[number]);
       const std::chrono::nanoseconds time = std::chrono::steady_clock::now() - start;
-      if (!nanoseconds.empty()) nanoseconds[number].add(time.count());
+      nanoseconds[number].add(time.count());
     };
     const std::string_view name = name_of(routine.steps[number]);
     name.empty() ? run_step() : run_as_torch_event(name, run_step);
@@ -167,7 +167,7 @@ bool run_watched(const Routine& routine, Runner& runner, std::span<Counter> nano
 
 bool run(const Routine& routine, const RunContext& context, int64_t& launches) {
   Runner runner(routine, context, launches);
-  if (!context.nanoseconds.empty() || is_torch_profiler_on()) return run_watched(routine, runner, context.nanoseconds);
+  if (!context.nanoseconds.empty()) return run_profiled(routine, runner, context.nanoseconds);
   return std::ranges::all_of(routine.steps, [&](const Routine::Step& step) { return std::visit(runner, step); });
 }
 
