@@ -4,6 +4,7 @@ project(wick VERSION 0.1.0 DESCRIPTION "A JIT compiler for LibTorch code" LANGUA
 option(WICK_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(WICK_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(WICK_BUILD_BENCHMARKS "Build the benchmark" ${PROJECT_IS_TOP_LEVEL})
+option(WICK_BUILD_TOOLS "Build and install wick-bench" ${PROJECT_IS_TOP_LEVEL})
 option(WICK_WERROR "Treat warnings as errors" OFF)
 option(WICK_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 
@@ -53,6 +54,9 @@ set_target_properties(wick PROPERTIES
 
 include(cmake/Install.cmake)
 
+if(WICK_BUILD_TOOLS)
+  add_subdirectory(tools/wick-bench)
+endif()
 if(WICK_BUILD_TESTS)
   enable_testing()
   find_package(Catch2 3 REQUIRED)

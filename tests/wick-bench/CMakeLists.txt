@@ -1,0 +1,11 @@
+if(NOT WICK_BUILD_TOOLS)
+  return()
+endif()
+find_package(nlohmann_json REQUIRED)
+
+add_executable(wick_bench_test input_spec_test.cpp program_test.cpp)
+target_compile_definitions(wick_bench_test PRIVATE AT_PER_OPERATOR_HEADERS)
+target_compile_options(wick_bench_test PRIVATE -O0)
+target_link_libraries(wick_bench_test PRIVATE wick_bench_program nlohmann_json::nlohmann_json Catch2::Catch2WithMain)
+wick_target_defaults(wick_bench_test)
+add_test(NAME wick-bench COMMAND wick_bench_test)
