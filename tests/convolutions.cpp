@@ -119,7 +119,7 @@ TEST_CASE("a convolution has NaN and infinities where eager has them") {
 }
 
 TEST_CASE("a convolution is the same on any number of threads") {
-  const auto [side, filters] = GENERATE(Pair{7, 150}, Pair{45, 24});
+  const auto [side, filters] = GENERATE(Pair{7, 150}, Pair{45, 24}, Pair{33, 100});
   const Tensor weight = at::randn({filters, 48, 3, 3});
   const Tensor x = at::randn({1, 48, side, side});
   const auto fast = compile(padded, {.freeze_weights = GENERATE(false, true), .weights = {weight}});

@@ -135,7 +135,8 @@ TEST_CASE("the input side of a recurrent layer is one product") {
 
 TEST_CASE("a product is the same on any number of threads") {
   const auto [batch, rows, columns] = GENERATE(std::array<int64_t, 3>{1, 1, 3001}, std::array<int64_t, 3>{1, 333, 17},
-                                               std::array<int64_t, 3>{1, 50, 150}, std::array<int64_t, 3>{5, 31, 70});
+                                               std::array<int64_t, 3>{1, 50, 150}, std::array<int64_t, 3>{5, 31, 70},
+                                               std::array<int64_t, 3>{3, 200, 190}, std::array<int64_t, 3>{41, 30, 70});
   const Tensor a = at::randn({batch, rows, 300});
   const Tensor b = at::randn({batch, 300, columns});
   const auto fast = compile([](const Tensor& x, const Tensor& y) { return x.bmm(y).relu(); });

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "matrix/delivery.h"
+#include "matrix/division.h"
 #include "matrix/multiplier.h"
 
 namespace wick::matrix {
@@ -63,13 +64,11 @@ class Attention {
     return even_block(scores.rows(), std::clamp(fitting, kLeastRows, kMostRows), x86::kTileRows);
   }
 
-  void run(int64_t share, int64_t shares) {
+  /// Blocks are numbered from the last rows of a batch, which cost the most under a causal mask.
+  void run(Interval numbers) {
     const int64_t blocks = blocks_in(scores_.rows(), block_rows_);
-    const Interval mine = share_of(scores_.batches() * blocks, share, shares);
-    for (int64_t number = mine.first; number < mine.end; ++number) {
-      // Under a causal mask later rows cost more, so early and late blocks alternate.
-      const int64_t turn = number % blocks;
-      const int64_t first = (turn % 2 == 0 ? turn / 2 : blocks - 1 - turn / 2) * block_rows_;
+    for (int64_t number = numbers.first; number < numbers.end; ++number) {
+      const int64_t first = (blocks - 1 - number % blocks) * block_rows_;
       run_block(number / blocks, {first, std::min(first + block_rows_, scores_.rows())});
     }
   }
@@ -121,13 +120,21 @@ class Attention {
 
 void attend(const Product& scores, const Softmax& softmax, const Task& mix, const x86::Tiles& tiles, Workers& workers) {
   const int64_t blocks = scores.batches() * blocks_in(scores.rows(), Attention::rows_per_block(scores));
-  const int64_t shares =
-      workers.grant(std::min(blocks, shares_for(scores.multiply_adds() + mix.product.multiply_adds())));
+  const double work = scores.multiply_adds() + mix.product.multiply_adds();
+  const int64_t shares = workers.grant(std::min(blocks, shares_for(work)));
+  // Whole batches, where there are enough, so that no two threads pack the same keys.
+  const int64_t most_parts = scores.batches() >= 4 * shares ? scores.batches() : blocks;
+  const int64_t parts = std::min(most_parts, shares * parts_per_share(work, shares));
+  Dealer dealer;
   Scratch measure;
   const Attention measured(scores, softmax, mix, tiles, measure);
   workers.run(shares, measure.bytes(), [&](int64_t share, char* memory) {
     Scratch scratch(memory);
-    Attention(scores, softmax, mix, tiles, scratch).run(share, shares);
+    Attention attention(scores, softmax, mix, tiles, scratch);
+    dealer.deal(parts, share, shares, [&](int64_t part) {
+      const Interval units = share_of(most_parts, part, parts);
+      attention.run({units.first * (blocks / most_parts), units.end * (blocks / most_parts)});
+    });
   });
 }
 

@@ -19,6 +19,10 @@ const Caches& caches() {
   return sizes;
 }
 
+int64_t parts_per_share(double multiply_adds, int64_t shares) {
+  return std::clamp<int64_t>(shares_for(multiply_adds) / shares / 3, 1, 3);
+}
+
 int64_t shares_for(double multiply_adds) {
   return static_cast<int64_t>(std::min<double>(multiply_adds / kMultiplyAddsPerShare, INT32_MAX));
 }

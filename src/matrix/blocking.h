@@ -37,6 +37,8 @@ constexpr Interval share_of(int64_t count, int64_t share, int64_t shares) {
 
 /// How many threads would pay for their waking.
 int64_t shares_for(double multiply_adds);
+/// Into how many parts to cut the work of each, so that a fast thread can take some from a slow one.
+int64_t parts_per_share(double multiply_adds, int64_t shares);
 
 /// Hands out consecutive pieces of scratch memory. Without memory it only adds up their sizes.
 class Scratch {

@@ -14,14 +14,18 @@ Division::Division(const Product& product, int64_t units, int64_t grain, int lan
       width_(panel_width(columns_, lanes)),
       panels_(blocks_in(columns_, width_)),
       shares_(shares) {
-  if (shares == 1 || batches_ >= 8 * shares) return;
+  if (shares == 1) return;
+  const int64_t wanted = shares * parts_per_share(product.multiply_adds(), shares);
+  batch_parts_ = batches_ >= 2 * wanted ? wanted : batches_;
+  if (batches_ >= 2 * wanted) return;
   // Each part reads its own rows and columns, which costs as much as a few more of the other would.
-  constexpr int64_t kOverhead = 12;
-  const int64_t parts = shares / std::gcd(shares, batches_);
+  constexpr int64_t kMoreRows = 16;
+  constexpr int64_t kMoreColumns = 4;
+  const int64_t parts = batches_ >= 4 * shares ? 1 : wanted / std::gcd(wanted, batches_);
   int64_t least = std::numeric_limits<int64_t>::max();
   for (int64_t down = 1; down <= std::min(parts, blocks_in(units, grain)); ++down) {
     const int64_t across = std::min(parts / down, panels_);
-    const int64_t cost = (blocks_in(units, down) + kOverhead) * (blocks_in(panels_, across) * width_ + kOverhead);
+    const int64_t cost = (blocks_in(units, down) + kMoreRows) * (blocks_in(panels_, across) * width_ + kMoreColumns);
     if (cost >= least) continue;
     least = cost;
     row_parts_ = down;
@@ -29,14 +33,21 @@ Division::Division(const Product& product, int64_t units, int64_t grain, int lan
   }
 }
 
-void Division::for_each_part(int64_t share, absl::FunctionRef<void(int64_t, Interval, Interval)> visit) const {
+void Division::for_each_part(int64_t share, Dealer& dealer,
+                             absl::FunctionRef<void(int64_t, Interval, Interval)> visit) const {
   const int64_t per_batch = row_parts_ * column_parts_;
-  const Interval parts = share_of(batches_ * per_batch, share, shares_);
-  for (int64_t part = parts.first; part < parts.end; ++part) {
-    const Interval panels = share_of(panels_, part % column_parts_, column_parts_);
-    visit(part / per_batch, share_of(units_, part % per_batch / column_parts_, row_parts_),
-          {panels.first * width_, std::min(panels.end * width_, columns_)});
+  if (shares_ == 1) {
+    for (int64_t batch = 0; batch < batches_; ++batch) visit(batch, {0, units_}, {0, columns_});
+    return;
   }
+  dealer.deal(batch_parts_ * per_batch, share, shares_, [&](int64_t part) {
+    const Interval batches = share_of(batches_, part / per_batch, batch_parts_);
+    const Interval units = share_of(units_, part % per_batch / column_parts_, row_parts_);
+    const Interval panels = share_of(panels_, part % column_parts_, column_parts_);
+    for (int64_t batch = batches.first; batch < batches.end; ++batch) {
+      visit(batch, units, {panels.first * width_, std::min(panels.end * width_, columns_)});
+    }
+  });
 }
 
 }  // namespace wick::matrix

@@ -1,5 +1,7 @@
 #include "matrix/product.h"
 
+#include <absl/container/fixed_array.h>
+
 #include "matrix/delivery.h"
 #include "matrix/division.h"
 #include "matrix/multiplier.h"
@@ -27,9 +29,9 @@ class DirectMethod {
         multiplier_(product_, tiles, scratch),
         sums_(scratch.take<float>(is_direct(task, product_.columns(), lanes_) ? 0 : block_rows_ * block_columns_)) {}
 
-  void run(int64_t share) {
+  void run(int64_t share, Dealer& dealer) {
     rows_.prepare();
-    division_.for_each_part(share, [&](int64_t batch, Interval rows, Interval columns) {
+    division_.for_each_part(share, dealer, [&](int64_t batch, Interval rows, Interval columns) {
       const int64_t block = std::min(block_rows_, even_block(rows.count(), block_rows_, x86::kTileRows));
       for (int64_t row = rows.first; row < rows.end; row += block) {
         run_rows(batch, {row, std::min(row + block, rows.end)}, columns);
@@ -73,15 +75,14 @@ class DirectMethod {
   float* sums_;
 };
 
-/// Takes the memory that a task needs from `scratch`, and then runs a share of it if one is given.
-void run_task(const Task& task, const x86::Tiles& tiles, int64_t shares, Scratch& scratch,
-              std::optional<int64_t> share) {
+/// Takes the memory that a task needs from `scratch`, and gives `use` the method that computes it.
+void with_method(const Task& task, const x86::Tiles& tiles, int64_t shares, Scratch& scratch, const auto& use) {
   if (winograd_pays(task.product)) {
     WinogradMethod method(task, tiles, shares, scratch);
-    if (share) method.run(*share);
+    use(method);
   } else {
     DirectMethod method(task, tiles, shares, scratch);
-    if (share) method.run(*share);
+    use(method);
   }
 }
 
@@ -113,13 +114,14 @@ void multiply(std::span<const Task> tasks, const x86::Tiles& tiles, Workers& wor
   int64_t bytes = 0;
   for (const Task& task : tasks) {
     Scratch measure;
-    run_task(task, tiles, shares, measure, std::nullopt);
+    with_method(task, tiles, shares, measure, [](const auto& /*method*/) {});
     bytes = std::max(bytes, measure.bytes());
   }
+  absl::FixedArray<Dealer, 4> dealers(tasks.size());
   workers.run(shares, bytes, [&](int64_t share, char* memory) {
-    for (const Task& task : tasks) {
+    for (size_t number = 0; number < tasks.size(); ++number) {
       Scratch scratch(memory);
-      run_task(task, tiles, shares, scratch, share);
+      with_method(tasks[number], tiles, shares, scratch, [&](auto& method) { method.run(share, dealers[number]); });
     }
   });
 }

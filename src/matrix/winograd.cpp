@@ -85,7 +85,8 @@ WinogradMethod::WinogradMethod(const Task& task, const x86::Tiles& tiles, int64_
       width_(outputs(product_, 1)),
       panel_width_(panel_width(product_.columns(), tiles.lanes())),
       division_(product_, patches_of(product_), kMostPatches, tiles.lanes(), shares),
-      keeps_weights_(division_.most_units() > kMostPatches &&
+      keeps_weights_((division_.most_columns() < product_.columns() ? division_.most_units()
+                                                                    : patches_of(product_) / shares) > kMostPatches &&
                      kPlanes * product_.depth() * division_.most_columns() * kFloat <= kMostKeptBytes),
       block_patches_(even_block(
           division_.most_units(),
@@ -110,15 +111,14 @@ WinogradMethod::WinogradMethod(const Task& task, const x86::Tiles& tiles, int64_
       uneven_rows_(product_, 4 * block_patches_, scratch),
       multiplier_(product_, tiles, scratch) {}
 
-void WinogradMethod::run(int64_t share) {
+void WinogradMethod::run(int64_t share, Dealer& dealer) {
   uneven_rows_.prepare();
   std::fill_n(padding_, product_.depth(), 0.0F);
   for (int64_t row = 0; row < block_patches_; ++row) input_rows_[row] = inputs_ + row * product_.depth();
-  division_.for_each_part(share, [&](int64_t batch, Interval patches, Interval columns) {
+  division_.for_each_part(share, dealer, [&](int64_t batch, Interval patches, Interval columns) {
     batch_ = batch;
     for (int64_t first = patches.first; first < patches.end; first += block_patches_) {
-      run_block({first, std::min(first + block_patches_, patches.end)}, columns,
-                keeps_weights_ && first > patches.first);
+      run_block({first, std::min(first + block_patches_, patches.end)}, columns);
     }
   });
 }
@@ -128,8 +128,11 @@ WinogradMethod::Patch WinogradMethod::patch(int64_t number) const {
   return {line / blocks_in(height_, 2), line % blocks_in(height_, 2) * 2, number % blocks_in(width_, 2) * 2};
 }
 
-void WinogradMethod::run_block(Interval patches, Interval columns, bool has_weights) {
-  transform_inputs(patches);
+void WinogradMethod::run_block(Interval patches, Interval columns) {
+  const std::pair inputs(batch_, patches.first);
+  if (std::exchange(inputs_held_, inputs) != inputs) transform_inputs(patches);
+  const std::pair filters(batch_, columns.first);
+  const bool has_weights = std::exchange(weights_held_, filters) == filters && keeps_weights_;
   const int64_t kept_per_panel =
       keeps_weights_ ? blocks_in(product_.depth(), piece_depth_) * kPlanes * weight_step_ : 0;
   float* weights = weights_;

@@ -19,7 +19,7 @@ class WinogradMethod {
  public:
   WinogradMethod(const Task& task, const x86::Tiles& tiles, int64_t shares, Scratch& scratch);
 
-  void run(int64_t share);
+  void run(int64_t share, Dealer& dealer);
 
  private:
   struct Patch {
@@ -29,7 +29,7 @@ class WinogradMethod {
   };
 
   [[nodiscard]] Patch patch(int64_t number) const;
-  void run_block(Interval patches, Interval columns, bool has_weights);
+  void run_block(Interval patches, Interval columns);
   void transform_inputs(Interval patches);
   void multiply_panel(int64_t count, int64_t column, float* weights, bool has_weights, float* sums) const;
   void redo_uneven(Interval columns);
@@ -63,6 +63,9 @@ class WinogradMethod {
   Rows uneven_rows_;
   Multiplier multiplier_;
   int64_t batch_ = 0;
+  // The batch and the first patch or column of what is transformed already.
+  std::pair<int64_t, int64_t> inputs_held_{-1, -1};
+  std::pair<int64_t, int64_t> weights_held_{-1, -1};
 };
 
 }  // namespace wick::matrix
