@@ -7,7 +7,7 @@ torch_package='libtorch=2.14.1=cpu_mkl*'
 [[ $(uname -m) == x86_64 ]] || torch_package='libtorch=2.14.1=cpu_generic*'
 packages=(
   libabseil=20260526.0 spdlog=1.17.0 cpptrace=1.0.4
-  catch2=3.16.0 cli11=2.7.2 nlohmann_json=3.12.0 libutf8proc=2.11.3
+  catch2=3.16.0 cli11=2.7.2 nlohmann_json=3.12.0 libutf8proc=2.11.3 cpp-httplib=0.43.2
   ninja ccache
 )
 

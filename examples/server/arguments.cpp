@@ -1,0 +1,38 @@
+#include "arguments.h"
+
+#include <CLI/CLI.hpp>
+
+namespace server {
+
+std::variant<Arguments, int> parse_arguments(int argc, const char* const* argv) {
+  Arguments args;
+  CLI::App app("Serves MiniLM's embeddings at POST /v1/embeddings, with /healthz and /metrics.", "embedding_server");
+  app.footer("SIGTERM or Ctrl-C stops it once the requests in progress are answered.");
+  app.add_option("-m,--model", args.model, "Folder that holds all-MiniLM-L6-v2")
+      ->required()
+      ->check(CLI::ExistingDirectory);
+  app.add_option("--host", args.host, "Address to listen on. There is no authentication")
+      ->check([](const std::string& host) { return host.empty() ? "the address is empty" : ""; })
+      ->capture_default_str();
+  app.add_option("-p,--port", args.port, "Port to listen on; 0 takes a free one")
+      ->check(CLI::Range(0, 65535))
+      ->capture_default_str();
+  app.add_option("--connections", args.connections, "Connections served at once; others wait")
+      ->check(CLI::Range(1, 4096))
+      ->capture_default_str();
+  app.add_option("-w,--workers", args.workers, "Model calls at once (default: cores / threads)")
+      ->check(CLI::Range(1, 1024));
+  app.add_option("-t,--threads", args.threads, "Threads for one model call")
+      ->check(CLI::Range(1, 1024))
+      ->capture_default_str();
+  app.add_flag("--truncate", args.truncate, "Cut a text that is too long, instead of refusing it");
+  app.add_flag("--eager", args.eager, "Run the model without wick, for comparison");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error);
+  }
+  return args;
+}
+
+}  // namespace server

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <variant>
+
+namespace server {
+
+struct Arguments {
+  std::filesystem::path model;
+  std::string host = "127.0.0.1";
+  int port = 8080;
+  int connections = 64;
+  int workers = 0;  ///< 0 fills the cores.
+  int threads = 1;
+  bool truncate = false;
+  bool eager = false;
+};
+
+/// The arguments, or the exit status if help or a usage error was printed.
+std::variant<Arguments, int> parse_arguments(int argc, const char* const* argv);
+
+}  // namespace server

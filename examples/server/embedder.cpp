@@ -1,0 +1,101 @@
+// All that the server does with wick is here: compile, warm up, seal, and call from many threads.
+#include "embedder.h"
+
+#include <ATen/Parallel.h>
+#include <c10/core/InferenceMode.h>
+#include <c10/core/thread_pool.h>
+#include <minilm/model.h>
+#include <wick/wick.h>
+
+#include <algorithm>
+#include <future>
+
+#include "batches.h"
+#include "request_limits.h"
+
+namespace server {
+namespace {
+
+using minilm::Tokens;
+using Fast = wick::Compiled<minilm::MiniLM>;
+
+/// Sets the threads of one call, and returns how many calls may run at once.
+int share_cores(const Arguments& args) {
+  const int cores = at::get_num_threads();
+  at::set_num_threads(args.threads);
+  return args.workers > 0 ? args.workers : std::max(1, cores / args.threads);
+}
+
+Fast compile(const minilm::MiniLM& model) {
+  return wick::compile(model, {.name = "minilm", .dynamic = wick::Dynamic::Always, .freeze_weights = true});
+}
+
+}  // namespace
+
+class Embedder::Workers {
+ public:
+  Workers(const Arguments& args, const minilm::Config& config)
+      : pool_(share_cores(args), /*numa_node_id=*/-1, at::init_num_threads),
+        model_(minilm::load_model(args.model, config)) {
+    if (!args.eager) fast_ = compile(model_);
+    warm_up(config.max_seq_length);
+    if (fast_) fast_->seal();
+  }
+
+  /// Waits for a free worker, and for its result.
+  at::Tensor run(std::span<const Tokens> batch) {
+    const auto task = std::make_shared<std::packaged_task<at::Tensor()>>([&] { return forward(batch); });
+    std::future<at::Tensor> result = task->get_future();
+    pool_.run([task] { (*task)(); });
+    return result.get();
+  }
+
+  [[nodiscard]] std::optional<wick::Stats> stats() const {
+    return fast_ ? std::optional(fast_->stats()) : std::nullopt;
+  }
+
+ private:
+  at::Tensor forward(std::span<const Tokens> batch) {
+    const c10::InferenceMode inference;  // It is a property of the thread.
+    const auto [ids, mask] = minilm::make_batch(batch);
+    return (fast_ ? (*fast_)(ids, mask) : model_(ids, mask)).contiguous();
+  }
+
+  /// A batch of one has code of its own, and so may the extremes of each size.
+  void warm_up(size_t most_tokens) {
+    for (const size_t wanted : {size_t{2}, size_t{7}, size_t{33}, most_tokens}) {
+      const size_t length = std::min(wanted, most_tokens);
+      const size_t most_rows = std::clamp<size_t>(kBatchTokens / length, 1, kMostInputs);
+      for (const size_t rows : {size_t{1}, size_t{2}, most_rows}) run(std::vector(rows, Tokens(length)));
+    }
+  }
+
+  c10::ThreadPool pool_;
+  minilm::MiniLM model_;
+  std::optional<Fast> fast_;
+};
+
+Embedder::Embedder(const Arguments& args, const minilm::Config& config)
+    : workers_(std::make_unique<Workers>(args, config)) {}
+
+Embedder::~Embedder() = default;
+
+std::vector<Embedding> Embedder::embed(std::span<const Tokens> texts) const {
+  std::vector<Embedding> embeddings(texts.size());
+  for (const std::vector<size_t>& positions : plan_batches(texts)) {
+    std::vector<Tokens> batch;
+    batch.reserve(positions.size());
+    for (const size_t position : positions) batch.push_back(texts[position]);
+    const at::Tensor rows = workers_->run(batch);
+    const auto* row = rows.const_data_ptr<float>();
+    for (const size_t position : positions) {
+      embeddings[position].assign(row, row + rows.size(1));
+      row += rows.size(1);
+    }
+  }
+  return embeddings;
+}
+
+std::optional<wick::Stats> Embedder::stats() const { return workers_->stats(); }
+
+}  // namespace server

@@ -1,0 +1,172 @@
+#include "http.h"
+
+// The default of 5 makes a burst of new connections wait a second for TCP to retry.
+#define CPPHTTPLIB_LISTEN_BACKLOG 1024
+
+#include <absl/strings/str_cat.h>
+#include <httplib.h>
+
+#include <atomic>
+#include <iostream>
+
+#include "metrics.h"
+#include "protocol.h"
+#include "request_limits.h"
+
+namespace server {
+namespace {
+
+using httplib::Request;
+using httplib::Response;
+using Outcome = httplib::Server::HandlerResponse;
+
+constexpr const char* kJson = "application/json";
+constexpr const char* kEmbeddings = "/v1/embeddings";
+constexpr const char* kHealth = "/healthz";
+constexpr const char* kMetrics = "/metrics";
+constexpr size_t kMostWaitingConnections = 512;
+// Most clients send a whole body before they read. Closing on one would hide the 413 behind a broken connection.
+constexpr size_t kMostDiscardedBytes = 32 * kMostBodyBytes;
+
+void refuse(Response& response, int status, std::string_view message, const char* field = nullptr) {
+  response.status = status;
+  response.set_content(error_json(status, message, field), kJson);
+}
+
+std::string explain(int status) {
+  switch (status) {
+    case 400: return "The request is not valid HTTP, or its body stopped short.";
+    case 404:
+      return absl::StrCat("There is no such path. Use POST ", kEmbeddings, ", GET ", kHealth, " or GET ", kMetrics,
+                          ".");
+    case 413: return absl::StrCat("The body is larger than the limit of ", kMostBodyBytes, " bytes.");
+    case 415: return "The body must be plain JSON, neither compressed nor a multipart form.";
+    default: return httplib::status_message(status);
+  }
+}
+
+/// The error status that a request's headers have earned, or 0.
+int status_from_headers(const Request& request) {
+  if (request.path != kEmbeddings && request.path != kHealth && request.path != kMetrics) return 404;
+  const bool reads = request.method == "GET" || request.method == "HEAD";
+  if (request.path == kEmbeddings ? request.method != "POST" : !reads) return 405;
+  if (request.get_header_value_u64("Content-Length") > kMostBodyBytes) return 413;
+  const bool is_compressed = request.get_header_value("Content-Encoding", "identity") != "identity";
+  return is_compressed || request.is_multipart_form_data() ? 415 : 0;
+}
+
+Outcome refuse_before_body(const Request& request, Response& response) {
+  const int status = status_from_headers(request);
+  if (status == 0) return Outcome::Unhandled;
+  if (status == 405) {
+    const char* allowed = request.path == kEmbeddings ? "POST" : "GET, HEAD";
+    response.set_header("Allow", allowed);
+    refuse(response, status, absl::StrCat(request.path, " takes only ", allowed, "."));
+  } else {
+    refuse(response, status, explain(status));
+  }
+  return Outcome::Handled;
+}
+
+/// Sets an error status if it returns nothing. Left to itself, cpp-httplib takes the body of `curl -d` for a form.
+std::optional<std::string> read_body(const httplib::ContentReader& read, Response& response) {
+  std::string body;
+  const bool is_whole = read([&](const char* bytes, size_t count) {
+    if (body.size() <= kMostBodyBytes) body.append(bytes, count);
+    return true;
+  });
+  if (is_whole && body.size() <= kMostBodyBytes) return body;
+  response.status = body.size() > kMostBodyBytes ? 413 : 400;
+  return std::nullopt;
+}
+
+/// Gives the errors that cpp-httplib finds the same shape as the others.
+Outcome explain_error(const Request& /*request*/, Response& response) {
+  if (response.body.empty()) refuse(response, response.status, explain(response.status));
+  return Outcome::Handled;
+}
+
+void answer_exception(const Request& /*request*/, Response& response, const std::exception_ptr& thrown) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const BadRequest& error) {
+    refuse(response, 400, error.what(), error.field());
+  } catch (const std::exception& error) {
+    std::cerr << absl::StrCat("embedding_server: a request failed: ", error.what(), "\n");
+    refuse(response, 500, "The server failed on this request. Its log has the cause.");
+  }
+}
+
+}  // namespace
+
+class HttpServer::Routes : public httplib::Server {
+ public:
+  Routes(const Service& service, size_t connections) : service_(service) {
+    new_task_queue = [=] { return new httplib::ThreadPool(connections, connections, kMostWaitingConnections); };
+    // The default, SO_REUSEPORT, would let a second server take half of this one's requests.
+    set_socket_options([](socket_t socket) { httplib::set_socket_opt(socket, SOL_SOCKET, SO_REUSEADDR, 1); });
+    set_tcp_nodelay(true);
+    set_payload_max_length(kMostDiscardedBytes);
+
+    set_pre_routing_handler(refuse_before_body);
+    set_error_handler(explain_error);
+    set_exception_handler(answer_exception);
+    set_post_routing_handler([this](const Request&, Response& response) { finish(response); });
+
+    Post(kEmbeddings,
+         [this](const Request&, Response& response, const httplib::ContentReader& read) { embed(read, response); });
+    Get(kHealth, [](const Request&, Response& response) { response.set_content(R"({"status":"ok"})", kJson); });
+    Get(kMetrics, [this](const Request&, Response& response) {
+      response.set_content(metrics_.text(service_.stats()), "text/plain; version=0.0.4; charset=utf-8");
+    });
+  }
+
+  void drain() {
+    is_draining_ = true;
+    wait_until_ready();
+    stop();
+  }
+
+ private:
+  void embed(const httplib::ContentReader& read, Response& response) {
+    const std::optional<std::string> body = read_body(read, response);
+    if (!body) return;
+    const auto start = std::chrono::steady_clock::now();
+    Answer answer = service_.answer(*body);
+    metrics_.count_embedding(answer.tokens, std::chrono::steady_clock::now() - start);
+    response.status = 200;
+    response.set_content(std::move(answer.json), kJson);
+  }
+
+  void finish(Response& response) {
+    metrics_.count_response(response.status);
+    // Otherwise a busy client would keep its connection, and the process, alive.
+    if (is_draining_ && !response.has_header("Connection")) {
+      response.headers.erase("Keep-Alive");
+      response.set_header("Connection", "close");
+    }
+  }
+
+  const Service& service_;
+  Metrics metrics_;
+  std::atomic<bool> is_draining_ = false;
+};
+
+HttpServer::HttpServer(const Arguments& args, const Service& service)
+    : routes_(std::make_unique<Routes>(service, args.connections)) {
+  const int port = args.port == 0 ? routes_->bind_to_any_port(args.host) : args.port;
+  if (port < 0 || (args.port != 0 && !routes_->bind_to_port(args.host, port))) {
+    throw std::runtime_error(absl::StrCat("cannot listen on ", args.host, ", port ", args.port,
+                                          ". The port may be taken or reserved, or the address not this machine's."));
+  }
+  const bool is_ipv6 = args.host.find(':') != std::string::npos;
+  url_ = absl::StrCat("http://", is_ipv6 ? "[" + args.host + "]" : args.host, ":", port);
+}
+
+HttpServer::~HttpServer() = default;
+
+bool HttpServer::run() { return routes_->listen_after_bind(); }
+
+void HttpServer::stop() { routes_->drain(); }
+
+}  // namespace server

@@ -1,0 +1,55 @@
+// An embedding server that OpenAI's clients can call. embedder.cpp has all of its use of wick.
+#include <semaphore.h>
+
+#include <csignal>
+#include <future>
+#include <iostream>
+
+#include "arguments.h"
+#include "http.h"
+#include "service.h"
+
+namespace server {
+namespace {
+
+sem_t stop_wanted;  // Posting one is among the few things that a signal handler may do.
+
+/// The first SIGTERM or SIGINT asks for a clean stop. A second one of the same kind ends the process.
+void catch_stop_signals() {
+  sem_init(&stop_wanted, 0, 0);
+  struct sigaction action{};
+  action.sa_handler = [](int) { sem_post(&stop_wanted); };
+  action.sa_flags = SA_RESTART | SA_RESETHAND;
+  for (const int signal : {SIGTERM, SIGINT}) sigaction(signal, &action, nullptr);
+}
+
+void serve(const Arguments& args) {
+  catch_stop_signals();
+  const Service service(args);
+  HttpServer http(args, service);
+  std::future<bool> listened = std::async(std::launch::async, [&] {
+    const std::unique_ptr<sem_t, int (*)(sem_t*)> wake_main(&stop_wanted, sem_post);
+    return http.run();
+  });
+  std::cout << "Listening on " << http.url() << (args.eager ? " without wick\n" : "\n") << std::flush;
+
+  while (sem_wait(&stop_wanted) != 0) continue;  // A signal interrupts the wait.
+  http.stop();
+  if (!listened.get()) throw std::runtime_error("the listening socket failed");
+  std::cout << "Stopped\n";
+}
+
+}  // namespace
+}  // namespace server
+
+int main(int argc, char** argv) {
+  try {
+    const auto parsed = server::parse_arguments(argc, argv);
+    if (const int* status = std::get_if<int>(&parsed)) return *status;
+    server::serve(std::get<server::Arguments>(parsed));
+    return 0;
+  } catch (const std::exception& error) {
+    std::cerr << "embedding_server: " << error.what() << '\n';
+    return 1;
+  }
+}

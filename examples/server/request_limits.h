@@ -1,0 +1,13 @@
+// What one request may hold. A text's length is limited by the model.
+#pragma once
+
+#include <cstddef>
+
+namespace server {
+
+constexpr size_t kMostBodyBytes = 1 << 20;
+constexpr int kMostNesting = 8;
+constexpr size_t kMostJsonValues = 4096;
+constexpr size_t kMostInputs = 128;
+
+}  // namespace server

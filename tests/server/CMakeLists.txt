@@ -1,0 +1,11 @@
+# These start the real program and talk to it over loopback. scripts/test installs a Python that has the clients.
+find_program(WICK_TEST_PYTHON python3 HINTS ${PROJECT_SOURCE_DIR}/build/clients/bin NO_CACHE)
+if(NOT TARGET embedding_server OR NOT WICK_TEST_PYTHON)
+  message(STATUS "Leaving out the embedding server's tests, which need the server and Python 3.10 or later")
+  return()
+endif()
+
+add_test(NAME server COMMAND ${WICK_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/server_test.py)
+add_test(NAME server.clients COMMAND ${WICK_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/clients_test.py)
+set_tests_properties(server server.clients PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77
+  ENVIRONMENT "SERVER=$<TARGET_FILE:embedding_server>;MINILM=$<TARGET_FILE:minilm>")
