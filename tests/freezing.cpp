@@ -109,14 +109,14 @@ TEST_CASE("the copies of weights that are gone are freed") {
   const c10::NoGradGuard no_grad;
   for (int generation = 0; generation < 6; ++generation) {
     weight = new_weight().requires_grad_();
-    CHECK_THAT(fast, MatchesEagerOn(rows(1)));
+    CHECK_THAT(fast, MatchesEagerOn(rows(2)));
   }
   CHECK(copies_in(fast) == if_compiled(1));
 }
 
 TEST_CASE("threads that start together share one copy") {
   const Tensor weight = new_weight();
-  const Tensor x = rows(1);
+  const Tensor x = rows(2);
   const auto fast =
       compile([&](const Tensor& in) { return at::linear(in, weight); }, {.freeze_weights = true, .weights = {weight}});
   Tensors results(4);

@@ -17,6 +17,15 @@ bool is_depthwise(const ir::Product& product) {
          !product.left.layout.sizes.back().is(1);
 }
 
+/// A dot tile takes one row through small weights as fast as a panel would, unless vectors are wider than its own.
+bool is_as_fast_in_place(const ir::Product& product, int lanes) {
+  constexpr int64_t kMostElements = 1 << 18;  // Larger copies gain from huge pages.
+  const Layout& right = product.right.layout;
+  const int row_axis = right.rank() - 2;
+  return !product.window && lanes == 8 && product.target.layout.sizes[row_axis].is(1) &&
+         right.strides[row_axis].is(1) && right.numel().hint() <= kMostElements;
+}
+
 }  // namespace
 
 bool is_static(const Layout& layout) {
@@ -34,7 +43,8 @@ std::optional<Panels> switch_to_panels(ir::Product& product, int lanes) {
   }
   const bool repeats = std::ranges::any_of(std::span(layout.strides).last(2), [](Size stride) { return stride.is(0); });
   const bool is_narrow = 2 * layout.sizes.back().hint() < lanes;  // Its panel would be mostly padding.
-  if (!is_static(layout) || repeats || is_narrow || is_depthwise(product)) return std::nullopt;
+  if (!is_static(layout) || repeats || is_narrow || is_depthwise(product) || is_as_fast_in_place(product, lanes))
+    return std::nullopt;
 
   int64_t elements = matrix::packed_elements(layout.sizes[batch_axes].hint(), layout.sizes.back().hint(), lanes);
   for (int axis = batch_axes - 1; axis >= 0; --axis) {
