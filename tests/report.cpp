@@ -37,6 +37,11 @@ size_t count(std::string_view text, std::string_view part) {
   return found;
 }
 
+size_t count_edges(const std::string& page) {
+  const size_t path = page.find("<path");
+  return count(page.substr(path, page.find('>', path) - path), "M");
+}
+
 Report report_named(const std::string& name) {
   const std::vector<Event> events{{name, name, name, 1}};
   const GraphListing listing{.nodes = {{name, {}}}, .kernels = {{{0}, name}}};
@@ -126,8 +131,7 @@ TEST_CASE("the page draws each node and edge, and marks fused kernels", "[report
   const std::string page = page_of(report);
   CHECK(count(page, "<circle") == 6);
   CHECK(count(page, "class=\"computed\"") == 3);
-  const size_t path = page.find("<path");
-  CHECK(count(page.substr(path, page.find('>', path) - path), "M") == 5);
+  CHECK(count_edges(page) == 5);
   CHECK(count(page, "class=\"box fused\"") == 1);
   for (const char* part : {"size &gt;= 2", "15.0 µs", "75.0%", "<pre>vexp</pre>", "In no kernel"}) {
     CHECK_THAT(page, ContainsSubstring(part));
@@ -135,6 +139,16 @@ TEST_CASE("the page draws each node and edge, and marks fused kernels", "[report
   report.graphs[0].kernels.pop_back();
   CHECK_THAT(page_of(report), ContainsSubstring("first") && !ContainsSubstring("<svg"));
   CHECK_THAT(page_of({}), ContainsSubstring("No graph is compiled"));
+}
+
+TEST_CASE("a product leads to the kernel that adds its bias", "[report]") {
+  if (!generates_code()) return;
+  const auto layer = [](const at::Tensor& x, const at::Tensor& bias) { return at::addmm(bias, x, x).softmax(1); };
+  const auto fast = wick::compile(layer, {.profile = true});
+  fast(at::rand({64, 64}), at::rand({64}));
+  const std::string page = page_of(fast.explain());
+  REQUIRE(count(page, "class=\"computed\"") == 3);  // The product, its bias, and the softmax.
+  CHECK(count_edges(page) == 4);
 }
 
 TEST_CASE("no name can add markup to the page", "[report]") {

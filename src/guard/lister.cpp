@@ -41,7 +41,7 @@ class KernelLister {
 
  private:
   void add(const schedule::Multiplication& part) {
-    nodes_.insert(first_call_ + part.product.origin.node);
+    nodes_.insert(products_.emplace_back(first_call_ + part.product.origin.node));
     if (part.epilogue) add(*part.epilogue, "; On each block of the product:\n");
   }
 
@@ -53,8 +53,9 @@ class KernelLister {
   }
 
   void finish() {
-    kernels.push_back({{nodes_.begin(), nodes_.end()}, assembly_});
+    kernels.push_back({{nodes_.begin(), nodes_.end()}, assembly_, products_});
     nodes_.clear();
+    products_.clear();
     assembly_.clear();
   }
 
@@ -62,6 +63,7 @@ class KernelLister {
   x86::Isa isa_;
   absl::flat_hash_map<std::pair<int64_t, std::string>, std::string> assemblies_;
   std::set<size_t> nodes_;
+  std::vector<size_t> products_;
   std::string assembly_;
 };
 

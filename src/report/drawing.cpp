@@ -10,7 +10,7 @@ namespace {
 class RowWriter {
  public:
   RowWriter(const GraphListing& graph, Drawing& drawing)
-      : nodes_(graph.nodes), drawing_(drawing), latest_row_(nodes_.size()) {}
+      : nodes_(graph.nodes), drawing_(drawing), latest_row_(nodes_.size()), is_begun_(nodes_.size()) {}
 
   void add_box(int64_t kernel, const std::vector<size_t>& nodes) {
     const size_t begin = drawing_.rows.size();
@@ -21,6 +21,10 @@ class RowWriter {
     drawing_.boxes.push_back({kernel, begin, drawing_.rows.size()});
   }
 
+  void mark_begun(const std::vector<size_t>& products) {
+    for (const size_t node : products) is_begun_[node] = true;
+  }
+
   void add_leftovers() {
     if (std::ranges::all_of(latest_row_, [](const auto& row) { return row.has_value(); })) return;
     std::vector<size_t> all(nodes_.size());
@@ -29,9 +33,9 @@ class RowWriter {
   }
 
  private:
-  size_t add_row(int64_t node, bool is_computed) {
-    Drawing::Row row{.node = node, .is_computed = is_computed};
-    for (const size_t operand : nodes_[node].operands) {
+  size_t add_row(size_t node, bool is_computed) {
+    Drawing::Row row{.node = static_cast<int64_t>(node), .is_computed = is_computed};
+    for (const size_t operand : is_begun_[node] ? std::vector{node} : nodes_[node].operands) {
       row.sources.push_back(latest_row_[operand] ? *latest_row_[operand] : add_row(operand, false));
     }
     drawing_.rows.push_back(std::move(row));
@@ -41,6 +45,7 @@ class RowWriter {
   const std::vector<GraphListing::Node>& nodes_;
   Drawing& drawing_;
   std::vector<std::optional<size_t>> latest_row_;
+  std::vector<bool> is_begun_;  // Its next row goes on from its last, and does not start again from its operands.
 };
 
 /// Each row takes the leftmost lane whose value has no reader further down.
@@ -67,6 +72,7 @@ Drawing draw(const GraphListing& graph) {
   RowWriter writer(graph, drawing);
   for (int64_t kernel = 0; kernel < std::ssize(graph.kernels); ++kernel) {
     writer.add_box(kernel, graph.kernels[kernel].nodes);
+    writer.mark_begun(graph.kernels[kernel].products);
   }
   writer.add_leftovers();
   assign_lanes(drawing);

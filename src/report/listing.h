@@ -15,6 +15,7 @@ struct GraphListing {
   struct Kernel {
     std::vector<size_t> nodes;  // Those that it computes, in order. Views are in no kernel.
     std::string assembly;
+    std::vector<size_t> products{};  // Of its nodes. A later kernel that has one of these too finishes it.
   };
 
   std::vector<Node> nodes;      // The inputs, and then the operator calls.
