@@ -120,11 +120,17 @@ TEST_CASE("nn::LSTM and nn::GRU match eager", "[modules]") {
       }));
   const bool is_frozen = GENERATE(false, true);
   CAPTURE(layers, is_bidirectional, is_batch_first, has_bias, projection, length, batch, is_frozen);
-  const auto configured = [&](auto options) {
-    return options.num_layers(layers).bidirectional(is_bidirectional).batch_first(is_batch_first).bias(has_bias);
-  };
-  nn::LSTM lstm(configured(nn::LSTMOptions(5, 9)).proj_size(projection));
-  nn::GRU gru(configured(nn::GRUOptions(5, 9)));
+  nn::LSTM lstm(nn::LSTMOptions(5, 9)
+                    .num_layers(layers)
+                    .bidirectional(is_bidirectional)
+                    .batch_first(is_batch_first)
+                    .bias(has_bias)
+                    .proj_size(projection));
+  nn::GRU gru(nn::GRUOptions(5, 9)
+                  .num_layers(layers)
+                  .bidirectional(is_bidirectional)
+                  .batch_first(is_batch_first)
+                  .bias(has_bias));
   const c10::InferenceMode inference;
   const Tensor x = is_batch_first ? at::randn({batch, length, 5}) : at::randn({length, batch, 5});
   const Tensor cell = at::randn({layers * (is_bidirectional ? 2 : 1), batch, 9});
@@ -237,7 +243,8 @@ TEST_CASE("an unusual recurrent call is eager's", "[modules]") {
 TEST_CASE("the fused encoder layer matches eager, with NaN where every key is masked", "[modules]") {
   const c10::InferenceMode inference;
   const FusedLayer layer;
-  const auto [uses_gelu, norms_first] = GENERATE(table<bool, bool>({{false, false}, {true, true}}));
+  const bool uses_gelu = GENERATE(false, true);
+  const bool norms_first = GENERATE(false, true);
   const auto plain = test::compile([&](const Tensor& x) { return layer.encode(x, {}, {}, uses_gelu, norms_first); });
   for (const Tensor& x : {at::randn({1, 1, 12}), at::randn({2, 5, 12}), at::randn({7, 3, 12}).transpose(0, 1)}) {
     CHECK_THAT(plain, MatchesEagerOn(x));
@@ -260,7 +267,8 @@ TEST_CASE("the fused encoder layer matches eager, with NaN where every key is ma
 TEST_CASE("fused attention matches eager, with its weights", "[modules]") {
   const c10::InferenceMode inference;
   const FusedLayer layer;
-  const auto [needs_weights, averages] = GENERATE(table<bool, bool>({{false, true}, {true, true}, {true, false}}));
+  const bool needs_weights = GENERATE(false, true);
+  const bool averages = GENERATE(false, true);
   const auto attend = [&](const Tensor& query, const Tensor& memory, const Tensor& mask) {
     const auto [result, weights] =
         at::_native_multi_head_attention(query, memory, memory, 12, 3, layer.split, layer.split_bias, layer.merge,

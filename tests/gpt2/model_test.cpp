@@ -41,7 +41,7 @@ torch::Tensor logits_after(GPT2& model, const Tokens& tokens) {
 void save(const GPT2& model, const std::string& prefix, const Folder& folder) {
   std::vector<minilm::test::NamedTensor> tensors;
   for (const auto& parameter : model->named_parameters()) {
-    const float* values = parameter->const_data_ptr<float>();
+    const auto* values = parameter->const_data_ptr<float>();
     tensors.push_back({prefix + parameter.key(), parameter->sizes().vec(), {values, values + parameter->numel()}});
   }
   folder.write("model.safetensors", minilm::test::safetensors_bytes(tensors));
