@@ -245,6 +245,13 @@ class Derivation {
     // An infinite weight gives NaN over the padding in some of eager's kernels, and not in others.
     if (statement_.op.starts_with("conv") && !is_finite(operands_[1].value)) return magnitude_ + kUnknown;
     const Arguments positive = with_positive_numbers(arguments_);
+    // Some multiply a factor by alpha first, which may overflow even where the other factor is zero.
+    if (const auto* alpha = std::get_if<Number>(&positive.back())) {
+      const auto overflows = [&](const Operand& x) {
+        return greatest(finite_magnitude(x.value)) * std::get<double>(alpha->value) > computed_.most;
+      };
+      if (std::ranges::any_of(operands_, overflows)) return magnitude_ + kUnknown;
+    }
     const Tensor terms =
         evaluate(positive, [](const Operand& x, int) { return finite_magnitude(x.value); }) + computed_.least;
     const Tensor exact = evaluate([](const Operand& x, int) { return x.value; });
