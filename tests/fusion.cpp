@@ -160,16 +160,16 @@ Tensors totals(const Tensor& x) {
 }
 
 TEST_CASE("large reductions to a few values do not depend on the number of threads", "[fusion]") {
+  if (!generates_code()) SKIP();
   const auto sizes = GENERATE(std::vector<int64_t>{300'007}, std::vector<int64_t>{3, 331, 307});
   const Tensor x = (at::rand(sizes) + 0.5).transpose(0, -1);
   const auto fast = compile(&totals);
-  const int threads_before = at::get_num_threads();
-  at::set_num_threads(1);
-  const Tensors alone = fast(x);
-  at::set_num_threads(3);
-  const Tensors shared = fast(x);
-  at::set_num_threads(threads_before);
-  if (!generates_code()) SKIP();
+  const auto on_threads = [&](int count) {
+    const ScopedThreads threads(count);
+    return fast(x);
+  };
+  const Tensors alone = on_threads(1);
+  const Tensors shared = on_threads(3);
   const Tensors exact = totals(x.to(at::kDouble));
   for (size_t i = 0; i < exact.size(); ++i) {
     CAPTURE(i);
@@ -208,10 +208,11 @@ TEST_CASE("narrow integers that fill their registers wrap and compare as in eage
 }
 
 TEST_CASE("a channels-last group norm is accurate far from zero", "[fusion]") {
+  if (!generates_code()) SKIP();
   const auto fast = compile([](const Tensor& x) { return at::group_norm(x, 4); });
   for (const int64_t side : {40, 5}) {
     const Tensor x = (at::randn({2, 24, side, side + 1}) + 100).contiguous(at::MemoryFormat::ChannelsLast);
-    if (generates_code()) CHECK(at::allclose(fast(x).to(at::kDouble), fast.original(x.to(at::kDouble)), 0, 1e-4));
+    CHECK(at::allclose(fast(x).to(at::kDouble), fast.original(x.to(at::kDouble)), 0, 1e-4));
   }
 }
 
