@@ -159,10 +159,11 @@ asmjit::Operand InstructionEmitter::compute_narrow(InstructionId id, size_t stri
 }
 
 void InstructionEmitter::accumulate_narrow(InstructionId id) {
-  const auto [accumulator, addend, unused] = at(id).operands;
+  const InstructionId accumulator = at(id).operands[0];
+  const InstructionId addend = at(id).operands[1];
   const Dtype kind = narrow_->kind(id);
-  const auto with_strip = [&, op = at(accumulator).op == Op::Least ? Op::Min : Op::Max](const asmjit::Operand& total,
-                                                                                        size_t strip) {
+  const Op op = at(accumulator).op == Op::Least ? Op::Min : Op::Max;
+  const auto with_strip = [&](const asmjit::Operand& total, size_t strip) {
     return vectors_.narrow_binary(op, kind, total, narrow_value(kind, addend, strip));
   };
   const auto& totals = values_[accumulator];
