@@ -4,6 +4,7 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/generators/catch_generators_range.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
 
 #include "guarded_pages.h"
 #include "support/scopes.h"
@@ -13,6 +14,7 @@ namespace wick::test {
 namespace {
 
 using at::Tensor;
+using Catch::Matchers::Equals;
 using Pair = std::array<int64_t, 2>;
 
 struct Shape {
@@ -78,7 +80,8 @@ TEST_CASE("a convolution stays inside its image") {
   const GuardedPages pages(channels * 9 * 7 * 4);
   const Tensor x = pages.open(pages.at_end({1, 9, 7, channels}, at::kFloat)).normal_().permute({0, 3, 1, 2});
   const Tensor weight = at::randn({16, channels, 3, 3});
-  CHECK(difference(compile(padded, {.freeze_weights = true, .weights = {weight}})(x, weight), padded(x, weight)) == "");
+  CHECK_THAT(difference(compile(padded, {.freeze_weights = true, .weights = {weight}})(x, weight), padded(x, weight)),
+             Equals(""));
 }
 
 TEST_CASE("Winograd's method keeps the accuracy promise, however the magnitudes are spread") {
@@ -125,7 +128,7 @@ TEST_CASE("a convolution is the same on any number of threads") {
   const auto fast = compile(padded, {.freeze_weights = GENERATE(false, true), .weights = {weight}});
   for (const int count : {1, 2, 5}) {
     const ScopedThreads threads(count);
-    CHECK(difference(fast(x, weight), padded(x, weight)) == "");
+    CHECK_THAT(difference(fast(x, weight), padded(x, weight)), Equals(""));
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
 #include <thread>
 
 #include "support/scopes.h"
@@ -13,6 +14,7 @@ namespace wick::test {
 namespace {
 
 using at::Tensor;
+using Catch::Matchers::Equals;
 
 constexpr int64_t kWidth = 512;
 constexpr int64_t kWeightBytes = kWidth * kWidth * 4;
@@ -42,7 +44,7 @@ TEST_CASE("a declared weight is frozen when it comes as an argument too") {
   const auto fast =
       compile([](const Tensor& x, const Tensor& w) { return x.mm(w); }, {.freeze_weights = true, .weights = {weight}});
   const Tensor x = rows(2);
-  for (const Tensor& w : {weight, new_weight(), weight}) CHECK(difference(fast(x, w), x.mm(w)) == "");
+  for (const Tensor& w : {weight, new_weight(), weight}) CHECK_THAT(difference(fast(x, w), x.mm(w)), Equals(""));
   CHECK(copies_in(fast) == if_compiled(1));
 }
 
@@ -99,7 +101,7 @@ TEST_CASE("a frozen weight that changes is read afresh") {
   for (int call = 0; call < 2; ++call) {
     const Tensor before = at::linear(x, weight);
     const Tensors results = fast(x);
-    CHECK(difference(results, {before, at::linear(x, weight)}) == "");
+    CHECK_THAT(difference(results, {before, at::linear(x, weight)}), Equals(""));
   }
 }
 
@@ -124,7 +126,7 @@ TEST_CASE("threads that start together share one copy") {
     std::vector<std::jthread> threads;
     for (Tensor& result : results) threads.emplace_back([&] { result = fast(x); });
   }
-  for (const Tensor& result : results) CHECK(difference(result, at::linear(x, weight)) == "");
+  for (const Tensor& result : results) CHECK_THAT(difference(result, at::linear(x, weight)), Equals(""));
   CHECK(copies_in(fast) == if_compiled(1));
 }
 

@@ -3,6 +3,7 @@
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
 
 #include "guarded_pages.h"
 #include "support/scopes.h"
@@ -12,6 +13,7 @@ namespace wick::test {
 namespace {
 
 using at::Tensor;
+using Catch::Matchers::Equals;
 
 Tensor product(const Tensor& a, const Tensor& b) { return at::matmul(a, b); }
 
@@ -30,7 +32,7 @@ TEST_CASE("a product reads operands of any layout and size") {
   const Tensors weights = in_every_layout(depth, columns);
   const auto fast = compile(product, {.recompile_limit = 64, .freeze_weights = freezes, .weights = weights});
   for (const Tensor& a : in_every_layout(rows, depth)) {
-    for (const Tensor& b : weights) CHECK(difference(fast(a, b), product(a, b)) == "");
+    for (const Tensor& b : weights) CHECK_THAT(difference(fast(a, b), product(a, b)), Equals(""));
   }
   CHECK(fast.is_whole());
 }
@@ -67,14 +69,14 @@ TEST_CASE("a product stays inside its operands") {
   const Tensor a = left.open(left.at_end({rows, kDepth}, at::kFloat)).normal_();
   const Tensor b = right.open(right.at_end({kDepth, columns}, at::kFloat)).normal_();
   const Tensor weight = is_transposed ? b.view({columns, kDepth}).t() : b;
-  CHECK(difference(compile(product)(a, weight), product(a, weight)) == "");
+  CHECK_THAT(difference(compile(product)(a, weight), product(a, weight)), Equals(""));
 }
 
 TEST_CASE("bias, activation and residual join the product, for any number of rows") {
   const Tensor weight = at::randn({45, 45});
   const Tensor bias = at::randn({45});
   const auto fast = compile([&](const Tensor& x) { return at::gelu(at::linear(x, weight, bias)) + x; });
-  for (const int64_t rows : {4, 9, 2, 700}) CHECK_THAT(fast, MatchesEagerOn(at::randn({3, rows, 45})));
+  for (const int64_t rows : {4, 9, 2, 700}) CHECK_THAT(fast, MatchesEagerOn(at::randn({2 + rows % 3, rows, 45})));
   CHECK(fast.stats().compiles == 2);
   CHECK(fast.launches_per_call(1));
 }

@@ -14,6 +14,11 @@ constexpr int64_t kMostDotDepth = 2048;
 constexpr int64_t kStreams = 8;
 constexpr int64_t kLeastSlab = 16;
 
+void repeat(x86::Tile tile, TileArguments& arguments, int64_t times) {
+  arguments.repeats = times;
+  if (times > 0) tile(&arguments);
+}
+
 /// Room for a piece of one panel, or for a slab of many if the right operand's rows are contiguous.
 int64_t piece_elements(const Product& product, int64_t piece_depth, int lanes) {
   if (product.is_packed || product.is_depthwise()) return 0;
@@ -39,9 +44,8 @@ void run_tiles(const x86::Tiles& tiles, TileArguments arguments, int64_t rows, i
   // A last tile of one or two rows would leave the multipliers idle, so the rows are spread evenly.
   const auto fewer = static_cast<int>(rows / count);
   const int64_t taller = rows % count;
-  if ((arguments.repeats = taller) > 0) tiles.outer(fewer + 1, vectors, is_dense)(&arguments);
-  arguments.repeats = count - taller;
-  tiles.outer(fewer, vectors, is_dense)(&arguments);
+  if (taller > 0) repeat(tiles.outer(fewer + 1, vectors, is_dense), arguments, taller);
+  repeat(tiles.outer(fewer, vectors, is_dense), arguments, count - taller);
 }
 
 int64_t most_depth(int lanes) {
@@ -73,9 +77,8 @@ class Multiplier::Pass {
       arguments.right = right_.data + columns_.first;
       arguments.right_tap_step = right_.row_step * kFloat;
       arguments.sums += row * arguments.sums_step / kFloat;
-      if ((arguments.repeats = columns_.count() / kPair) > 0) tiles_.depthwise(rows, 2)(&arguments);
-      if ((arguments.repeats = columns_.count() % kPair / x86::kDepthwiseLanes) > 0)
-        tiles_.depthwise(rows, 1)(&arguments);
+      repeat(tiles_.depthwise(rows, 2), arguments, columns_.count() / kPair);
+      repeat(tiles_.depthwise(rows, 1), arguments, columns_.count() % kPair / x86::kDepthwiseLanes);
     }
   }
 
@@ -123,8 +126,7 @@ class Multiplier::Pass {
       arguments.right = right_.data + first * right_.row_step + columns_.first;
       arguments.right_step = gap * right_.row_step * kFloat;
       arguments.right_panel_step = width_ * kFloat;
-      arguments.repeats = repeats;
-      tiles_.wide(static_cast<int>(rows_))(&arguments);
+      repeat(tiles_.wide(static_cast<int>(rows_)), arguments, repeats);
     };
     const int64_t gap = depth / kStreams;
     for (int64_t first = 0; first < gap; ++first) add_rows(first, kStreams, gap);
@@ -169,8 +171,7 @@ class Multiplier::Pass {
       run_tiles(tiles_, arguments, rows_, columns.count(), upcoming(columns.first, depth, slab));
       return;
     }
-    arguments.repeats = 1;
-    tiles_.wide(static_cast<int>(rows_))(&arguments);
+    repeat(tiles_.wide(static_cast<int>(rows_)), arguments, 1);
   }
 
   [[nodiscard]] const float* packed_at(int64_t column, int64_t depth) const {
@@ -216,11 +217,11 @@ class Multiplier::Pass {
     arguments.right_panel_step = gap * arguments.right_step;
     arguments.sums_column_step = gap * kFloat;
     const auto rows = static_cast<int>(std::min<int64_t>(x86::kDotRows, rows_ - row));
-    if ((arguments.repeats = gap) > 0) tiles_.dot(rows, x86::kDotColumns)(&arguments);
-    if ((arguments.repeats = columns.count() % x86::kDotColumns) == 0) return;
+    repeat(tiles_.dot(rows, x86::kDotColumns), arguments, gap);
+
     arguments.right += (x86::kDotColumns - 1) * gap * right_.column_step;
     arguments.sums += (x86::kDotColumns - 1) * gap;
-    tiles_.dot(rows, 1)(&arguments);
+    repeat(tiles_.dot(rows, 1), arguments, columns.count() % x86::kDotColumns);
   }
 
   const Multiplier& owner_;

@@ -67,10 +67,11 @@ Bindings::Bindings(Recipes recipes) : recipes_(std::move(recipes)) {
 }
 
 bool Bindings::has_weights(const Binding& binding, const GraphMemory& memory) const {
-  const int64_t* word = binding.weights.data();
-  return std::ranges::all_of(inputs_, [&](int32_t input) {
-    return *word++ == memory.serials[input] && *word++ == reinterpret_cast<intptr_t>(memory.inputs[input]);
-  });
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    const auto address = reinterpret_cast<intptr_t>(memory.inputs[inputs_[i]]);
+    if (binding.weights[2 * i] != memory.serials[inputs_[i]] || binding.weights[2 * i + 1] != address) return false;
+  }
+  return true;
 }
 
 std::shared_ptr<const Binding> Bindings::find(const GraphMemory& memory, const int64_t* values, ConstantStore& store) {

@@ -5,6 +5,7 @@
 #include <asmjit/x86.h>
 
 #include <cstddef>
+#include <ranges>
 #include <vector>
 
 #include "x86/assembly.h"
@@ -107,7 +108,7 @@ class TileWriter {
     tile();
     a_.dec(ARGUMENT(repeats));
     a_.jnz(top);
-    for (auto saved = kSaved.rbegin(); saved != kSaved.rend(); ++saved) a_.pop(*saved);
+    for (const Gp& saved : kSaved | std::views::reverse) a_.pop(saved);
     a_.vzeroupper();
     a_.ret();
   }
