@@ -95,6 +95,19 @@ TEST_CASE("attention's memory grows with the length, and not with its square") {
   CHECK(held_at(4000) <= 4 * held_at(1000));
 }
 
+TEST_CASE("grouped queries take little memory when every size is a symbol") {
+  const ScopedThreads threads(1);
+  const auto fast = compile(causal, {.dynamic = Dynamic::Always});
+  CHECK_THAT(fast, MatchesEagerOn(heads(4, 600, 8), heads(2, 600, 8), heads(2, 600, 8)));
+  CHECK(fast.launches_per_call(1));
+  CHECK(fast.stats().memory_bytes < 600 * 600 * 4);
+}
+
+TEST_CASE("attention overflows where eager does") {
+  const Tensor zeros = at::zeros({1, 1, 8, 4});
+  CHECK_THAT(compile(by_operator), MatchesEagerOn(zeros, zeros, zeros + 1e38));
+}
+
 TEST_CASE("weights that the program keeps are stored whole") {
   const auto fast = compile([](const Tensor& x) {
     const Tensor weights = x.matmul(x.transpose(2, 3)).softmax(-1);

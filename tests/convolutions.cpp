@@ -109,6 +109,16 @@ TEST_CASE("Winograd's method keeps the accuracy promise, however the magnitudes 
   CHECK(fast.is_whole());
 }
 
+TEST_CASE("a pruned filter gives zero where all of its terms are zero") {
+  const Tensor weight = at::randn({16, 32, 3, 3});
+  weight.narrow(1, 0, 16).zero_();
+  weight.select(3, 1).select(2, 1).zero_();
+  const Tensor x = at::zeros({1, 32, 16, 16});
+  x.narrow(1, 0, 16).fill_(1);
+  x[0][20][7][8] = 1.3;
+  CHECK(share_of_allowed_error(compile(padded), x, weight) <= 1);
+}
+
 TEST_CASE("a convolution has NaN and infinities where eager has them") {
   const double special = GENERATE(NAN, INFINITY);
   const bool is_in_weight = GENERATE(false, true);

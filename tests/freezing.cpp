@@ -1,6 +1,7 @@
 // Options::freeze_weights.
 #include <ATen/ATen.h>
 #include <c10/core/GradMode.h>
+#include <c10/core/InferenceMode.h>
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
@@ -103,6 +104,28 @@ TEST_CASE("a frozen weight that changes is read afresh") {
     const Tensors results = fast(x);
     CHECK_THAT(difference(results, {before, at::linear(x, weight)}), Equals(""));
   }
+}
+
+TEST_CASE("a write in any compiled function thaws a weight, even one without a version") {
+  const c10::InferenceMode inference;
+  const Tensor weight = new_weight();
+  const auto fast =
+      compile([&](const Tensor& x) { return at::linear(x, weight); }, {.freeze_weights = true, .weights = {weight}});
+  CHECK_THAT(fast, MatchesEagerOn(rows(2)));
+  const bool is_declined = GENERATE(false, true);
+  compile([&] { is_declined ? weight.normal_() : weight.mul_(2); })();
+  CHECK_THAT(fast, MatchesEagerOn(rows(2)));
+}
+
+TEST_CASE("overlapping views of a weight do not multiply its copies") {
+  const Tensor weight = new_weight();
+  const auto fast =
+      compile([](const Tensor& x, const Tensor& w) { return x.mm(w); }, {.freeze_weights = true, .weights = {weight}});
+  const Tensor x = at::randn({2, 400});
+  for (int64_t first = 0; first < 40; ++first) fast(x, weight.narrow(0, first, 400));
+  CHECK(copies_in(fast) <= 4);
+  fast(x, weight.flatten().narrow(0, 0, 8000).unfold(0, 400, 1).t());
+  CHECK(copies_in(fast) <= 4);
 }
 
 TEST_CASE("the copies of weights that are gone are freed") {

@@ -47,6 +47,14 @@ TEST_CASE("a product keeps the accuracy promise") {
   for (const Tensor& b : weights) CHECK(share_of_allowed_error(fast, at::rand({rows, depth}), b) <= 1);
 }
 
+TEST_CASE("a long sum of equal terms keeps the accuracy promise") {
+  const int64_t depth = GENERATE(384, 2048, 3000);
+  const Tensor weight = at::ones({GENERATE(1, 800), depth});
+  const auto fast = compile(product, {.freeze_weights = GENERATE(false, true), .weights = {weight}});
+  CAPTURE(weight.sizes());
+  CHECK(share_of_allowed_error(fast, at::full({depth}, 1.1), weight.t()) <= 1);
+}
+
 TEST_CASE("a product has NaN and infinities where eager has them") {
   const Tensor a = at::randn({9, 20});
   const Tensor b = at::randn({20, 19});

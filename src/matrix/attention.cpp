@@ -44,7 +44,7 @@ class Attention {
         softmax_(softmax),
         mix_(mix),
         lanes_(tiles.lanes()),
-        step_(round_up(scores.columns(), 16) | 16),  // An odd number of cache lines keeps the rows in different sets.
+        step_(in_odd_lines(scores.columns())),
         mix_step_(round_up(mix.product.columns(), lanes_)),
         block_rows_(rows_per_block(scores)),
         sums_(scratch.take<float>(block_rows_ * step_)),

@@ -18,6 +18,9 @@ const Caches& caches();
 
 constexpr int64_t blocks_in(int64_t size, int64_t block) { return (size + block - 1) / block; }
 constexpr int64_t round_up(int64_t size, int64_t unit) { return blocks_in(size, unit) * unit; }
+/// Room for so many floats. Rows that are an odd number of cache lines apart begin in different sets of the cache.
+constexpr int64_t in_odd_lines(int64_t floats) { return round_up(floats, 16) | 16; }
+
 /// A block of at most about `most` that cuts `size` evenly, and is a multiple of `unit` unless it is all of it.
 constexpr int64_t even_block(int64_t size, int64_t most, int64_t unit) {
   return std::min(size, round_up(blocks_in(size, blocks_in(size, std::max(most, unit))), unit));

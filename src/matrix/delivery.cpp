@@ -12,6 +12,9 @@ float* in_target(const Product& product, const Block& block) {
   return product.start(product.target, block.batch) + block.first_row * product.target.stride(-2) + block.first_column;
 }
 
+// Eager's attention adds before it divides, so it may overflow where the result itself does not.
+constexpr float kHeadroom = 0x1p24F;
+
 /// Zero times anything finite is zero, and NaN otherwise.
 WICK_VECTORISED bool are_finite(const Block& block, int64_t rows) {
   Eight zeros{};
@@ -20,8 +23,8 @@ WICK_VECTORISED bool are_finite(const Block& block, int64_t rows) {
     const float* sums = block.sums + row * block.step;
     Eight in_row{};
     int64_t column = 0;
-    for (; column + kEight <= block.columns; column += kEight) in_row += EIGHT_FROM(sums + column) * 0.0F;
-    for (; column < block.columns; ++column) zero += sums[column] * 0.0F;
+    for (; column + kEight <= block.columns; column += kEight) in_row += EIGHT_FROM(sums + column) * kHeadroom * 0.0F;
+    for (; column < block.columns; ++column) zero += sums[column] * kHeadroom * 0.0F;
     zeros += in_row;
   }
   for (int lane = 0; lane < kEight; ++lane) zero += zeros[lane];

@@ -8,8 +8,10 @@ namespace {
 using x86::kTileRows;
 using x86::TileArguments;
 
-// Each lane of a dot tile adds up an eighth of this before the sum is rounded off.
+// A dot tile spreads this over its lanes and accumulators before the sum is rounded off.
 constexpr int64_t kMostDotDepth = 2048;
+// For one row eager adds in short runs, and the promise of accuracy is relative to its error.
+constexpr int64_t kMostDepthOfOneRow = 128;
 // With few rows, memory is the limit. It is fastest when read as a few long streams, which the CPU fetches ahead.
 constexpr int64_t kStreams = 8;
 constexpr int64_t kLeastSlab = 16;
@@ -238,7 +240,9 @@ class Multiplier::Pass {
 
 Multiplier::Multiplier(const Product& product, const x86::Tiles& tiles, Scratch& scratch)
     : tiles_(tiles),
-      piece_depth_(even_block(product.depth(), most_depth(tiles.lanes()) / product.taps(), x86::kTileUnroll)),
+      piece_depth_(even_block(product.depth(),
+                              (product.rows() == 1 ? kMostDepthOfOneRow : most_depth(tiles.lanes())) / product.taps(),
+                              x86::kTileUnroll)),
       piece_elements_(piece_elements(product, piece_depth_, tiles.lanes())),
       piece_(scratch.take<float>(piece_elements_)),
       is_depthwise_(product.is_depthwise()) {}

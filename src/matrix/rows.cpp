@@ -13,7 +13,7 @@ int64_t step_of_copy(const Product& product) {
       !product.window && left.stride(-2) == 1 && left.stride(-1) * product.depth() * kFloat > caches().first;
   const bool is_reused = product.rows() > x86::kTileRows && product.columns() > 32;
   const bool is_short = product.depth() <= 1 << 14;
-  return is_far_apart && left.stride(-1) > 1 && is_reused && is_short ? round_up(product.depth(), 16) | 16 : 0;
+  return is_far_apart && left.stride(-1) > 1 && is_reused && is_short ? in_odd_lines(product.depth()) : 0;
 }
 
 }  // namespace

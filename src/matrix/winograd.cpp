@@ -24,14 +24,22 @@ bool is_even(Spread spread) { return spread.peak <= kGreatestMagnitude && spread
 WICK_VECTORISED bool are_filters_even(const float* panel, int64_t channels, int64_t width) {
   EightIntegers peak{};
   Eight mass[9]{};  // NOLINT(modernize-avoid-c-arrays): a template argument would lose the attributes
+  EightIntegers is_pruned{};
   for (int64_t channel = 0; channel < channels; ++channel) {
+    EightIntegers any{};
 #pragma GCC unroll 9
     for (int tap = 0; tap < 9; ++tap) {
       const EightIntegers magnitude =
           reinterpret_cast<EightIntegers>(EIGHT_FROM(panel + (9 * channel + tap) * width)) & INT32_MAX;
       peak = peak > magnitude ? peak : magnitude;
       mass[tap] += reinterpret_cast<Eight>(magnitude);
+      any |= magnitude;
     }
+    is_pruned |= any == 0;
+  }
+  for (int lane = 0; lane < kEight; ++lane) {
+    // The mass of a patch could all lie in a channel that such a filter ignores.
+    if (is_pruned[lane] != 0 && peak[lane] != 0) return false;
   }
   for (const int first : {0, 1, 3, 4}) {
     const Eight corner = mass[first] + mass[first + 1] + mass[first + 3] + mass[first + 4];
@@ -49,9 +57,6 @@ int64_t outputs(const Product& product, int axis) {
 int64_t patches_of(const Product& product) {
   return product.left.size(-4) * blocks_in(outputs(product, 0), 2) * blocks_in(outputs(product, 1), 2);
 }
-
-/// Planes that begin in different sets of the cache.
-int64_t plane_step(int64_t elements) { return round_up(elements, 16) | 16; }
 
 }  // namespace
 
@@ -96,9 +101,9 @@ WinogradMethod::WinogradMethod(const Task& task, const x86::Tiles& tiles, int64_
           x86::kTileRows)),
       block_columns_(std::min(division_.most_columns(), round_up(32, panel_width_))),
       piece_depth_(even_block(product_.depth(), caches().second / 4 / (kPlanes * panel_width_ * kFloat), kEight)),
-      input_step_(plane_step(block_patches_ * product_.depth())),
-      weight_step_(plane_step(piece_depth_ * panel_width_)),
-      sum_step_(plane_step(block_patches_ * block_columns_)),
+      input_step_(in_odd_lines(block_patches_ * product_.depth())),
+      weight_step_(in_odd_lines(piece_depth_ * panel_width_)),
+      sum_step_(in_odd_lines(block_patches_ * block_columns_)),
       inputs_(scratch.take<float>(kPlanes * input_step_)),
       input_rows_(scratch.take<const float*>(block_patches_)),
       weights_(scratch.take<float>(

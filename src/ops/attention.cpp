@@ -32,6 +32,8 @@ void attention_shape(const Operands& args, Results& results) {
   require(std::ranges::equal(key.sizes, args.tensor(kValue).sizes) && key.sizes[kBatch] == query.sizes[kBatch] &&
               key.sizes[kFeature] == query.sizes[kFeature] && query.sizes[kHead] % key.sizes[kHead] == 0,
           "the sizes do not match");
+  // The scheduler must see that the groups make up the heads, which it could not if both were symbols.
+  if (query.sizes[kHead] != key.sizes[kHead]) require(query.sizes[kHead].fixed() > key.sizes[kHead].fixed());
   require(args.scalar(kDropout).hint() == 0, "it drops weights at random");
   const auto scale = static_cast<float>(args.has(kScale) ? args.scalar(kScale).hint() : 1);
   require(std::isnormal(scale) && scale > 0, "the scale is unusual");
@@ -52,8 +54,7 @@ void attention_shape(const Operands& args, Results& results) {
 View grouped(const Operands& args, View view, bool is_shared) {
   const Size heads = args.tensor(kQuery).sizes[kHead];
   const Size groups = args.tensor(kKey).sizes[kHead];
-  // The scheduler must see that the groups make up the heads, which it could not if both were symbols.
-  const int64_t members = heads == groups ? 1 : heads.fixed() / groups.fixed();
+  const Size members = heads == groups ? 1 : heads / groups;
   Layout& layout = view.layout;
   layout.sizes[kHead] = heads / members;
   layout.sizes.insert(kHead + 1, members);

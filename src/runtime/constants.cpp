@@ -9,6 +9,8 @@ namespace {
 
 // Room for the layers of any model. A program that keeps taking new slices of a weight could go on for ever.
 constexpr size_t kMostBindings = 1024;
+constexpr int64_t kMostCopies = 2;
+constexpr int64_t kSlackBytes = 1 << 20;  // Panels of small weights are much padded.
 
 void append_weights(std::span<const int32_t> inputs, const GraphMemory& memory, std::vector<int64_t>& words) {
   for (const int32_t input : inputs)
@@ -92,7 +94,7 @@ std::shared_ptr<const Binding> Bindings::add(const GraphMemory& memory, const in
   append_numbers(numbers_, values, binding->numbers);
   store.provide(recipes_, memory, values, *binding);
 
-  const absl::flat_hash_set<int64_t> live = store.live_serials();
+  const LiveWeights live = store.live_weights();
   const auto is_outdated = [&](const std::shared_ptr<const Binding>& other) {
     for (size_t word = 0; word < other->weights.size(); word += 2) {
       if (!live.contains(other->weights[word])) return true;
@@ -101,8 +103,19 @@ std::shared_ptr<const Binding> Bindings::add(const GraphMemory& memory, const in
   };
   const absl::MutexLock lock(mutex_);
   std::erase_if(bindings_, is_outdated);
-  if (bindings_.size() >= kMostBindings) bindings_.erase(bindings_.begin());
+  while (bindings_.size() >= kMostBindings || is_over_budget(live)) bindings_.erase(bindings_.begin());
   return bindings_.emplace_back(binding);
+}
+
+bool Bindings::is_over_budget(const LiveWeights& live) const {
+  absl::flat_hash_set<const Constant*> counted;
+  int64_t excess = 0;
+  for (const auto& [serial, bytes] : live) excess -= kMostCopies * bytes;
+  for (const std::shared_ptr<const Binding>& binding : bindings_) {
+    for (const auto& constant : binding->constants)
+      excess += counted.insert(constant.get()).second ? constant->recipe->bytes : 0;
+  }
+  return excess > kSlackBytes;
 }
 
 }  // namespace wick::detail

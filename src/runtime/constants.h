@@ -16,6 +16,9 @@ namespace wick::detail {
 
 using Recipes = std::vector<std::shared_ptr<const Recipe>>;
 
+/// Bytes, by serial number.
+using LiveWeights = absl::flat_hash_map<int64_t, int64_t>;
+
 struct Constant {
   std::shared_ptr<const Recipe> recipe;  // Its identity has the addresses of the recipe's code.
   std::shared_ptr<Memory> memory;
@@ -31,13 +34,13 @@ struct Binding {
 
 class ConstantStore {
  public:
-  ConstantStore(Counter& memory_bytes, std::function<absl::flat_hash_set<int64_t>()> find_live_serials)
-      : live_serials(std::move(find_live_serials)), memory_bytes_(memory_bytes) {}
+  ConstantStore(Counter& memory_bytes, std::function<LiveWeights()> find_live_weights)
+      : live_weights(std::move(find_live_weights)), memory_bytes_(memory_bytes) {}
 
   /// Finds each constant, or makes it.
   void provide(const Recipes& recipes, const GraphMemory& memory, const int64_t* values, Binding& binding);
 
-  const std::function<absl::flat_hash_set<int64_t>()> live_serials;
+  const std::function<LiveWeights()> live_weights;
 
  private:
   Counter& memory_bytes_;
@@ -56,6 +59,8 @@ class Bindings {
  private:
   [[nodiscard]] bool has_weights(const Binding& binding, const GraphMemory& memory) const;
   std::shared_ptr<const Binding> add(const GraphMemory& memory, const int64_t* values, ConstantStore& store);
+
+  [[nodiscard]] bool is_over_budget(const LiveWeights& live) const;
 
   Recipes recipes_;
   std::vector<int32_t> inputs_;

@@ -1,8 +1,39 @@
 #include "runtime/frozen_weights.h"
 
+#include <absl/base/no_destructor.h>
+
 #include <utility>
 
 namespace wick::detail {
+
+namespace {
+
+struct Instances {
+  absl::Mutex mutex;
+  std::vector<FrozenWeights*> all;
+};
+
+Instances& instances() {
+  static absl::NoDestructor<Instances> instances;
+  return *instances;
+}
+
+}  // namespace
+
+FrozenWeights::FrozenWeights(Journal& journal) : journal_(journal) {
+  const absl::MutexLock lock(instances().mutex);
+  instances().all.push_back(this);
+}
+
+FrozenWeights::~FrozenWeights() {
+  const absl::MutexLock lock(instances().mutex);
+  std::erase(instances().all, this);
+}
+
+void FrozenWeights::thaw_everywhere(const c10::Storage& storage) {
+  const absl::ReaderMutexLock lock(instances().mutex);
+  for (FrozenWeights* weights : instances().all) weights->thaw(storage, false);
+}
 
 bool FrozenWeights::identify_known(std::span<const Sighting> inputs, std::span<int64_t> serials) const {
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -42,7 +73,8 @@ FrozenWeights::Record& FrozenWeights::record_of(const Sighting& input) {
   const c10::Storage& storage = *input.storage;
   return records_
       .try_emplace(storage.unsafeGetStorageImpl(),
-                   Record{storage.getWeakStorageImpl(), storage.data(), input.version, ++last_serial_})
+                   Record{storage.getWeakStorageImpl(), storage.data(), static_cast<int64_t>(storage.nbytes()),
+                          input.version, ++last_serial_})
       .first->second;
 }
 
@@ -65,13 +97,13 @@ void FrozenWeights::report_thaw() {
                   nullptr);
 }
 
-absl::flat_hash_set<int64_t> FrozenWeights::live_serials() const {
-  absl::flat_hash_set<int64_t> serials;
+absl::flat_hash_map<int64_t, int64_t> FrozenWeights::live_weights() const {
+  absl::flat_hash_map<int64_t, int64_t> live;
   const absl::ReaderMutexLock lock(mutex_);
   for (const auto& [address, record] : records_) {
-    if (!record.storage.expired()) serials.insert(record.serial);
+    if (!record.storage.expired()) live.emplace(record.serial, record.bytes);
   }
-  return serials;
+  return live;
 }
 
 void FrozenWeights::forget(bool refreezes) {

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
 #include <absl/synchronization/mutex.h>
 #include <c10/core/Storage.h>
 
@@ -20,14 +19,20 @@ class FrozenWeights {
     uint32_t version = 0;
   };
 
-  explicit FrozenWeights(Journal& journal) : journal_(journal) {}
+  explicit FrozenWeights(Journal& journal);
+  FrozenWeights(const FrozenWeights&) = delete;
+  FrozenWeights& operator=(const FrozenWeights&) = delete;
+  ~FrozenWeights();
+
+  /// For a storage that an operator is about to write. Any number of functions may have frozen it.
+  static void thaw_everywhere(const c10::Storage& storage);
 
   /// Gives each its serial number, which is 0 unless it is frozen.
   void identify(std::span<const Sighting> inputs, std::span<int64_t> serials);
-  /// For a storage that is about to be written. With `is_weight`, it need not have been seen before.
+  /// With `is_weight`, the storage need not have been seen before.
   void thaw(const c10::Storage& storage, bool is_weight);
-  /// Those that have been seen and still exist unchanged.
-  [[nodiscard]] absl::flat_hash_set<int64_t> live_serials() const;
+  /// The bytes of each weight that has been seen and still exists unchanged, by its serial number.
+  [[nodiscard]] absl::flat_hash_map<int64_t, int64_t> live_weights() const;
   /// Each weight gets a new serial number. With `refreezes`, so do those that were thawed.
   void forget(bool refreezes);
 
@@ -35,6 +40,7 @@ class FrozenWeights {
   struct Record {
     c10::weak_intrusive_ptr<c10::StorageImpl> storage;  // Keeps the address from being given to another.
     const void* data;
+    int64_t bytes;
     uint32_t version;
     int64_t serial;
 
@@ -45,6 +51,7 @@ class FrozenWeights {
 
   [[nodiscard]] bool identify_known(std::span<const Sighting> inputs, std::span<int64_t> serials) const;
   Record& record_of(const Sighting& input);
+
   void report_thaw();
 
   Journal& journal_;

@@ -41,7 +41,9 @@ std::optional<Panels> switch_to_panels(ir::Product& product, int lanes) {
     if (layout.strides[axis].is(0) || layout.sizes[axis].is(1))
       std::tie(layout.sizes[axis], layout.strides[axis]) = std::pair(1, 0);
   }
-  const bool repeats = std::ranges::any_of(std::span(layout.strides).last(2), [](Size stride) { return stride.is(0); });
+  const bool repeats =
+      std::ranges::any_of(std::span(layout.strides).last(2), [](Size stride) { return stride.is(0); }) ||
+      layout.numel().hint() > layout.end_byte().hint() / matrix::kFloat - layout.offset.hint();
   const bool is_narrow = 2 * layout.sizes.back().hint() < lanes;  // Its panel would be mostly padding.
   if (!is_static(layout) || repeats || is_narrow || is_depthwise(product) || is_as_fast_in_place(product, lanes))
     return std::nullopt;

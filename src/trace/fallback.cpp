@@ -51,9 +51,10 @@ void interrupt(Session& session, const c10::FunctionSchema& schema, const Tensor
     return session.tape.has_pending_reads(*storage_of(tensor));
   };
   if (needs_data || !is_aten || schema.is_mutable() || std::ranges::any_of(operands, is_being_read)) session.flush();
-  FrozenWeights* frozen = session.function().frozen_weights();
-  if (frozen != nullptr && (!is_aten || schema.is_mutable() || schema.name().find("batch_norm") != std::string::npos)) {
-    for (const at::Tensor& operand : operands) frozen->thaw(operand.unsafeGetTensorImpl()->unsafe_storage(), false);
+  // A batch norm writes its statistics without saying so, and a custom operator may do anything.
+  if (!is_aten || schema.is_mutable() || schema.name().find("batch_norm") != std::string::npos) {
+    for (const at::Tensor& operand : operands)
+      FrozenWeights::thaw_everywhere(operand.unsafeGetTensorImpl()->unsafe_storage());
   }
 
   if (reason == kNeedsAutograd) {

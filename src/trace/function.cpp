@@ -25,9 +25,9 @@ Function::Function(Options options, std::function<Weights()> find_weights)
 
       journal_(options_.name, Environment::read()),
       cache_(options_, journal_, options_.backend == Backend::Jit ? journal_.environment().isa : x86::Isa::None),
-      frozen_(journal_),
+      frozen_(options_.freeze_weights ? std::make_unique<FrozenWeights>(journal_) : nullptr),
       resources_{.arenas = ArenaPool(journal_.counters.memory_bytes),
-                 .constants = {journal_.counters.memory_bytes, [this] { return frozen_.live_serials(); }},
+                 .constants = {journal_.counters.memory_bytes, [this] { return frozen_->live_weights(); }},
                  .launches = journal_.counters.kernel_launches},
       can_trace_(!journal_.environment().is_disabled && install_hook()) {
   if (!can_trace_ && !journal_.environment().is_disabled) {
@@ -45,7 +45,7 @@ void Function::find_weights() {
 bool Function::begin_call() {
   journal_.counters.calls.add();
   const bool traces = can_trace_ && throttle_.should_trace();
-  if (!traces && options_.freeze_weights) frozen_.forget(false);  // Its operators may write weights unseen.
+  if (!traces && frozen_ != nullptr) frozen_->forget(false);  // Its operators may write weights unseen.
   return traces;
 }
 
@@ -88,7 +88,7 @@ Report Function::explain() const {
 
 void Function::reset() {
   cache_.reset();
-  frozen_.forget(true);
+  if (frozen_ != nullptr) frozen_->forget(true);
   resources_.arenas.clear();
   throttle_.reset();
   find_weights();

@@ -17,7 +17,7 @@ class Function {
   [[nodiscard]] const Options& options() const { return options_; }
   Journal& journal() { return journal_; }
   /// Null without Options::freeze_weights.
-  FrozenWeights* frozen_weights() { return options_.freeze_weights ? &frozen_ : nullptr; }
+  FrozenWeights* frozen_weights() { return frozen_.get(); }
   [[nodiscard]] std::shared_ptr<const WeightSet> weights() const { return weights_.load(); }
 
   /// Counts a call, and says whether to trace it.
@@ -40,7 +40,7 @@ class Function {
 
   Journal journal_;
   Cache cache_;
-  FrozenWeights frozen_;
+  std::unique_ptr<FrozenWeights> frozen_;
   Resources resources_;
   Throttle throttle_;
   std::atomic<std::shared_ptr<const WeightSet>> weights_;

@@ -144,6 +144,7 @@ void Tape::run(Function& function) {
   for (const int32_t output : graph.outputs) addresses_.push_back(pending(storages_[output]).allocate());
   if (!has_work_) return;
   if (const ops::Tensor* written = written_input(graph)) {
+    FrozenWeights::thaw_everywhere(inputs_[written->home].storage);
     const Extent target = extent_of(*written);
     for (const ops::TensorId input : graph.inputs)
       graph.overlaps.push_back(extent_of(graph.tensors[input]).overlaps(target) ? 1 : 0);

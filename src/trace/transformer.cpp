@@ -118,7 +118,7 @@ torch::jit::Stack encoder_layer(Arguments args) {
 
   const auto with_residual = [&](const Tensor& x, const Affine& norm, const auto& block) {
     const auto normed = [&](const Tensor& y) { return at::layer_norm(y, {width}, norm.weight, norm.bias, epsilon); };
-    return norms_first ? block(normed(x)).add_(x) : normed(block(x).add(x));
+    return norms_first ? block(normed(x)).add(x) : normed(block(x).add(x));
   };
   const Tensor attended = with_residual(source, first_norm, [&](const Tensor& x) { return attention(x, x, x).first; });
   return {with_residual(attended, second_norm,

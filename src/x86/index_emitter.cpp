@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "symbolic/bounds.h"
+#include "symbolic/variables.h"
 
 namespace wick::x86 {
 namespace {
@@ -163,7 +164,13 @@ Gp IndexEmitter::floor_divide(Size dividend, Size divisor) {
     return value;
   }
   std::optional<Gp> sign;
-  if (!proves_nonnegative(dividend)) {
+  // Other graphs share this code, so it must not rely on what one graph's guards say of a symbol.
+  bool needs_guards = false;
+  for_each_atom(dividend, [&](const Atom& atom) {
+    needs_guards |=
+        atom.kind == Atom::Kind::Symbol || (atom.kind == Atom::Kind::Variable && !extent_of(&atom).is_constant());
+  });
+  if (needs_guards || !proves_nonnegative(dividend)) {
     sign = copy(value);
     cc_.sar(*sign, 63);
     cc_.xor_(value, *sign);

@@ -232,6 +232,7 @@ class DotWriter : TileWriter {
       load_rows();
       a_.mov(kRight, ARGUMENT(right));
       a_.mov(kStepsLeft, ARGUMENT(depth));
+      if (rows_ == 1) walk_with_two_sets();
       walk_depth(lanes_, [&] { round(); });
       finish_depth(masks);
       store();
@@ -245,6 +246,22 @@ class DotWriter : TileWriter {
   }
 
  private:
+  /// One row leaves registers free. A second set of accumulators halves both the wait for each and its rounding error.
+  void walk_with_two_sets() {
+    const auto second = [&](int column) { return spare(kDotColumns + column); };
+    for (int i = 0; i < columns_; ++i) a_.vxorps(second(i).xmm(), second(i).xmm(), second(i).xmm());
+    walk_depth(2 * lanes_, [&] {
+      for (const int set : {0, 1}) {
+        a_.vmovups(spare(set), r::ptr(kRows[0], kOffset, 0, 4 * lanes_ * set));
+        for (int i = 0; i < columns_; ++i)
+          a_.vfmadd231ps(set == 0 ? sum(0, i) : second(i), spare(set), in_panel(i, 4 * lanes_ * set));
+      }
+      a_.add(kOffset, 8 * lanes_);
+      a_.add(kRight, 8 * lanes_);
+    });
+    for (int i = 0; i < columns_; ++i) a_.vaddps(sum(0, i), sum(0, i), second(i));
+  }
+
   void round() {
     for (int row = 0; row < rows_; ++row) a_.vmovups(spare(row), r::ptr(kRows[row], kOffset));
     for (int column = 0; column < columns_; ++column) {
