@@ -84,6 +84,14 @@ TEST_CASE("a convolution stays inside its image") {
              Equals(""));
 }
 
+TEST_CASE("an edge that meets only a filter's small taps is as accurate as the rest") {
+  const Tensor weight = at::rand({32, 32, 3, 3}) + 1;
+  weight.select(3, 2).mul_(1e-4);
+  const auto fast = compile([](const Tensor& x, const Tensor& w) { return at::conv2d(x, w, {}, 1, 2).select(3, 0); },
+                            {.freeze_weights = true, .weights = {weight}});
+  CHECK(share_of_allowed_error(fast, at::rand({1, 32, 12, 12}) + 1, weight) <= 1);
+}
+
 TEST_CASE("Winograd's method keeps the accuracy promise, however the magnitudes are spread") {
   const Tensor even = at::randn({32, 32, 3, 3});
   const Tensor one_tap = at::randn({32, 32, 3, 3}) * 1e-6;

@@ -60,9 +60,11 @@ int64_t patches_of(const Product& product) {
 
 }  // namespace
 
+// With more padding, a result at the edge meets less than a corner of its filter, which is what must be even.
 bool suits_winograd(const ir::Window& window) {
-  return std::ranges::all_of(
-      window, [](const ir::Slide& slide) { return slide.taps == 3 && slide.stride == 1 && slide.dilation == 1; });
+  return std::ranges::all_of(window, [](const ir::Slide& slide) {
+    return slide.taps == 3 && slide.stride == 1 && slide.dilation == 1 && slide.padding <= 1;
+  });
 }
 
 bool are_weights_even(const Right& packed, int lanes) {
