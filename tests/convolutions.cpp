@@ -84,6 +84,12 @@ TEST_CASE("a convolution stays inside its image") {
              Equals(""));
 }
 
+TEST_CASE("a weight that is channels-last only by its gaps gives eager's strides") {
+  const Tensor weight = at::randn({40}).as_strided({8, 1, 1}, {5, 3, 4});
+  const auto fast = compile([&](const Tensor& x) { return at::conv1d(x, weight); });
+  for (const int64_t batch : {1, 2}) CHECK_THAT(fast, MatchesEagerOn(at::randn({batch, 1, 6})));
+}
+
 TEST_CASE("an edge that meets only a filter's small taps is as accurate as the rest") {
   const Tensor weight = at::rand({32, 32, 3, 3}) + 1;
   weight.select(3, 2).mul_(1e-4);

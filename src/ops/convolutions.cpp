@@ -71,6 +71,13 @@ struct Convolution {
   int64_t groups;
 };
 
+/// Some of eager's kernels convert both operands, and then look at their strides again.
+bool still_suggests_channels_last(const Layout& layout) {
+  const Layout converted =
+      is_channels_last(layout) ? layout : dense(layout.dtype, layout.sizes, MemoryFormat::ChannelsLast);
+  return suggested_format(converted) == MemoryFormat::ChannelsLast;
+}
+
 void convolution_shape(const Operands& args, Results& results) {
   const Convolution c(args);
   if (args.has(kBias)) {
@@ -83,8 +90,10 @@ void convolution_shape(const Operands& args, Results& results) {
   const Layout seen = is_flat && !is_contiguous(input) ? dense(Dtype::F32, c.input.sizes) : c.input;
   const bool is_last =
       suggested_format(seen) == MemoryFormat::ChannelsLast || suggested_format(c.weight) == MemoryFormat::ChannelsLast;
-  require(!is_last || (onednn_is_on() && (c.groups == 1 || c.outputs(0) * c.outputs(1) != 1)),
-          "the result's layout depends on LibTorch's choice of algorithm");
+  require(
+      !is_last || (onednn_is_on() && (still_suggests_channels_last(seen) || still_suggests_channels_last(c.weight)) &&
+                   (c.groups == 1 || c.outputs(0) * c.outputs(1) != 1)),
+      "the result's layout depends on LibTorch's choice of algorithm");
   Layout& result = results.add(dense(Dtype::F32, {c.input.sizes[kImage], c.filters(), c.outputs(0), c.outputs(1)},
                                      is_last ? MemoryFormat::ChannelsLast : MemoryFormat::Contiguous));
   if (!is_flat) return;
