@@ -55,6 +55,17 @@ TEST_CASE("floor division of half tensors rounds after each step", "[regressions
   CHECK(fast(x).equal(fast.original(x)));
 }
 
+TEST_CASE("matmul sees that a view of a parameter requires grad", "[regressions]") {
+  const Tensor weight = [] {
+    const c10::InferenceMode off(false);
+    return at::randn({1, 12, 8}).requires_grad_();
+  }();
+  const c10::InferenceMode inference;
+  const auto fast = compile(Program([&](const Tensor& x) { return at::matmul(weight, x); }));
+  const Tensor x = at::randn({2, 8, 1});
+  CHECK(fast(x).strides() == fast.original(x).strides());
+}
+
 TEST_CASE("linear resizing of half tensors rounds both weights", "[regressions]") {
   const at::ScalarType type = GENERATE(at::kHalf, at::kBFloat16);
   // Opposite neighbours cancel, which leaves the weights' rounding as a large part of the result.

@@ -17,7 +17,9 @@ void tell_autograd(const at::Tensor& view, const at::Tensor& base, bool is_one_o
   autograd::ViewInfo info =
       is_chained ? base_meta->get_backward_view().chain(base, view) : autograd::ViewInfo(base, nullptr, nullptr);
   using enum autograd::CreationMeta;
-  const auto creation = !c10::GradMode::is_enabled() ? NO_GRAD_MODE : (is_one_of_several ? MULTI_OUTPUT_NODE : DEFAULT);
+  auto creation = is_one_of_several ? MULTI_OUTPUT_NODE : DEFAULT;
+  if (!c10::GradMode::is_enabled()) creation = NO_GRAD_MODE;
+  if (c10::InferenceMode::is_enabled()) creation = INFERENCE_MODE;
   view.unsafeGetTensorImpl()->set_autograd_meta(std::make_unique<autograd::DifferentiableViewMeta>(
       view.unsafeGetTensorImpl(), std::move(info), std::nullopt, true,
       is_chained ? autograd::propagate_creation_meta(base_meta->get_creation_meta(), creation) : creation));
@@ -28,7 +30,8 @@ void tell_autograd(const at::Tensor& view, const at::Tensor& base, bool is_one_o
 at::Tensor relate_to_base(at::Tensor view, const at::Tensor& base, ops::Kinship kinship, bool is_one_of_several) {
   if (kinship == ops::Kinship::None || !tracks_versions()) {
     view.unsafeGetTensorImpl()->set_version_counter(c10::VariableVersion(0));
-  } else if (kinship == ops::Kinship::Tracked && !c10::InferenceMode::is_enabled()) {
+  } else if (kinship == ops::Kinship::Tracked && (!c10::InferenceMode::is_enabled() || base.requires_grad())) {
+    // Even under InferenceMode, matmul chooses its method by whether an operand requires grad.
     tell_autograd(view, base, is_one_of_several);
   }
   return view;
