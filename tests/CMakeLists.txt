@@ -8,7 +8,8 @@ target_link_libraries(wick_compiler_tests PRIVATE wick_compiler Catch2::Catch2Wi
 wick_target_defaults(wick_compiler_tests)
 add_test(NAME compiler COMMAND wick_compiler_tests)
 
-file(GLOB test_sources CONFIGURE_DEPENDS *.cpp support/*.cpp)
+set(WICK_TEST_FILES "*.cpp" CACHE STRING "The files of wick_tests, as a list of patterns")
+file(GLOB test_sources CONFIGURE_DEPENDS ${WICK_TEST_FILES} support/*.cpp)
 add_executable(wick_tests ${test_sources})
 target_include_directories(wick_tests PRIVATE . ${PROJECT_SOURCE_DIR}/examples)
 target_link_libraries(wick_tests PRIVATE wick::wick correlation Catch2::Catch2WithMain)

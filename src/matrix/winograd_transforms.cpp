@@ -5,7 +5,7 @@
 
 #include "matrix/vector.h"
 
-// NOLINTBEGIN(modernize-avoid-c-arrays): a template argument would lose the vectors' attributes
+// NOLINTBEGIN(modernize-avoid-c-arrays,modernize-loop-convert): a template argument or auto would lose the alignment
 namespace wick::matrix {
 
 WICK_VECTORISED Spread transform_input(const std::array<const float*, kPlanes>& pixels, int64_t channels, float* planes,
@@ -64,7 +64,8 @@ WICK_VECTORISED void transform_weights(const float* panel, int64_t channels, int
       }
       float* out = planes + channel * width + column;
 #pragma GCC unroll 4
-      for (const auto& g : down) {
+      for (int y = 0; y < 4; ++y) {
+        const Eight* g = down[y];
         EIGHT_AT(out) = g[0];
         EIGHT_AT(out + plane_step) = (g[0] + g[2] + g[1]) * 0.5F;
         EIGHT_AT(out + 2 * plane_step) = (g[0] + g[2] - g[1]) * 0.5F;
@@ -82,7 +83,8 @@ WICK_VECTORISED void transform_sums(const float* planes, int64_t plane_step, int
       Eight across[4][2];
       const float* m = planes + patch * width + column;
 #pragma GCC unroll 4
-      for (auto& line : across) {
+      for (int y = 0; y < 4; ++y) {
+        Eight* line = across[y];
         line[0] = EIGHT_FROM(m) + EIGHT_FROM(m + plane_step) + EIGHT_FROM(m + 2 * plane_step);
         line[1] = EIGHT_FROM(m + plane_step) - EIGHT_FROM(m + 2 * plane_step) - EIGHT_FROM(m + 3 * plane_step);
         m += 4 * plane_step;
@@ -98,4 +100,4 @@ WICK_VECTORISED void transform_sums(const float* planes, int64_t plane_step, int
 }
 
 }  // namespace wick::matrix
-// NOLINTEND(modernize-avoid-c-arrays)
+// NOLINTEND(modernize-avoid-c-arrays,modernize-loop-convert)
