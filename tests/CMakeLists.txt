@@ -15,6 +15,8 @@ target_include_directories(wick_tests PRIVATE . ${PROJECT_SOURCE_DIR}/examples)
 target_link_libraries(wick_tests PRIVATE wick::wick correlation Catch2::Catch2WithMain)
 target_precompile_headers(wick_tests PRIVATE precompiled.h)
 wick_target_defaults(wick_tests)
+set_property(SOURCE operators_test.cpp
+  PROPERTY COMPILE_DEFINITIONS WICK_OPERATORS_PAGE="${PROJECT_SOURCE_DIR}/docs/operators.md")
 
 # LibTorch is slow to load, so one process runs every test case.
 foreach(isa IN ITEMS avx2 avx512 none)

@@ -5,7 +5,6 @@
 
 #include <catch2/catch_test_macros.hpp>
 #include <cstdlib>
-#include <filesystem>
 #include <fstream>
 #include <iomanip>
 #include <numeric>
@@ -268,7 +267,7 @@ TEST_CASE("fmod is exact however far apart its operands are", "[operators]") {
 
 TEST_CASE("docs/operators.md lists the operators that are tested", "[operators]") {
   std::ostringstream page;
-  page << std::ifstream(std::filesystem::path(__FILE__).parent_path() / "../docs/operators.md").rdbuf();
+  page << std::ifstream(WICK_OPERATORS_PAGE).rdbuf();
   for (const Family& family : operator_families()) {
     const std::string row = documented_row(family);
     INFO("The page should have this row:\n" << row);
