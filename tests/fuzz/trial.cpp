@@ -95,7 +95,11 @@ class Eager final : public Oracle {
   }
 
   Verdict write_pointwise(const Statement& statement, const Tensor& target, bool must_be_exact) {
-    const std::optional<Tensors> results = attempt({.op = statement.functional, .arguments = statement.arguments});
+    const std::optional<Tensors> results = [&] {
+      // With grad mode on, this look ahead would bring a view's history up to date, and so change what the write does.
+      const c10::NoGradGuard no_grad;
+      return attempt({.op = statement.functional, .arguments = statement.arguments});
+    }();
     if (!results || !bounds_.is_defined(statement, *results)) return Verdict::Unsound;
     const Tensor& result = results->front();
     if (result.sizes() != target.sizes() || !c10::canCast(result.scalar_type(), target.scalar_type())) {
