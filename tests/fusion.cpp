@@ -1,6 +1,5 @@
 // How many kernels a program becomes.
 #include <ATen/ATen.h>
-#include <ATen/Parallel.h>
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
@@ -78,14 +77,12 @@ TEST_CASE("programs fuse into few kernels, with fixed and with symbolic sizes", 
 }
 
 TEST_CASE("large kernels give the same results on several threads", "[fusion]") {
-  const int threads_before = at::get_num_threads();
-  at::set_num_threads(3);
+  const ScopedThreads threads(3);
   for (const Case& sample : cases()) {
     CAPTURE(sample.name);
     CHECK_THAT(compile(sample.program), MatchesEagerOn(at::randn({2, 211, 517}), at::randn({517})));
   }
   CHECK_THAT(compile([](const Tensor& x) { return x.mul_(2); }), MatchesEagerOn(at::randn({400'001})));
-  at::set_num_threads(threads_before);
 }
 
 TEST_CASE("values stay right past a piece of a loop that is empty", "[fusion]") {

@@ -1,11 +1,11 @@
 // Faults that the fuzzer found, each cut down to its cause.
 #include <ATen/ATen.h>
-#include <ATen/Parallel.h>
 #include <c10/core/InferenceMode.h>
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 
+#include "support/scopes.h"
 #include "support/subject.h"
 
 namespace wick::test {
@@ -75,8 +75,7 @@ TEST_CASE("linear resizing of half tensors rounds both weights", "[regressions]"
 }
 
 TEST_CASE("a value that is held while it overwrites its own operand is stored in the same kernel", "[regressions]") {
-  const int threads_before = at::get_num_threads();
-  at::set_num_threads(3);
+  const ScopedThreads threads(3);
   const auto fast = compile(Program([](const Tensor& x) {
     Tensor doubled = x * 2;
     x.copy_(doubled);
@@ -84,7 +83,6 @@ TEST_CASE("a value that is held while it overwrites its own operand is stored in
   }));
   CHECK_THAT(fast, MatchesEagerOn(at::randn({301, 517})));
   CHECK(fast.launches_per_call(1));
-  at::set_num_threads(threads_before);
 }
 
 }  // namespace

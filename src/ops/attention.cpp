@@ -46,8 +46,7 @@ void attention_shape(const Operands& args, Results& results) {
   require(output.strides.back() == 1 || output.sizes.back() == 1);
 
   Layout& log_sums = results.add(dense(Dtype::F32, {query.sizes[kBatch], query.sizes[kPosition], query.sizes[kHead]}));
-  std::swap(log_sums.sizes[1], log_sums.sizes[2]);
-  std::swap(log_sums.strides[1], log_sums.strides[2]);
+  swap_axes(log_sums, kHead, kPosition);
 }
 
 /// Splits the heads into groups that share a key and a value.
@@ -96,8 +95,7 @@ View softmax(const Operands& args, Lowering& l, const View& products) {
 void lower_attention(const Operands& args, Lowering& l) {
   const bool is_causal = args.is_set(kIsCausal);
   View keys = l.view(kKey);
-  std::swap(keys.layout.sizes[kPosition], keys.layout.sizes[kFeature]);
-  std::swap(keys.layout.strides[kPosition], keys.layout.strides[kFeature]);
+  swap_axes(keys.layout, kPosition, kFeature);
   const View products = l.allocate(dense(Dtype::F32, score_sizes(args)));
   l.multiply({.target = grouped(args, products, false),
               .left = grouped(args, l.view(kQuery), false),

@@ -28,8 +28,7 @@ Layout product_layout(const Operands& args, int left, Ranks ranks) {
 
 View transposed(View view) {
   const int last = view.layout.rank() - 1;
-  std::swap(view.layout.sizes[last - 1], view.layout.sizes[last]);
-  std::swap(view.layout.strides[last - 1], view.layout.strides[last]);
+  swap_axes(view.layout, last - 1, last);
   return view;
 }
 

@@ -288,6 +288,12 @@ Layout reshaped(const Layout& source, const Sizes& sizes) {
   return result;
 }
 
+void swap_axes(Layout& layout, int a, int b) {
+  if (a == b) return;
+  std::swap(layout.sizes[a], layout.sizes[b]);
+  std::swap(layout.strides[a], layout.strides[b]);
+}
+
 Layout narrowed(const Layout& source, int axis, Size start, Size length) {
   Layout result = source;
   result.offset += start * source.strides[axis];

@@ -43,6 +43,7 @@ void follow_operands(Layout& result, std::span<const Layout* const> operands);
 Layout expanded(const Layout& source, const Sizes& sizes);
 /// The same elements with other sizes, of which one may be -1. Declines if that takes a copy.
 Layout reshaped(const Layout& source, const Sizes& sizes);
+void swap_axes(Layout& layout, int a, int b);
 Layout narrowed(const Layout& source, int axis, Size start, Size length);
 
 }  // namespace wick::ops

@@ -27,12 +27,6 @@ void reshape_alias(const Operands& args, Results& results) {
   require(std::ranges::equal(results.add(reshaped(args.tensor(0), args.sizes(1))).strides, args.sizes(2)));
 }
 
-void swap_axes(Layout& layout, int a, int b) {
-  if (a == b) return;
-  std::swap(layout.sizes[a], layout.sizes[b]);
-  std::swap(layout.strides[a], layout.strides[b]);
-}
-
 void transpose_matrix(const Operands& args, Results& results) {
   Layout& result = results.add(args.tensor(0));
   require(result.rank() <= 2, "the tensor is not a matrix");

@@ -125,9 +125,6 @@ void Tape::check_inputs_unchanged() const {
 }
 
 void Tape::mark_frozen_inputs(FrozenWeights& weights) {
-  if (const ops::Tensor* written = written_input(graph)) {
-    weights.thaw(inputs_[written->home].storage, origins_[written->home].is_weight);
-  }
   sightings_.clear();
   for (size_t number = 0; number < inputs_.size(); ++number) {
     const InputOrigin& origin = origins_[number];
@@ -143,13 +140,17 @@ void Tape::run(Function& function) {
   for (const ops::TensorId input : graph.inputs) addresses_.push_back(data_of(graph.tensors[input]));
   for (const int32_t output : graph.outputs) addresses_.push_back(pending(storages_[output]).allocate());
   if (!has_work_) return;
+  FrozenWeights* weights = function.frozen_weights();
   if (const ops::Tensor* written = written_input(graph)) {
-    FrozenWeights::thaw_everywhere(inputs_[written->home].storage);
+    const c10::Storage& storage = inputs_[written->home].storage;
+    FrozenWeights::thaw_everywhere(storage);
+    // This graph may be the first to see the weight, and must not freeze it.
+    if (weights != nullptr && origins_[written->home].is_weight) weights->thaw(storage, true);
     const Extent target = extent_of(*written);
     for (const ops::TensorId input : graph.inputs)
       graph.overlaps.push_back(extent_of(graph.tensors[input]).overlaps(target) ? 1 : 0);
   }
-  if (FrozenWeights* weights = function.frozen_weights()) mark_frozen_inputs(*weights);
+  if (weights != nullptr) mark_frozen_inputs(*weights);
   if (function.options().verify) check_inputs_unchanged();
   const std::span<char* const> addresses = addresses_;
   function.run(graph, origins_, {addresses.first(inputs_.size()), addresses.subspan(inputs_.size()), serials_},
