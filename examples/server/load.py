@@ -23,6 +23,7 @@ from pathlib import Path
 PATH = "/v1/embeddings"
 GOOD_REQUESTS = 120
 MEMORY_SAMPLES = 10
+MOST_EAGER_SECONDS = 120  # Enough for a baseline.
 BAD_REQUESTS = [
     (400, b'{"input": "unfinished'),
     (400, b'{"input": "caf\xe9"}'),
@@ -125,7 +126,7 @@ def apply_load(server: Server, cases: Path, seconds: int, connections: int) -> R
     return Result(json.loads(output.splitlines()[-1]), megabytes, server.fetch("/metrics"))
 
 
-def print_results(wick: Result, eager: Result, seconds: int) -> None:
+def print_results(wick: Result, eager: Result) -> None:
     def row(label: str, left: float, right: float, digits: int = 0) -> None:
         print(f"{label:<28}{left:>10.{digits}f}{right:>10.{digits}f}")
 
@@ -141,8 +142,9 @@ def print_results(wick: Result, eager: Result, seconds: int) -> None:
         ("socket errors", "socket_errors", 0),
     ]:
         row(label, wick.totals[key], eager.totals[key], digits)
+    row("seconds", wick.totals["seconds"], eager.totals["seconds"])
     for i, (left, right) in enumerate(zip(wick.megabytes, eager.megabytes, strict=True)):
-        row(f"resident MiB at {seconds * i / MEMORY_SAMPLES:g} s", left, right, 1)
+        row(f"resident MiB after {i / MEMORY_SAMPLES:.0%}", left, right, 1)
     if eager.rate > 0:
         print(f"\nwick answers {wick.rate / eager.rate:.2f}x as many requests a second.")
     print(*re.findall(r"^wick_(?:compiles|reference_runs|fallback_ops)_total .*", wick.metrics, re.MULTILINE), sep="\n")
@@ -160,7 +162,7 @@ def main() -> int:
     )
     parser.add_argument("server", type=Path, help="the embedding_server program")
     parser.add_argument("model", type=Path, help="the model's folder")
-    parser.add_argument("--seconds", type=positive, default=60, help="of load on each server (default: 60)")
+    parser.add_argument("--seconds", type=positive, default=60, help="of load (default: 60; eager gets at most 120)")
     parser.add_argument("--clients", type=positive, default=8, help="connections that wrk keeps busy (default: 8)")
     args, server_options = parser.parse_known_args()
     if not shutil.which("wrk"):
@@ -174,11 +176,12 @@ def main() -> int:
         with running([*command, "--eager"]) as server:
             write_cases(cases, make_requests(args.model), server)
         results = []
-        for name, flags in [("wick", []), ("eager", ["--eager"])]:
-            print(f"Loading {name} for {args.seconds} s", file=sys.stderr)
+        eager_seconds = min(args.seconds, MOST_EAGER_SECONDS)
+        for name, flags, seconds in [("wick", [], args.seconds), ("eager", ["--eager"], eager_seconds)]:
+            print(f"Loading {name} for {seconds} s", file=sys.stderr)
             with running(command + flags) as server:
-                results.append(apply_load(server, cases, args.seconds, args.clients))
-    print_results(results[0], results[1], args.seconds)
+                results.append(apply_load(server, cases, seconds, args.clients))
+    print_results(results[0], results[1])
     return int(any(result.has_failed for result in results))
 
 
