@@ -14,8 +14,6 @@ namespace {
 constexpr int kIdsPerStep = 100;
 constexpr int kAttemptsPerStep = 3;
 
-Dtype any_dtype(Random& random) { return static_cast<Dtype>(random.between(0, static_cast<int>(Dtype::Bool))); }
-
 std::optional<Ints> broadcast(Ints a, Ints b) {
   if (a.size() < b.size()) std::swap(a, b);
   b.insert(b.begin(), a.size() - b.size(), 1);
@@ -40,7 +38,7 @@ Builder::Builder(const Program& program, const Call& call, Oracle& oracle)
       oracle_(oracle),
       most_elements_(program.is_large ? 200'000 : 6'000),
       room_(program.is_model ? 2 * most_elements_ + 28'000 : most_elements_) {
-  if (percent(55) && !program.is_model) favourite_ = any_dtype(*this);
+  if (percent(55) && !program.is_model) favourite_ = any_dtype();
 }
 
 Script Builder::build() && {
@@ -79,7 +77,9 @@ Ints Builder::shape(int64_t rank) {
   return sizes;
 }
 
-Dtype Builder::dtype() { return percent(75) ? favourite_ : any_dtype(*this); }
+Dtype Builder::any_dtype() { return static_cast<Dtype>(between(0, static_cast<int>(Dtype::Bool))); }
+
+Dtype Builder::dtype() { return percent(75) ? favourite_ : any_dtype(); }
 
 Dtype Builder::real_dtype() {
   const Dtype chosen = dtype();

@@ -46,6 +46,8 @@ class Builder : public Random {
   // Choices.
   int64_t extent();
   Ints shape(int64_t rank);
+  Dtype any_dtype();
+  /// Mostly the program's favourite.
   Dtype dtype();
   Dtype real_dtype();
   /// It may be negative.

@@ -141,7 +141,7 @@ void Frame::add(Id id, const at::Tensor& tensor) {
 at::Tensor Frame::borrow(const at::Tensor& source, Id id) {
   void* buffer = buffers_.emplace_back(c10::GetCPUAllocator()->allocate(source.nbytes())).get();
   read_raw(source, buffer);
-  pointers_[id] = {buffer, source.scalar_type(), {}};
+  pointers_[id] = {buffer, {}};
   return at::from_blob(buffer, source.sizes(), source.scalar_type());
 }
 
@@ -161,7 +161,7 @@ Tensors Frame::evaluate(const Statement& statement) {
   switch (statement.action) {
     case Action::Item: return {at::full({}, x.item(), x.scalar_type())};
     case Action::Borrow: return {borrow(x, statement.first_result)};
-    case Action::TakePointer: pointers_[id] = {x.data_ptr(), x.scalar_type(), x}; return {};
+    case Action::TakePointer: pointers_[id] = {x.data_ptr(), x}; return {};
     case Action::Poke: write_one(pointers_.at(id).address, x.scalar_type()); return {};
     default: {
       const at::Tensor copy = at::empty(x.sizes(), x.scalar_type());

@@ -40,7 +40,6 @@ class Frame {
  private:
   struct Pointer {
     void* address;
-    at::ScalarType type;
     at::Tensor owner;
   };
 

@@ -27,7 +27,7 @@ string text(double real) {
   if (std::isnan(real)) return "NAN";
   if (std::isinf(real)) return real > 0 ? "INFINITY" : "-INFINITY";
   std::array<char, 32> buffer{};
-  const string digits(buffer.data(), std::to_chars(buffer.begin(), buffer.end(), real).ptr);
+  const string digits(buffer.data(), std::to_chars(buffer.data(), buffer.data() + buffer.size(), real).ptr);
   return digits.find_first_of(".e") == string::npos ? digits + ".0" : digits;
 }
 string text(Dtype dtype) {

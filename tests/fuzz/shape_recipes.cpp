@@ -124,7 +124,7 @@ void copy(Builder& b) {
 
 void convert(Builder& b) {
   const Value x = b.any();
-  b.move("to.dtype", {x, b.percent(50) ? b.dtype() : static_cast<Dtype>(b.between(0, static_cast<int>(Dtype::Bool)))});
+  b.move("to.dtype", {x, b.percent(50) ? b.dtype() : b.any_dtype()});
 }
 
 void cat(Builder& b) {

@@ -1,27 +1,13 @@
 // Runs a program in eager and under wick, and compares.
 #pragma once
 
+#include "findings.h"
 #include "program.h"
 #include "script.h"
 
 namespace wick::fuzz {
 
-struct Totals {
-  int64_t calls = 0;
-  int64_t compiles = 0;
-  int64_t compiled_operators = 0;
-  int64_t declined_operators = 0;
-  // Compared elements.
-  int64_t exact = 0;
-  int64_t bounded = 0;
-  int64_t undefined = 0;
-};
-
-struct Fault {
-  std::string kind;  // Stays the same while the program shrinks.
-  std::string detail;
-};
-
+/// Silences warnings, and puts tensors against guard pages.
 void prepare_libtorch();
 
 std::optional<Fault> run_trial(const Program& program, Totals& totals);
