@@ -4,18 +4,15 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 #include <cmath>
-#include <functional>
 #include <limits>
 
-#include "guarded_pages.h"
+#include "support/guarded_pages.h"
 #include "support/subject.h"
 
 namespace wick::test {
 namespace {
 
 using at::Tensor;
-using Unary = std::function<Tensor(const Tensor&)>;
-using Binary = std::function<Tensor(const Tensor&, const Tensor&)>;
 using Numbers = std::vector<double>;
 
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
@@ -83,9 +80,12 @@ TEST_CASE_METHOD(AtEachLength, "NaN survives", "[cases]") {
     check_values(compiled([=](const Tensor& a) { return a.amin(axis); }, diagonal), repeated({kNan}, dtype));
 }
 
+// On Arm, eager's vector loop gives 0 and its scalar tail -0.
+#ifdef __x86_64__
 TEST_CASE_METHOD(AtEachLength, "relu keeps the sign of zero", "[cases]") {
   check_values(compiled([](const Tensor& x) { return x.relu().reciprocal(); }, repeated({-0.0})), repeated({-kInf}));
 }
+#endif
 
 TEST_CASE_METHOD(AtEachLength, "no unsafe algebra", "[cases]") {
   check_values(compiled([](const Tensor& x) { return x * 0; }, repeated({kNan, kInf, -1})),
@@ -285,7 +285,7 @@ TEST_CASE_METHOD(AtEachLength, "a view outlives a break", "[cases]") {
   CHECK(fast.stats().graph_breaks == 1);
   CHECK(fast.stats().fallback_ops == 0);
   CHECK(fast.stats().graph_runs == 2);
-  CHECK((fast.stats().reference_runs == 0 || !generates_code()));
+  CHECK(fast.avoids_reference());
 }
 
 TEST_CASE_METHOD(AtEachLength, "a bad index throws what eager throws", "[cases]") {
@@ -326,7 +326,7 @@ TEST_CASE_METHOD(AtEachLength, "a borrowed buffer is read as it was at the opera
   });
   CHECK(fast(at::ones({length, columns})).equal(at::full({length, columns}, 33.0)));
   CHECK(fast.stats().fallback_ops == 0);
-  CHECK((fast.stats().reference_runs == 0 || !generates_code()));
+  CHECK(fast.avoids_reference());
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 #include <catch2/generators/catch_generators_range.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
-#include "guarded_pages.h"
+#include "support/guarded_pages.h"
 #include "support/scopes.h"
 #include "support/sums.h"
 

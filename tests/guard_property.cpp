@@ -4,7 +4,6 @@
 
 #include <array>
 #include <catch2/catch_test_macros.hpp>
-#include <functional>
 #include <random>
 
 #include "support/subject.h"
@@ -222,13 +221,12 @@ int64_t check_program(int seed, const Tensors& pools) {
   CAPTURE(seed, program.text(), history, fast);
   const Stats stats = fast.stats();
   CHECK(fast.explain().notes.empty());
-  CHECK((stats.reference_runs == 0 || !generates_code()));
+  CHECK(fast.avoids_reference());
   return stats.graph_runs - stats.compiles;
 }
 
 TEST_CASE("no sequence of calls reaches code that is wrong for it", "[guards][property]") {
   const c10::InferenceMode inference;
-  at::manual_seed(1);
   const Tensors pools{at::randint(-9, 10, {kPoolLength}, at::kDouble), at::randint(-9, 10, {kPoolLength}, at::kDouble)};
   int64_t hits = 0;
   for (int seed = 0; seed < kPrograms; ++seed) hits += check_program(seed, pools);

@@ -18,8 +18,6 @@ namespace {
 
 using Catch::Matchers::ContainsSubstring;
 using Catch::Matchers::Matches;
-using Unary = std::function<at::Tensor(const at::Tensor&)>;
-using Binary = std::function<at::Tensor(const at::Tensor&, const at::Tensor&)>;
 using WithInteger = std::function<at::Tensor(const at::Tensor&, int64_t)>;
 using Shapes = std::initializer_list<std::vector<int64_t>>;
 
@@ -85,7 +83,6 @@ struct Normalized : torch::nn::Module {
 };
 
 TEST_CASE("the next call uses replaced weights", "[guards]") {
-  at::manual_seed(1);
   const at::NoGradGuard no_grad;
   const bool is_frozen = GENERATE(false, true);
   const auto model = std::make_shared<Normalized>();

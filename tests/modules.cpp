@@ -348,7 +348,7 @@ def forward(self, x, rows, columns):
 }
 
 TEST_CASE("exported models match eager, with no break and no fallback", "[exported]") {
-  const char* folder = std::getenv("WICK_EXPORTED");  // NOLINT(concurrency-mt-unsafe): nothing sets it
+  const char* folder = std::getenv("WICK_EXPORTED");
   if (folder == nullptr) SKIP("WICK_EXPORTED does not name a folder that scripts/export_models.py filled");
   int models = 0;
   for (const auto& file : std::filesystem::directory_iterator(folder)) {

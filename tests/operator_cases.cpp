@@ -51,7 +51,8 @@ class Maker {
     const Sizes& sizes = case_.sizes;
     if (name == "b") {
       const bool is_mixed = !case_.is_plain && one_in(2, layout_);
-      return tensor(broadcastable(), is_mixed ? pick(kDtypes, layout_) : case_.dtype, true);
+      const at::ScalarType dtype = is_mixed ? pick(kDtypes, layout_) : case_.dtype;
+      return tensor(broadcastable(), dtype, /*may_divide=*/true);
     }
     if (name == "mask") return tensor(broadcastable(), at::kBool);
     if (name == "index") return positions();

@@ -46,7 +46,7 @@ at::Tensor fused_layer(const at::Tensor& x) {
                                             weights({7}), weights({n, 7}), vector);
 }
 
-// NOLINTNEXTLINE(cppcoreguidelines-macro-usage): only a macro can quote the expression
+// Only a macro can quote the expression.
 #define SAMPLE(name, match, ...)                                              \
   Sample {                                                                    \
     #name, Match::match, #__VA_ARGS__, [](Operands& operands) {               \

@@ -31,7 +31,7 @@ constexpr std::array kAllowedDeclines{
 constexpr int kMoreCasesInOneDtype = 5;
 
 std::string environment(const char* name, const char* otherwise) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets it
+  const char* value = std::getenv(name);
   return value != nullptr ? value : otherwise;
 }
 
@@ -255,7 +255,7 @@ TEST_CASE("every operator is compiled, and matches eager", "[operators]") {
 }
 
 TEST_CASE("fmod is exact however far apart its operands are", "[operators]") {
-  if (!generates_code()) return;  // The reference backend has eager's NaN where the quotient overflows.
+  if (!generates_code()) SKIP("the reference backend has eager's NaN where the quotient overflows");
   std::mt19937 random(1);
   std::vector<int32_t> bits(200'000);
   std::ranges::generate(bits, [&] { return static_cast<int32_t>(random()); });

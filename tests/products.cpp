@@ -5,7 +5,7 @@
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
-#include "guarded_pages.h"
+#include "support/guarded_pages.h"
 #include "support/scopes.h"
 #include "support/sums.h"
 

@@ -5,15 +5,14 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
-#include <functional>
 
 #include "extension/correlation.h"
-#include "guarded_pages.h"
 #include "programs/planar_guidance.h"
 #include "programs/reinterpret.h"
 #include "programs/self_attention.h"
 #include "programs/take_first.h"
 #include "programs/windows.h"
+#include "support/guarded_pages.h"
 #include "support/subject.h"
 
 namespace wick::test {
@@ -24,8 +23,6 @@ using Catch::Matchers::Matches;
 using programs::kGroups;
 using programs::kRowLength;
 using programs::WindowedRefiner;
-using Unary = std::function<at::Tensor(const at::Tensor&)>;
-using Binary = std::function<at::Tensor(const at::Tensor&, const at::Tensor&)>;
 
 /// Long chains of products round differently from eager's, by more than MatchesEagerOn allows one operator.
 bool is_close(const at::Tensor& actual, const at::Tensor& expected) {
@@ -156,7 +153,7 @@ TEST_CASE_METHOD(c10::InferenceMode, "windows: symbolic after the first change",
   CAPTURE(fast);
   CHECK(fast.stats().compiles == compiles);
   CHECK(fast.stats().recompiles == 3);
-  CHECK((fast.stats().reference_runs == 0 || !generates_code()));
+  CHECK(fast.avoids_reference());
 }
 
 TEST_CASE_METHOD(c10::InferenceMode, "windows: right on grids of one window or one row", "[programs]") {
@@ -164,7 +161,7 @@ TEST_CASE_METHOD(c10::InferenceMode, "windows: right on grids of one window or o
   for (const auto [height, width] : {std::array{7, 7}, {3, 12}, {1, 1}, {8, 2}, {14, 14}, {1, 9}})
     check_windows(fast, height, width);
   CAPTURE(fast);
-  CHECK((fast.stats().reference_runs == 0 || !generates_code()));
+  CHECK(fast.avoids_reference());
 }
 
 TEST_CASE_METHOD(c10::InferenceMode, "windows: the extension as a function is one row of 20 breaks", "[programs]") {

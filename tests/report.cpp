@@ -142,7 +142,7 @@ TEST_CASE("the page draws each node and edge, and marks fused kernels", "[report
 }
 
 TEST_CASE("a product leads to the kernel that adds its bias", "[report]") {
-  if (!generates_code()) return;
+  if (!generates_code()) SKIP();
   const auto layer = [](const at::Tensor& x, const at::Tensor& bias) { return at::addmm(bias, x, x).softmax(1); };
   const auto fast = wick::compile(layer, {.profile = true});
   fast(at::rand({64, 64}), at::rand({64}));

@@ -7,8 +7,6 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 #include <future>
-#include <sstream>
-#include <thread>
 
 #include "support/scopes.h"
 #include "support/subject.h"
@@ -18,7 +16,6 @@ namespace {
 
 using at::Tensor;
 using Catch::Matchers::ContainsSubstring;
-using Unary = std::function<Tensor(const Tensor&)>;
 
 Tensor double_by_pointer(const Tensor& x) {
   const Tensor source = x.contiguous();

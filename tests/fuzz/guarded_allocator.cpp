@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "../guarded_pages.h"
+#include "../support/guarded_pages.h"
 
 namespace wick::fuzz {
 namespace {

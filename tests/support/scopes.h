@@ -13,7 +13,6 @@ namespace wick::test {
 /// Sets an environment variable for its lifetime.
 class ScopedVariable {
  public:
-  // NOLINTBEGIN(concurrency-mt-unsafe)
   ScopedVariable(const char* name, const char* value) : name_(name) {
     if (const char* before = std::getenv(name)) before_ = before;
     setenv(name, value, 1);
@@ -21,7 +20,6 @@ class ScopedVariable {
   ScopedVariable(const ScopedVariable&) = delete;
   ScopedVariable& operator=(const ScopedVariable&) = delete;
   ~ScopedVariable() { before_ ? setenv(name_, before_->c_str(), 1) : unsetenv(name_); }
-  // NOLINTEND(concurrency-mt-unsafe)
 
  private:
   const char* name_;

@@ -8,12 +8,16 @@
 #include <wick/wick.h>
 
 #include <catch2/matchers/catch_matchers_templated.hpp>
+#include <functional>
 #include <ostream>
 #include <tuple>
 
 #include "support/compare.h"
 
 namespace wick::test {
+
+using Unary = std::function<at::Tensor(const at::Tensor&)>;
+using Binary = std::function<at::Tensor(const at::Tensor&, const at::Tensor&)>;
 
 template <class F>
 struct Subject : Compiled<F> {
@@ -25,11 +29,13 @@ struct Subject : Compiled<F> {
     return generates_code() ? stats.kernel_launches == kernels * stats.calls && stats.reference_runs == 0
                             : stats.reference_runs == stats.graph_runs;
   }
+  /// Whether no graph has run on the reference backend, where kernels are generated at all.
+  [[nodiscard]] bool avoids_reference() const { return this->stats().reference_runs == 0 || !generates_code(); }
+
   /// One graph for each call, with no break and no fallback.
   [[nodiscard]] bool is_whole() const {
     const Stats stats = this->stats();
-    return stats.graph_runs == stats.calls && stats.graph_breaks == 0 && stats.fallback_ops == 0 &&
-           (stats.reference_runs == 0 || !generates_code());
+    return stats.graph_runs == stats.calls && stats.graph_breaks == 0 && stats.fallback_ops == 0 && avoids_reference();
   }
 
   friend std::ostream& operator<<(std::ostream& out, const Subject& subject) {
@@ -76,6 +82,9 @@ class MatchesEagerOn : public Catch::Matchers::MatcherGenericBase {
     size_t next = 0;
     const auto replace = [&]<class T>(T& arg) {
       if constexpr (std::is_same_v<T, at::Tensor>) arg = all[next++];
+      if constexpr (std::is_same_v<T, Tensors>) {
+        for (at::Tensor& tensor : arg) tensor = all[next++];
+      }
     };
     std::apply([&](auto&... each) { (replace(each), ...); }, args);
     append_to(all, std::apply(function, args));
