@@ -4,7 +4,7 @@ find_package(Threads REQUIRED)
 
 # What the demo shares: the workloads, the contenders that run in this process, and timing.
 add_library(wick_workloads STATIC
-  local.cpp machine.cpp models.cpp stock.cpp timing.cpp torchscript.cpp workloads.cpp)
+  catalog.cpp check.cpp local.cpp machine.cpp models.cpp programs.cpp stock.cpp timing.cpp torchscript.cpp)
 target_include_directories(wick_workloads PUBLIC .)
 target_link_libraries(wick_workloads PUBLIC wick::wick PRIVATE nlohmann_json::nlohmann_json)
 # Keeps LibTorch's headers from including the declarations of every operator.

@@ -56,7 +56,4 @@ inline bool is_wick(std::string_view contender) { return contender.starts_with(k
 /// Makes one of kLocalContenders, which run in this process.
 std::unique_ptr<Contender> make_local_contender(std::string_view name, std::shared_ptr<const Workload> workload);
 
-/// Sets LibTorch's thread count, and returns its version.
-std::string start_libtorch(int threads);
-
 }  // namespace wick::bench

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "headline.h"
 #include "roofline.h"
 
 namespace wick::bench {
@@ -63,7 +64,7 @@ Field::Field(const std::vector<std::string>& contenders, const std::filesystem::
 
 Startup Field::start(const std::string& contender, const std::filesystem::path& peer_environments) {
   try {
-    if (std::ranges::find(kPeers, contender) == kPeers.end()) {
+    if (!is_peer(contender)) {
       return {contender, make(contender, startup_workload())->profile().compile_seconds};
     }
     const Peer& peer = peers_.try_emplace(contender, contender, peer_environments, threads_).first->second;
@@ -96,13 +97,6 @@ Comparison Field::compare(const CatalogEntry& entry, const Schedule& schedule) {
   Comparison comparison{entry, work, 1 / timings[0].median, timings[1].median};
   for (size_t i = 0; i < entrants.size(); ++i) comparison.results.push_back(entrants[i].finish(timings[limits + i]));
   return comparison;
-}
-
-std::string headline(const std::exception& error) {
-  const std::string_view text = error.what();
-  const size_t start = text.find_first_not_of('\n');
-  if (start == std::string_view::npos) return "unknown error";
-  return std::string(text.substr(start, text.find('\n', start) - start));
 }
 
 }  // namespace wick::bench

@@ -63,7 +63,4 @@ class Field {
   std::vector<Startup> startups_;
 };
 
-/// The first line of an error. LibTorch's go on with a stack trace.
-std::string headline(const std::exception& error);
-
 }  // namespace wick::bench

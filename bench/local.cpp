@@ -1,14 +1,12 @@
-// The contenders that run in this process, and the check of a result against eager's.
-#include <ATen/Parallel.h>
+// The contenders that run in this process.
 #include <c10/core/Allocator.h>
 #include <c10/util/ThreadLocalDebugInfo.h>
-#include <torch/version.h>
 #include <wick/wick.h>
 
-#include <limits>
 #include <stdexcept>
 #include <utility>
 
+#include "check.h"
 #include "contender.h"
 #include "timing.h"
 #include "workload.h"
@@ -141,60 +139,11 @@ class WickContender final : public Contender {
   Profile profile_;
 };
 
-/// Loose enough for a different order of summation. The tests hold wick to its stricter promises.
-double tolerance(at::ScalarType dtype) {
-  switch (dtype) {
-    case at::kDouble: return 1e-9;
-    case at::kFloat: return 1e-4;
-    case at::kHalf: return 5e-3;
-    case at::kBFloat16: return 4e-2;
-    default: return 0;
-  }
-}
-
-double relative_error(const at::Tensor& actual, const at::Tensor& expected) {
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  if (actual.equal(expected)) return 0;
-  if (!expected.is_floating_point()) return kInfinity;
-  const at::Tensor a = actual.to(at::kDouble);
-  const at::Tensor e = expected.to(at::kDouble);
-  const at::Tensor magnitude = e.abs().nan_to_num(0, 0);
-  const at::Tensor same = (a == e).logical_or(a.isnan().logical_and(e.isnan()));
-  const at::Tensor error = (a - e).abs() / (magnitude + magnitude.mean());
-  return error.masked_fill(same, 0).nan_to_num(kInfinity, kInfinity).max().item<double>();
-}
-
 }  // namespace
-
-double check_values(const at::Tensor& actual, const at::Tensor& expected) {
-  if (actual.sizes() != expected.sizes() || actual.dtype() != expected.dtype()) {
-    throw std::runtime_error(c10::str("the result is ", actual.scalar_type(), actual.sizes(), ", and eager's is ",
-                                      expected.scalar_type(), expected.sizes()));
-  }
-  const double error = relative_error(actual, expected);
-  if (error > tolerance(expected.scalar_type())) {
-    throw std::runtime_error(c10::str("the result differs from eager's, with a relative error of ", error));
-  }
-  return error;
-}
-
-double check_result(const at::Tensor& actual, const at::Tensor& expected) {
-  const double error = check_values(actual, expected);
-  if (actual.strides() != expected.strides()) {
-    throw std::runtime_error(
-        c10::str("the result has strides ", actual.strides(), ", and eager's has ", expected.strides()));
-  }
-  return error;
-}
 
 std::unique_ptr<Contender> make_local_contender(std::string_view name, std::shared_ptr<const Workload> workload) {
   if (is_wick(name)) return std::make_unique<WickContender>(std::move(workload), name);
   return std::make_unique<LibTorchContender>(std::move(workload), name == kTorchScript);
-}
-
-std::string start_libtorch(int threads) {
-  at::set_num_threads(threads);
-  return TORCH_VERSION;
 }
 
 }  // namespace wick::bench

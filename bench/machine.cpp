@@ -1,12 +1,12 @@
 #include "machine.h"
 
+#include <ATen/Parallel.h>
 #include <gnu/libc-version.h>
 #include <malloc.h>
+#include <torch/version.h>
 
 #include <cstdlib>
 #include <fstream>
-
-#include "contender.h"
 
 namespace wick::bench {
 namespace {
@@ -51,10 +51,11 @@ std::string describe_wick() {
 
 Machine prepare_machine(int threads) {
   pin_malloc_thresholds();
+  at::set_num_threads(threads);
   return {.cpu = describe_cpu(),
           .threads = threads,
           .versions = {{"wick", describe_wick()},
-                       {"libtorch", start_libtorch(threads)},
+                       {"libtorch", TORCH_VERSION},
                        {"compiler", WICK_BENCH_COMPILER},
                        {"glibc", gnu_get_libc_version()}}};
 }

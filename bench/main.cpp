@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "field.h"
+#include "headline.h"
 #include "json.h"
 #include "machine.h"
 #include "settings.h"
@@ -21,7 +22,7 @@ constexpr size_t kWorstRows = 10;
 /// A peer's failure is only reported: it is no fault of this project's.
 template <class Outcome>
 bool failed_locally(const Outcome& outcome) {
-  return !outcome.failure.empty() && std::ranges::find(kPeers, outcome.contender) == kPeers.end();
+  return !outcome.failure.empty() && !is_peer(outcome.contender);
 }
 
 std::vector<CatalogEntry> chosen_workloads(const Settings& settings) {

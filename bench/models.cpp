@@ -20,7 +20,7 @@
 #include <cmath>
 #include <optional>
 
-#include "workload.h"
+#include "definitions.h"
 
 namespace wick::bench {
 namespace {

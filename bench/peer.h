@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 #include <memory>
@@ -14,6 +15,8 @@
 namespace wick::bench {
 
 inline constexpr std::array<std::string_view, 3> kPeers{"inductor", "onnxruntime", "openvino"};
+
+inline bool is_peer(std::string_view contender) { return std::ranges::find(kPeers, contender) != kPeers.end(); }
 
 /// Another compiler, in a Python process that runs peers/worker.py. It holds one workload at a time.
 class Peer {

@@ -64,13 +64,11 @@ void add_sweep_options(CLI::App& app, Settings& settings) {
   app.add_flag("--all", settings.all, "Print every operator, not only the worst ten")->needs(sweep);
 }
 
-bool has_peer(const Names& contenders) { return std::ranges::find_first_of(contenders, kPeers) != contenders.end(); }
-
 void validate(const Settings& settings) {
   if (settings.loop_seconds > 0 && (settings.workloads.size() != 1 || settings.contenders.size() != 1)) {
     throw CLI::ValidationError("--loop needs one name each in --workloads and --contenders");
   }
-  if (settings.peers.empty() && has_peer(settings.contenders)) {
+  if (settings.peers.empty() && std::ranges::any_of(settings.contenders, is_peer)) {
     throw CLI::ValidationError("a peer needs --peers: run scripts/peers in place of scripts/bench");
   }
 }

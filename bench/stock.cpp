@@ -4,7 +4,7 @@
 #include <torch/nn/modules/rnn.h>
 #include <torch/nn/modules/transformercoder.h>
 
-#include "workload.h"
+#include "definitions.h"
 
 namespace wick::bench {
 namespace {

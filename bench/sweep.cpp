@@ -5,7 +5,7 @@
 #include <regex>
 
 #include "contender.h"
-#include "field.h"
+#include "headline.h"
 
 namespace wick::bench {
 namespace {

@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
+#include "check.h"
 #include "export.h"
 #include "workload.h"
 

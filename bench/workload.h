@@ -3,9 +3,7 @@
 #include <ATen/TensorOperators.h>
 #include <ATen/core/Tensor.h>
 
-#include <array>
 #include <functional>
-#include <memory>
 #include <vector>
 
 #include "catalog.h"
@@ -32,38 +30,6 @@ struct Workload {
   /// Eager's result, filled in by instantiate().
   at::Tensor expected{};
 };
-
-struct Image {
-  int64_t height;
-  int64_t width;
-};
-
-/// A workload measured on make_inputs(sizes[0]). The other two sizes teach wick what varies.
-template <class Size = int64_t, class MakeInputs>
-Workload at_sizes(const std::array<Size, 3>& sizes, const MakeInputs& make_inputs, const Function& function) {
-  return {.function = function,
-          .inputs = make_inputs(sizes[0]),
-          .other_inputs = {make_inputs(sizes[1]), make_inputs(sizes[2])}};
-}
-
-Workload mlp();
-Workload lstm();
-Workload bert(int64_t length);
-Workload resnet18();
-Workload decode();
-
-Workload stock_lstm();
-Workload stock_gru();
-Workload stock_encoder();
-Workload python_encoder();
-Workload depthwise_network();
-
-/// The greatest difference from `expected`, relative to each element's magnitude plus the mean magnitude.
-/// Throws std::runtime_error if that exceeds the dtype's tolerance, or if sizes or dtypes differ.
-double check_values(const at::Tensor& actual, const at::Tensor& expected);
-
-/// As check_values(), and the strides must be the same too.
-double check_result(const at::Tensor& actual, const at::Tensor& expected);
 
 /// Traces, freezes and optimises the workload for its inputs. Its first two calls optimise it further.
 Function torchscript_function(const Workload& workload);

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <exception>
 
+#include "check.h"
 #include "machine.h"
 #include "timing.h"
 #include "workload.h"
