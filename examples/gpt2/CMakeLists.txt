@@ -10,3 +10,5 @@ wick_target_defaults(gpt2_model)
 add_executable(gpt2 arguments.cpp main.cpp)
 target_link_libraries(gpt2 PRIVATE gpt2_model wick::wick CLI11::CLI11)
 wick_target_defaults(gpt2)
+# Optimising CLI11's templates takes long.
+set_property(SOURCE arguments.cpp PROPERTY COMPILE_OPTIONS -O0)

@@ -4,18 +4,17 @@
 #include <wick/wick.h>
 
 #include <algorithm>
-#include <chrono>
 #include <iomanip>
 #include <iostream>
 #include <stdexcept>
 
 #include "arguments.h"
+#include "common/program.h"
+#include "common/timing.h"
 #include "decoder.h"
 
 namespace gpt2 {
 namespace {
-
-using Milliseconds = std::chrono::duration<double, std::milli>;
 
 Tokens read_prompt(const Arguments& args, const Tokenizer& tokenizer, const Config& config) {
   Tokens prompt = tokenizer.encode(args.prompt);
@@ -27,38 +26,22 @@ Tokens read_prompt(const Arguments& args, const Tokenizer& tokenizer, const Conf
   return prompt;
 }
 
-template <class Model>
-int64_t timed_step(Decoder<Model>& decoder, std::vector<double>& times) {
-  const auto start = std::chrono::steady_clock::now();
-  const int64_t token = decoder.step();
-  times.push_back(Milliseconds(std::chrono::steady_clock::now() - start).count());
-  return token;
-}
-
-double median(std::vector<double> times) {
-  std::ranges::sort(times);
-  return times[times.size() / 2];
-}
-
 /// What the steps showed.
 struct Record {
-  std::vector<double> eager_times;
-  std::vector<double> wick_times;
+  common::Timings eager;
+  common::Timings wick;
   int last_compiling_step = 0;
 };
 
 void print_summary(const Record& record, const wick::Stats& stats) {
-  const double eager = median(record.eager_times);
-  const double wick = median(record.wick_times);
-  std::cout << "\n\nMedian of " << record.wick_times.size() << " steps (threads " << at::get_num_threads()
-            << "), each with eager's token\n"
-            << std::fixed << std::setprecision(2) << "  eager " << std::setw(9) << eager << " ms\n"
-            << "  wick  " << std::setw(9) << wick << " ms  " << eager / wick << "x\n"
-            << "Graph breaks: " << stats.graph_breaks << ", fallbacks: " << stats.fallback_ops
+  std::cout << "\n\nMedian of " << record.wick.count() << " steps (threads " << at::get_num_threads()
+            << "), each with eager's token\n";
+  common::print_medians(std::cout, record.eager, record.wick);
+  std::cout << "Graph breaks: " << stats.graph_breaks << ", fallbacks: " << stats.fallback_ops
             << ", reference runs: " << stats.reference_runs << '\n'
-            << "Compiles: " << stats.compiles << ", in " << std::setprecision(1)
-            << Milliseconds(stats.compile_time).count() << " ms, the last at step " << record.last_compiling_step
-            << '\n';
+            << "Compiles: " << stats.compiles << ", in " << std::fixed << std::setprecision(1)
+            << common::Milliseconds(stats.compile_time).count() << " ms, the last at step "
+            << record.last_compiling_step << '\n';
 }
 
 void run(const Arguments& args) {
@@ -81,9 +64,9 @@ void run(const Arguments& args) {
   std::ranges::for_each(prompt, print);
   for (int step = 1; step <= args.tokens; ++step) {
     const int64_t compiles = fast.stats().compiles;
-    const int64_t token = timed_step(compiled, record.wick_times);
+    const int64_t token = record.wick.time([&] { return compiled.step(); });
     if (fast.stats().compiles > compiles) record.last_compiling_step = step;
-    if (const int64_t expected = timed_step(eager, record.eager_times); token != expected) {
+    if (const int64_t expected = record.eager.time([&] { return eager.step(); }); token != expected) {
       throw std::runtime_error(c10::str("at step ", step, " wick chose token ", token, ", and eager ", expected));
     }
     print(token);
@@ -95,14 +78,4 @@ void run(const Arguments& args) {
 }  // namespace
 }  // namespace gpt2
 
-int main(int argc, char** argv) {
-  try {
-    const auto parsed = gpt2::parse_arguments(argc, argv);
-    if (const int* status = std::get_if<int>(&parsed)) return *status;
-    gpt2::run(std::get<gpt2::Arguments>(parsed));
-    return 0;
-  } catch (const std::exception& error) {
-    std::cerr << "gpt2: " << error.what() << '\n';
-    return 1;
-  }
-}
+int main(int argc, char** argv) { return common::run_program("gpt2", gpt2::parse_arguments, gpt2::run, argc, argv); }

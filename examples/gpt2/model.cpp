@@ -3,19 +3,16 @@
 #include <string>
 
 #include "common/file.h"
+#include "common/module.h"
 #include "common/safetensors.h"
 
 namespace gpt2 {
 
 namespace nn = torch::nn;
+using common::add_group;
 using torch::Tensor;
 
 namespace {
-
-/// An empty module, which only adds a level to its children's names.
-std::shared_ptr<nn::Module> add_group(nn::Module& parent, const std::string& name) {
-  return parent.register_module(name, std::make_shared<nn::Module>(name));
-}
 
 /// A linear layer that keeps its weight as [in, out], as the published files do.
 class Projection : public nn::Module {
@@ -154,11 +151,7 @@ GPT2 load_model(const std::filesystem::path& folder, const Config& config) {
     throw common::FileError(path, "has more layers than the " + layers + " of config.json");
   }
   GPT2 model(config);
-  for (const auto& parameter : model->named_parameters()) {
-    const Tensor& weight = parameter.value();
-    file.read(prefix + parameter.key(), weight.sizes().vec(),
-              {weight.data_ptr<float>(), static_cast<size_t>(weight.numel())});
-  }
+  common::load_parameters(*model, file, prefix);
   model->eval();
   return model;
 }

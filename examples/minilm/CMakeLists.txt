@@ -11,3 +11,5 @@ wick_target_defaults(minilm_model)
 add_executable(minilm arguments.cpp main.cpp)
 target_link_libraries(minilm PRIVATE minilm_model wick::wick CLI11::CLI11)
 wick_target_defaults(minilm)
+# Optimising CLI11's templates takes long.
+set_property(SOURCE arguments.cpp PROPERTY COMPILE_OPTIONS -O0)

@@ -4,15 +4,15 @@
 #include <wick/wick.h>
 
 #include <algorithm>
-#include <chrono>
 #include <iomanip>
 #include <iostream>
 #include <span>
-#include <variant>
 #include <vector>
 
 #include "arguments.h"
 #include "common/file.h"
+#include "common/program.h"
+#include "common/timing.h"
 #include "export.h"
 #include "model.h"
 #include "similarity.h"
@@ -22,7 +22,6 @@ namespace minilm {
 namespace {
 
 using Fast = wick::Compiled<MiniLM>;
-using Milliseconds = std::chrono::duration<double, std::milli>;
 
 constexpr int kWarmUpCalls = 3;
 
@@ -59,33 +58,23 @@ Embedded embed(MiniLM& model, const Fast& fast, std::span<const Tokens> tokens, 
   return result;
 }
 
-template <class Model>
-double time_call(Model& model, const Batch& batch) {
-  const auto start = std::chrono::steady_clock::now();
-  model(batch.ids, batch.mask);
-  return Milliseconds(std::chrono::steady_clock::now() - start).count();
-}
-
-double warm_median(std::vector<double> times) {
-  times.erase(times.begin(), times.begin() + kWarmUpCalls);
-  std::ranges::sort(times);
-  return times[times.size() / 2];
-}
-
 /// The calls alternate, so that a change in the machine's load or clock affects both alike.
 void print_timings(MiniLM& model, const Fast& fast, const Batch& batch, int runs) {
-  std::vector<double> eager_times;
-  std::vector<double> wick_times;
-  for (int i = 0; i < kWarmUpCalls + runs; ++i) {
-    eager_times.push_back(time_call(model, batch));
-    wick_times.push_back(time_call(fast, batch));
+  const auto call_eager = [&] { return model(batch.ids, batch.mask); };
+  const auto call_wick = [&] { return fast(batch.ids, batch.mask); };
+  for (int i = 0; i < kWarmUpCalls; ++i) {
+    call_eager();
+    call_wick();
   }
-  const double eager = warm_median(eager_times);
-  const double wick = warm_median(wick_times);
+  common::Timings eager;
+  common::Timings wick;
+  for (int i = 0; i < runs; ++i) {
+    eager.time(call_eager);
+    wick.time(call_wick);
+  }
   std::cout << "\nMedian of " << runs << " warm calls (batch " << batch.ids.size(0) << ", " << batch.ids.size(1)
-            << " tokens, threads " << at::get_num_threads() << ")\n"
-            << std::fixed << std::setprecision(2) << "  eager " << std::setw(9) << eager << " ms\n"
-            << "  wick  " << std::setw(9) << wick << " ms  " << eager / wick << "x\n";
+            << " tokens, threads " << at::get_num_threads() << ")\n";
+  common::print_medians(std::cout, eager, wick);
 }
 
 void print_summary(float difference, const wick::Stats& stats) {
@@ -95,7 +84,7 @@ void print_summary(float difference, const wick::Stats& stats) {
             << "Graphs per call: " << graphs_per_call << ", graph breaks: " << stats.graph_breaks
             << ", fallbacks: " << stats.fallback_ops << ", reference runs: " << stats.reference_runs << '\n'
             << "Compiles: " << stats.compiles << ", in " << std::fixed << std::setprecision(1)
-            << Milliseconds(stats.compile_time).count() << " ms\n";
+            << common::Milliseconds(stats.compile_time).count() << " ms\n";
 }
 
 void run(const Arguments& args) {
@@ -123,13 +112,5 @@ void run(const Arguments& args) {
 }  // namespace minilm
 
 int main(int argc, char** argv) {
-  try {
-    const auto parsed = minilm::parse_arguments(argc, argv);
-    if (const int* status = std::get_if<int>(&parsed)) return *status;
-    minilm::run(std::get<minilm::Arguments>(parsed));
-    return 0;
-  } catch (const std::exception& error) {
-    std::cerr << "minilm: " << error.what() << '\n';
-    return 1;
-  }
+  return common::run_program("minilm", minilm::parse_arguments, minilm::run, argc, argv);
 }

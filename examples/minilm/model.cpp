@@ -11,22 +11,19 @@
 #include <string>
 
 #include "common/file.h"
+#include "common/module.h"
 #include "common/safetensors.h"
 
 namespace minilm {
 
 namespace nn = torch::nn;
+using common::add_group;
 using torch::Tensor;
 
 namespace {
 
 nn::LayerNorm make_norm(const Config& config) {
   return nn::LayerNorm(nn::LayerNormOptions({config.hidden_size}).eps(config.layer_norm_eps));
-}
-
-/// An empty module, which only adds a level to its children's names.
-std::shared_ptr<nn::Module> add_group(nn::Module& parent, const std::string& name) {
-  return parent.register_module(name, std::make_shared<nn::Module>(name));
 }
 
 class SelfAttention : public nn::Module {
@@ -168,10 +165,7 @@ MiniLM load_model(const std::filesystem::path& folder, const Config& config) {
     throw common::FileError(path, "has more layers than the " + layers + " of config.json");
   }
   MiniLM model(config);
-  for (const auto& parameter : model->named_parameters()) {
-    const Tensor& weight = parameter.value();
-    file.read(parameter.key(), weight.sizes().vec(), {weight.data_ptr<float>(), static_cast<size_t>(weight.numel())});
-  }
+  common::load_parameters(*model, file);
   model->eval();
   return model;
 }

@@ -6,6 +6,7 @@
 #include <iostream>
 
 #include "arguments.h"
+#include "common/program.h"
 #include "http.h"
 #include "service.h"
 
@@ -43,13 +44,5 @@ void serve(const Arguments& args) {
 }  // namespace server
 
 int main(int argc, char** argv) {
-  try {
-    const auto parsed = server::parse_arguments(argc, argv);
-    if (const int* status = std::get_if<int>(&parsed)) return *status;
-    server::serve(std::get<server::Arguments>(parsed));
-    return 0;
-  } catch (const std::exception& error) {
-    std::cerr << "embedding_server: " << error.what() << '\n';
-    return 1;
-  }
+  return common::run_program("embedding_server", server::parse_arguments, server::serve, argc, argv);
 }

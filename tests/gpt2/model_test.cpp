@@ -10,10 +10,12 @@
 #include <set>
 
 #include "folder.h"
+#include "tensors.h"
 
 namespace gpt2::test {
 namespace {
 
+using minilm::test::difference;
 using minilm::test::Folder;
 
 // More layers than Options::recompile_limit, since they share their graphs.
@@ -30,8 +32,6 @@ GPT2 random_model() {
   return model;
 }
 
-float difference(const torch::Tensor& a, const torch::Tensor& b) { return (a - b).abs().max().item<float>(); }
-
 torch::Tensor logits_after(GPT2& model, const Tokens& tokens) {
   const c10::InferenceMode inference;
   Cache cache(kNarrow);
@@ -39,12 +39,7 @@ torch::Tensor logits_after(GPT2& model, const Tokens& tokens) {
 }
 
 void save(const GPT2& model, const std::string& prefix, const Folder& folder) {
-  std::vector<minilm::test::NamedTensor> tensors;
-  for (const auto& parameter : model->named_parameters()) {
-    const auto* values = parameter->const_data_ptr<float>();
-    tensors.push_back({prefix + parameter.key(), parameter->sizes().vec(), {values, values + parameter->numel()}});
-  }
-  folder.write("model.safetensors", minilm::test::safetensors_bytes(tensors));
+  minilm::test::save_parameters(*model, folder, prefix);
   folder.write("config.json", R"({"vocab_size": 101, "n_positions": 150, "n_embd": 48, "n_layer": 12, "n_head": 3,
                                   "layer_norm_epsilon": 1e-5, "eos_token_id": 100})");
 }

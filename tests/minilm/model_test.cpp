@@ -11,6 +11,7 @@
 #include <sstream>
 
 #include "folder.h"
+#include "tensors.h"
 
 namespace minilm::test {
 namespace {
@@ -34,24 +35,9 @@ Batch random_batch(int64_t size, int64_t length, const Config& config) {
   return {.ids = at::randint(config.vocab_size, {size, length}, torch::kInt64) * mask, .mask = mask};
 }
 
-float difference(const torch::Tensor& a, const torch::Tensor& b) {
-  REQUIRE(a.sizes() == b.sizes());
-  return (a - b).abs().max().item<float>();
-}
-
 torch::Tensor embed(MiniLM& model, const std::vector<Tokens>& sentences) {
   const Batch batch = make_batch(sentences);
   return model(batch.ids, batch.mask);
-}
-
-std::vector<NamedTensor> tensors_of(const MiniLM& model) {
-  std::vector<NamedTensor> tensors;
-  for (const auto& parameter : model->named_parameters()) {
-    const std::span values(parameter->const_data_ptr<float>(), static_cast<size_t>(parameter->numel()));
-    tensors.push_back(
-        {.name = parameter.key(), .shape = parameter->sizes().vec(), .values = {values.begin(), values.end()}});
-  }
-  return tensors;
 }
 
 }  // namespace
@@ -77,7 +63,7 @@ TEST_CASE("a saved model loads with the same results") {
   MiniLM saved = random_model(kNarrow);
   const Folder folder;
   folder.write_config(kNarrow);
-  folder.write("model.safetensors", safetensors_bytes(tensors_of(saved)));
+  save_parameters(*saved, folder);
   MiniLM loaded = load_model(folder.path(), read_config(folder.path()));
   CHECK(difference(embed(loaded, {{2, 7, 3}}), embed(saved, {{2, 7, 3}})) < 1e-6);
 }
@@ -91,7 +77,7 @@ TEST_CASE("weights that do not fit the config are named") {
   }));
   const Folder folder;
   folder.write_config(kNarrow);
-  folder.write("model.safetensors", safetensors_bytes(tensors_of(MiniLM(kNarrow))));
+  save_parameters(*MiniLM(kNarrow), folder);
   folder.set("config.json", key, value);
   CHECK_THROWS_WITH(load_model(folder.path(), read_config(folder.path())), folder.blames("model.safetensors", cause));
 }
