@@ -31,7 +31,7 @@ void add_options(CLI::App& app, Arguments& args) {
   const auto add_count = [&](const char* name, int& count, int most, const char* help) {
     return app.add_option(name, count, help)->check(CLI::Range(1, most).description(""))->type_name("N");
   };
-  add_count("-t,--threads", args.threads, 1024, "Threads for eager and for wick (default: all cores)");
+  add_count("-t,--threads", args.threads, 1024, "Threads for eager and for wick (default: LibTorch's choice)");
   add_count("-r,--runs", args.runs, 10'000'000, "Timed calls of each")->capture_default_str();
   add_count("--samples", args.samples, 10'000, "Sets of inputs to draw")->capture_default_str();
   app.add_option("--seed", args.seed, "For the sizes and values drawn")->type_name("N")->capture_default_str();
@@ -39,6 +39,14 @@ void add_options(CLI::App& app, Arguments& args) {
   app.add_flag("--json", args.json, "Print JSON instead of text");
   app.add_option("--html", args.html, "Write a page of graphs, kernel times and assembly")->type_name("FILE");
   app.set_version_flag("--version", WICK_VERSION_TEXT);
+}
+
+/// Recent versions of CLI11 refill the help's paragraphs. Version 2.4 does not, and has no such switches.
+void keep_line_breaks([[maybe_unused]] auto& formatter) {
+  if constexpr (requires { formatter.enable_footer_formatting(false); }) {
+    formatter.enable_footer_formatting(false);
+    formatter.enable_description_formatting(false);
+  }
 }
 
 /// The page is written last, so a wrong path must show now.
@@ -65,8 +73,7 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv, std:
   Arguments args;
   CLI::App app("Runs a TorchScript model eagerly and through wick, and compares speed and results.", "wick-bench");
   app.footer(kFooter);
-  app.get_formatter()->enable_footer_formatting(false);
-  app.get_formatter()->enable_description_formatting(false);
+  keep_line_breaks(*app.get_formatter());
   add_options(app, args);
   try {
     app.parse(argc, argv);
