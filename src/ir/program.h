@@ -57,11 +57,13 @@ struct Product {
   /// For a convolution. The left operand is then [batch, image, y, x, channel] with its channels adjacent. The target
   /// has a row for each place of the window, and the right operand one for each channel and tap.
   std::optional<Window> window{};
+  /// Each column of a convolution then takes its own channel alone, and the right operand has one row for each tap.
+  bool is_depthwise = false;
   /// Of the two products of an attention: no row looks at a later position.
   bool is_causal = false;
   /// Unless so many leading rows are finite, the graph stops as after a Check.
   int64_t finite_rows = 0;
-  bool is_packed = false;  // The right operand is a constant that lies in panels.
+  bool is_packed = false;  // The right operand lies in panels: as a constant, or put there by an earlier step.
   Origin origin{};
 };
 

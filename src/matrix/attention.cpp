@@ -21,6 +21,8 @@ class PackedOnce {
         packs_(!product.is_packed && !Multiplier::reads_in_place(product.rows())),
         panels_(scratch.take<float>(packs_ ? packed_elements(product.depth(), product.columns(), lanes) : 0)) {}
 
+  [[nodiscard]] bool gives_panels() const { return packs_ || product_.is_packed; }
+
   const Right& of(int64_t batch) {
     const Right right = right_of(product_, batch);
     // Grouped queries share their keys and values.
@@ -56,8 +58,8 @@ class Attention {
         weight_rows_(from_weights_, block_rows_, scratch),
         keys_(scores, lanes_, scratch),
         values_(mix.product, lanes_, scratch),
-        scorer_(scores, tiles, scratch),
-        mixer_(mix.product, tiles, scratch) {}
+        scorer_(scores, keys_.gives_panels(), tiles, scratch),
+        mixer_(mix.product, values_.gives_panels(), tiles, scratch) {}
 
   static int64_t rows_per_block(const Product& scores) {
     const int64_t fitting = caches().second / 4 / (2 * scores.columns() * kFloat);

@@ -23,7 +23,7 @@ void repeat(x86::Tile tile, TileArguments& arguments, int64_t times) {
 
 /// Room for a piece of one panel, or for a slab of many if the right operand's rows are contiguous.
 int64_t piece_elements(const Product& product, int64_t piece_depth, int lanes) {
-  if (product.is_packed || product.is_depthwise()) return 0;
+  if (product.is_depthwise) return 0;
   const int64_t one = piece_depth * product.taps() * panel_width(product.columns(), lanes);
   if (product.right.stride(-1) != 1 || Multiplier::reads_in_place(product.rows())) return one;
   return std::max(one, std::min(caches().second / 4 / kFloat, packed_elements(piece_depth, product.columns(), lanes)));
@@ -35,6 +35,7 @@ void run_tiles(const x86::Tiles& tiles, TileArguments arguments, int64_t rows, i
   const int lanes = tiles.lanes();
   const bool is_dense =
       arguments.left_step == kFloat && arguments.right_step == kFloat * lanes * x86::panel_vectors(lanes);
+  // Constant divisors spare a division.
   const auto vectors = static_cast<int>(lanes == 16 ? blocks_in(columns, 16) : blocks_in(columns, 8));
   const int64_t count = blocks_in(rows, kTileRows);
   const int64_t rounds = count * arguments.taps * (arguments.depth / x86::kTileUnroll);
@@ -238,14 +239,14 @@ class Multiplier::Pass {
   int64_t piece_depth_ = 0;
 };
 
-Multiplier::Multiplier(const Product& product, const x86::Tiles& tiles, Scratch& scratch)
+Multiplier::Multiplier(const Product& product, bool gets_panels, const x86::Tiles& tiles, Scratch& scratch)
     : tiles_(tiles),
       piece_depth_(even_block(product.depth(),
                               (product.rows() == 1 ? kMostDepthOfOneRow : most_depth(tiles.lanes())) / product.taps(),
                               x86::kTileUnroll)),
-      piece_elements_(piece_elements(product, piece_depth_, tiles.lanes())),
+      piece_elements_(gets_panels ? 0 : piece_elements(product, piece_depth_, tiles.lanes())),
       piece_(scratch.take<float>(piece_elements_)),
-      is_depthwise_(product.is_depthwise()) {}
+      is_depthwise_(product.is_depthwise) {}
 
 void Multiplier::run(const Rows& rows, const Right& right, Interval columns, int64_t depth, float* sums, int64_t step) {
   Pass pass(*this, rows, right, columns, sums, step);

@@ -21,7 +21,8 @@ int64_t most_depth(int lanes);
 /// Computes blocks of a product on one thread.
 class Multiplier {
  public:
-  Multiplier(const Product& product, const x86::Tiles& tiles, Scratch& scratch);
+  /// With `gets_panels`, every right operand that it is given must be packed.
+  Multiplier(const Product& product, bool gets_panels, const x86::Tiles& tiles, Scratch& scratch);
 
   /// Writes whole vectors, so `sums` must have room up to the end of the last. `columns` begin with a panel. Of the
   /// depth it takes the first `depth` steps.

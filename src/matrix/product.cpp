@@ -26,7 +26,7 @@ class DirectMethod {
         block_rows_(std::min(division_.most_units(), most_rows())),
         block_columns_(std::min(division_.most_columns(), most_columns())),
         rows_(product_, block_rows_, scratch),
-        multiplier_(product_, tiles, scratch),
+        multiplier_(product_, product_.is_packed, tiles, scratch),
         sums_(scratch.take<float>(is_direct(task, product_.columns(), lanes_) ? 0 : block_rows_ * block_columns_)) {}
 
   void run(int64_t share, Dealer& dealer) {
@@ -42,7 +42,7 @@ class DirectMethod {
  private:
   /// A piece of each row must fit in half of the second cache.
   [[nodiscard]] int64_t most_rows() const {
-    if (product_.is_depthwise())
+    if (product_.is_depthwise)
       return round_up(blocks_in(caches().first / 2 / kFloat, std::max(product_.columns(), int64_t{64})),
                       x86::kTileRows);
     return round_up(caches().second / 2 / (most_depth(lanes_) * kFloat), x86::kTileRows);

@@ -31,6 +31,7 @@ struct Product {
   Operand left;
   Operand right;
   std::optional<ir::Window> window;
+  bool is_depthwise = false;
   bool is_packed = false;
   bool is_causal = false;
   int64_t finite_rows = 0;
@@ -42,8 +43,6 @@ struct Product {
   [[nodiscard]] int64_t taps() const { return window ? (*window)[0].taps * (*window)[1].taps : 1; }
   /// Of each tap.
   [[nodiscard]] int64_t depth() const { return left.size(-1); }
-  /// Then each column takes its own channel alone, and the right operand has one row for each tap.
-  [[nodiscard]] bool is_depthwise() const { return window && right.size(-2) < depth() * taps(); }
   [[nodiscard]] double multiply_adds() const;
   /// The first element of one of the three operands in a batch.
   [[nodiscard]] float* start(const Operand& operand, int64_t batch) const;

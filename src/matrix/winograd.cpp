@@ -116,7 +116,7 @@ WinogradMethod::WinogradMethod(const Task& task, const x86::Tiles& tiles, int64_
       padding_(scratch.take<float>(product_.depth())),
       uneven_(scratch.take<int64_t>(block_patches_)),
       uneven_rows_(product_, 4 * block_patches_, scratch),
-      multiplier_(product_, tiles, scratch) {}
+      multiplier_(product_, product_.is_packed, tiles, scratch) {}
 
 void WinogradMethod::run(int64_t share, Dealer& dealer) {
   uneven_rows_.prepare();

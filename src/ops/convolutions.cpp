@@ -123,11 +123,11 @@ class ConvolutionLowering {
         l_(l),
         c_(args),
         input_{l.view(kInput).buffer, c_.input},
-        weight_{l.view(kWeight).buffer, c_.weight} {}
+        weight_{l.view(kWeight).buffer, c_.weight},
+        is_depthwise_(c_.groups > 1 && c_.weight.sizes[kChannel] == 1) {}
 
   void lower() {
-    const bool is_depthwise = c_.groups > 1 && c_.weight.sizes[kChannel] == 1;
-    const View sums = is_depthwise ? by_channel() : by_product();
+    const View sums = is_depthwise_ ? by_channel() : by_product();
     l_.define([&](Index index) {
       if (index.size() == 3) index.insert(kY, 0);
       const Value sum = l_.load(sums, index);
@@ -223,6 +223,7 @@ class ConvolutionLowering {
                                    {channels, image.strides[kImage], image.strides[kY], image.strides[kX], 1}),
                  .right = right,
                  .window = c_.window,
+                 .is_depthwise = is_depthwise_,
                  .finite_rows = finite_rows});
     l_.lead_layout(sums);
     return sums;
@@ -298,6 +299,7 @@ class ConvolutionLowering {
   Convolution c_;
   View input_;
   View weight_;
+  bool is_depthwise_;
 };
 
 }  // namespace

@@ -65,6 +65,7 @@ class Linker {
             .left = strided(product.left, has_left),
             .right = strided(product.right),
             .window = product.window,
+            .is_depthwise = product.is_depthwise,
             .is_packed = product.is_packed,
             .is_causal = product.is_causal,
             .finite_rows = product.finite_rows,

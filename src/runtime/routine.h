@@ -49,6 +49,7 @@ struct ProductPart {
   Strided left;
   Strided right;
   std::optional<ir::Window> window;
+  bool is_depthwise;
   bool is_packed;
   bool is_causal;
   int64_t finite_rows;

@@ -82,6 +82,7 @@ class Runner final : public matrix::Workers {
       owner.resolve(part.left, product.left);
       owner.resolve(part.right, product.right);
       product.window = part.window;
+      product.is_depthwise = part.is_depthwise;
       product.is_packed = part.is_packed;
       product.is_causal = part.is_causal;
       product.finite_rows = part.finite_rows;

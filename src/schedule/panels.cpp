@@ -10,13 +10,6 @@ namespace {
 // From this many results for each filter, Winograd's method saves more than packing costs.
 constexpr int64_t kLeastRows = 128;
 
-bool is_depthwise(const ir::Product& product) {
-  if (!product.window) return false;
-  const Sizes& right = product.right.layout.sizes;
-  return right[right.size() - 2].is((*product.window)[0].taps * (*product.window)[1].taps) &&
-         !product.left.layout.sizes.back().is(1);
-}
-
 /// A dot tile takes one row through small weights as fast as a panel would, unless vectors are wider than its own.
 bool is_as_fast_in_place(const ir::Product& product, int lanes) {
   constexpr int64_t kMostElements = 1 << 18;  // Larger copies gain from huge pages.
@@ -45,7 +38,7 @@ std::optional<Panels> switch_to_panels(ir::Product& product, int lanes) {
       std::ranges::any_of(std::span(layout.strides).last(2), [](Size stride) { return stride.is(0); }) ||
       layout.numel().hint() > layout.end_byte().hint() / matrix::kFloat - layout.offset.hint();
   const bool is_narrow = 2 * layout.sizes.back().hint() < lanes;  // Its panel would be mostly padding.
-  if (!is_static(layout) || repeats || is_narrow || is_depthwise(product) || is_as_fast_in_place(product, lanes))
+  if (!is_static(layout) || repeats || is_narrow || product.is_depthwise || is_as_fast_in_place(product, lanes))
     return std::nullopt;
 
   int64_t elements = matrix::packed_elements(layout.sizes[batch_axes].hint(), layout.sizes.back().hint(), lanes);
