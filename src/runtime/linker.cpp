@@ -9,25 +9,29 @@ namespace {
 
 class Linker {
  public:
-  Linker(const schedule::Sequence& sequence, Evaluator& evaluator, KernelCache& kernels)
-      : sequence_(sequence), evaluator_(evaluator), kernels_(kernels) {}
+  /// With a recipe, it fills in that recipe's identity too.
+  Linker(const schedule::Sequence& sequence, Evaluator& evaluator, KernelCache& kernels, Recipe* recipe)
+      : sequence_(sequence), evaluator_(evaluator), kernels_(kernels), recipe_(recipe) {}
 
-  Recipe run() && {
+  Routine run() && {
     for (const schedule::Step& step : sequence_.steps) {
       note(static_cast<int64_t>(step.index()));
-      std::visit([&](const auto& work) { recipe_.routine.steps.emplace_back(link(work)); }, step);
+      std::visit([&](const auto& work) { routine_.steps.emplace_back(link(work)); }, step);
     }
-    recipe_.routine.arena_bytes = formula(sequence_.arena_bytes);
-    return std::move(recipe_);
+    routine_.arena_bytes = formula(sequence_.arena_bytes);
+    return std::move(routine_);
   }
 
  private:
-  void note(int64_t word) { recipe_.text.push_back(word); }
+  void note(int64_t word) {
+    if (recipe_ != nullptr) recipe_->text.push_back(word);
+  }
 
   Formula formula(Size size) {
     const Formula result = evaluator_.add(size);
+    if (recipe_ == nullptr) return result;
     note(size.is_constant() ? 1 : 0);
-    size.is_constant() ? note(size.hint()) : recipe_.numbers.push_back(result);
+    size.is_constant() ? note(size.hint()) : recipe_->numbers.push_back(result);
     return result;
   }
 
@@ -42,7 +46,9 @@ class Linker {
       case ir::Buffer::Kind::Temporary: return {Base::Arena, 0, formula(place.arena_offset + offset)};
       case ir::Buffer::Kind::Output: return {Base::Output, place.source, formula(offset)};
       case ir::Buffer::Kind::Constant: return {Base::Constant, place.source, formula(offset)};
-      default: recipe_.inputs.push_back(place.source); return {Base::Input, place.source, formula(offset)};
+      default:
+        if (recipe_ != nullptr) recipe_->inputs.push_back(place.source);
+        return {Base::Input, place.source, formula(offset)};
     }
   }
 
@@ -59,7 +65,7 @@ class Linker {
   ProductPart part(const ir::Product& product, bool has_left, bool has_target) {
     need_tiles();
     for (const ir::Slide& slide : product.window.value_or(ir::Window{})) {
-      recipe_.text.insert(recipe_.text.end(), {slide.taps, slide.stride, slide.padding, slide.dilation});
+      for (const int64_t word : {slide.taps, slide.stride, slide.padding, slide.dilation}) note(word);
     }
     return {.target = strided(product.target, has_target),
             .left = strided(product.left, has_left),
@@ -125,18 +131,26 @@ class Linker {
 
   CheckStep link(const ir::Check& check) { return {address(check.flag, 0)}; }
 
-  void need_tiles() { recipe_.routine.tiles = &kernels_.tiles(); }
+  void need_tiles() { routine_.tiles = &kernels_.tiles(); }
 
   const schedule::Sequence& sequence_;
   Evaluator& evaluator_;
   KernelCache& kernels_;
-  Recipe recipe_;
+  Recipe* recipe_;
+  Routine routine_;
 };
 
 }  // namespace
 
-Recipe link(const schedule::Sequence& sequence, Evaluator& evaluator, KernelCache& kernels) {
-  return Linker(sequence, evaluator, kernels).run();
+Routine link(const schedule::Sequence& sequence, Evaluator& evaluator, KernelCache& kernels) {
+  return Linker(sequence, evaluator, kernels, nullptr).run();
+}
+
+Recipe link(const schedule::Constant& constant, Evaluator& evaluator, KernelCache& kernels) {
+  Recipe recipe;
+  recipe.bytes = constant.bytes;
+  recipe.routine = Linker(constant.sequence, evaluator, kernels, &recipe).run();
+  return recipe;
 }
 
 }  // namespace wick::detail

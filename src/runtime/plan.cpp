@@ -7,10 +7,9 @@ namespace {
 
 Recipes link_recipes(const schedule::Schedule& schedule, Evaluator& evaluator, KernelCache& kernels) {
   Recipes recipes;
+  recipes.reserve(schedule.constants.size());
   for (const schedule::Constant& constant : schedule.constants) {
-    Recipe recipe = link(constant.sequence, evaluator, kernels);
-    recipe.bytes = constant.bytes;
-    recipes.push_back(std::make_shared<const Recipe>(std::move(recipe)));
+    recipes.push_back(std::make_shared<const Recipe>(link(constant, evaluator, kernels)));
   }
   return recipes;
 }
@@ -18,7 +17,7 @@ Recipes link_recipes(const schedule::Schedule& schedule, Evaluator& evaluator, K
 }  // namespace
 
 Plan::Plan(const schedule::Schedule& schedule, Evaluator& evaluator, KernelCache& kernels, bool is_timed)
-    : routine_(link(schedule.sequence, evaluator, kernels).routine),
+    : routine_(link(schedule.sequence, evaluator, kernels)),
       bindings_(link_recipes(schedule, evaluator, kernels)),
       nanoseconds_(is_timed ? routine_.steps.size() : 0) {}
 
