@@ -72,6 +72,8 @@ inline Size product(const Sizes& sizes) {
   return all;
 }
 
+inline bool are_constant(const Sizes& sizes) { return std::ranges::all_of(sizes, &Size::is_constant); }
+
 /// How a tensor lies in its storage, in elements.
 struct Layout {
   Layout() {}  // NOLINT(modernize-use-equals-default): value-initialising would clear the unused axes
@@ -86,6 +88,7 @@ struct Layout {
   [[nodiscard]] bool is_empty() const {
     return std::ranges::any_of(sizes, [](Size size) { return size == 0; });
   }
+  [[nodiscard]] bool is_static() const { return offset.is_constant() && are_constant(sizes) && are_constant(strides); }
 
   /// The bytes of storage up to the end of the last element.
   [[nodiscard]] Size end_byte() const {
@@ -97,5 +100,22 @@ struct Layout {
     return (last + 1) * bytes_of(dtype);
   }
 };
+
+/// The axes of a row-major tensor, from the innermost out.
+inline Axes last_axis_first(int rank) {
+  Axes order;
+  for (int axis = rank - 1; axis >= 0; --axis) order.push_back(axis);
+  return order;
+}
+
+/// `order` runs from the innermost axis out. Skipping empty axes compares each size with zero, which may add guards.
+inline void set_dense_strides(Layout& layout, const Axes& order, bool skips_empty_axes) {
+  layout.strides = layout.sizes;
+  Size stride = 1;
+  for (const int axis : order) {
+    layout.strides[axis] = stride;
+    if (!skips_empty_axes || layout.sizes[axis] != 0) stride *= layout.sizes[axis];
+  }
+}
 
 }  // namespace wick

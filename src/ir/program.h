@@ -41,11 +41,13 @@ struct View {
 struct Define {
   View target;
   NodeId store;
+  Origin origin{};
 };
 
 /// Writes into a buffer that already has contents.
 struct Update {
   NodeId store;
+  Origin origin{};
 };
 
 /// Products of f32 matrices, over any number of leading batch axes. The target fills a whole buffer, and its columns
@@ -72,10 +74,7 @@ struct Check {
   BufferId flag;
 };
 
-struct Stage {
-  std::variant<Define, Update, Product, Check> work;
-  Origin origin;
-};
+using Stage = std::variant<Define, Update, Product, Check>;
 
 /// The buffers that a stage loads or takes whole. One may come more than once.
 std::vector<BufferId> reads_of(const Dag& dag, const Stage& stage);

@@ -50,4 +50,9 @@ class Rewriter {
   absl::flat_hash_map<NodeId, NodeId> done_;
 };
 
+/// An OnReduction that leaves a reduction its own variables, which it may have borrowed from a loop outside it.
+inline void keep_bound_variables(const Node& reduction, Substitution& inside) {
+  inside.keep(reduction.domain.variables());
+}
+
 }  // namespace wick::ir

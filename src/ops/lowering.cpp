@@ -104,7 +104,7 @@ void Lowering::fill(const View& target, Body body) {
   next_variable_ = 0;
   Size domain;
   const Index index = new_index(target.layout.sizes, domain);
-  program_.stages.push_back({ir::Define{target, store(target, body(index), index, domain)}, origin()});
+  program_.stages.emplace_back(ir::Define{target, store(target, body(index), index, domain), origin()});
 }
 
 void Lowering::update(const View& target, Body body, std::optional<Body> offset) {
@@ -113,7 +113,7 @@ void Lowering::update(const View& target, Body body, std::optional<Body> offset)
   Size domain;
   const Index index = new_index(target.layout.sizes, domain);
   const ir::NodeId node = store(target, body(index), index, domain, offset ? (*offset)(index) : Value());
-  program_.stages.push_back({ir::Update{node}, origin()});
+  program_.stages.emplace_back(ir::Update{node, origin()});
 }
 
 void Lowering::define(int which, Body body) {
@@ -142,7 +142,7 @@ View Lowering::temporary(const Sizes& sizes, Body body) {
   const Index index = new_index(sizes, domain);
   const Value value = body(index);
   const View target = allocate(dense(value.dtype(), sizes));
-  program_.stages.push_back({ir::Define{target, store(target, value, index, domain)}, origin()});
+  program_.stages.emplace_back(ir::Define{target, store(target, value, index, domain), origin()});
   return target;
 }
 
@@ -154,14 +154,14 @@ View Lowering::stored(const Sizes& sizes, Body body) {
 
 void Lowering::multiply(ir::Product product) {
   product.origin = origin();
-  program_.stages.push_back({product, product.origin});
+  program_.stages.emplace_back(product);
 }
 
 void Lowering::stop_if_any(const Sizes& sizes, Body condition) {
   const View flag = temporary({}, [&](const Index&) {
     return reduce(ir::Op::Greatest, sizes, [&](const Index& index) { return cast(condition(index), Dtype::I32); });
   });
-  program_.stages.push_back({ir::Check{flag.buffer}, origin()});
+  program_.stages.emplace_back(ir::Check{flag.buffer});
 }
 
 // The tracer has already checked data that existed when the operator was recorded.

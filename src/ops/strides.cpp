@@ -7,23 +7,13 @@ namespace {
 
 /// Axes from the innermost out.
 Axes order_of(MemoryFormat format, int rank) {
-  Axes order;
-  for (int axis = rank - 1; axis >= 0; --axis) order.push_back(axis);
+  Axes order = last_axis_first(rank);
   if (format == MemoryFormat::Contiguous) return order;
   require(format != MemoryFormat::Preserve && rank == (format == MemoryFormat::ChannelsLast ? 4 : 5),
           "the memory format does not suit the rank");
   order.erase(rank - 2);
   order.insert(0, 1);
   return order;
-}
-
-void set_dense_strides(Layout& layout, const Axes& order, bool skips_empty_axes) {
-  layout.strides = layout.sizes;
-  Size stride = 1;
-  for (const int axis : order) {
-    layout.strides[axis] = stride;
-    if (!skips_empty_axes || layout.sizes[axis] != 0) stride *= layout.sizes[axis];
-  }
 }
 
 bool is_dense_in_order(const Layout& layout, const Axes& order) {
@@ -48,7 +38,7 @@ int compare_axes(int a, int b, const Sizes& sizes, std::span<const Sizes> stride
 
 /// An insertion sort that steps over pairs with no order. Which sort it is shows in the result, so it is eager's.
 Axes order_by_strides(const Sizes& sizes, std::span<const Sizes> strides) {
-  Axes order = order_of(MemoryFormat::Contiguous, sizes.size());
+  Axes order = last_axis_first(sizes.size());
   for (int next = 1; next < order.size(); ++next) {
     int moving = next;
     for (int place = next - 1; place >= 0; --place) {
@@ -74,9 +64,7 @@ Axes operand_order(const Layout& result, std::span<const Layout* const> operands
 }
 
 bool has_unusual_symbolic_strides(const Layout* layout) {
-  const bool is_constant = std::ranges::all_of(layout->sizes, &Size::is_constant) &&
-                           std::ranges::all_of(layout->strides, &Size::is_constant);
-  return !is_constant && !has_plain_strides(*layout);
+  return !(are_constant(layout->sizes) && are_constant(layout->strides)) && !has_plain_strides(*layout);
 }
 
 /// For operands of one shape.
@@ -138,8 +126,7 @@ Sizes resolve_sizes(const Layout& source, Sizes sizes) {
   }
   Sizes from = without_ones(source.sizes);
   Sizes to = without_ones(sizes);
-  const auto is_constant = [](Size size) { return size.is_constant(); };
-  if (!source.is_empty() && !(std::ranges::all_of(from, is_constant) && std::ranges::all_of(to, is_constant))) {
+  if (!source.is_empty() && !(are_constant(from) && are_constant(to))) {
     relate_from_end(from, to, true);
     relate_from_end(from, to, false);
   }
@@ -198,7 +185,7 @@ bool has_plain_strides(const Layout& layout) {
 }
 
 bool is_contiguous(const Layout& layout) {
-  return layout.is_empty() || is_dense_in_order(layout, order_of(MemoryFormat::Contiguous, layout.rank()));
+  return layout.is_empty() || is_dense_in_order(layout, last_axis_first(layout.rank()));
 }
 
 bool is_channels_last(const Layout& layout) {
@@ -208,7 +195,7 @@ bool is_channels_last(const Layout& layout) {
 
 bool is_dense(const Layout& layout) {
   if (is_contiguous(layout)) return true;
-  Axes order = order_of(MemoryFormat::Contiguous, layout.rank());
+  Axes order = last_axis_first(layout.rank());
   std::ranges::sort(order, [&](int a, int b) {
     if (layout.sizes[a] == 1 || layout.sizes[b] == 1) return layout.sizes[a] != 1;
     return layout.strides[a] < layout.strides[b];

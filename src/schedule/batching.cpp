@@ -26,16 +26,21 @@ class Batcher {
   void run() && {
     for (size_t stage = 0; stage < program_.stages.size(); ++stage) consider(stage);
     for (const Series& series : all_) merge(series);
-    for (const auto& [position, stage] : merged_) program_.stages.insert(program_.stages.begin() + position, stage);
+    if (merged_.empty()) return;
+    const std::vector<ir::Stage> stages = std::exchange(program_.stages, {});
+    for (size_t stage = 0; stage < stages.size(); ++stage) {
+      if (const auto whole = merged_.find(stage); whole != merged_.end()) program_.stages.emplace_back(whole->second);
+      program_.stages.push_back(stages[stage]);
+    }
   }
 
  private:
   [[nodiscard]] const ir::Product& product_at(size_t stage) const {
-    return std::get<ir::Product>(program_.stages[stage].work);
+    return std::get<ir::Product>(program_.stages[stage]);
   }
 
   void consider(size_t stage) {
-    const auto* product = std::get_if<ir::Product>(&program_.stages[stage].work);
+    const auto* product = std::get_if<ir::Product>(&program_.stages[stage]);
     if (product == nullptr || product->target.layout.rank() != 2 ||
         product->target.layout.sizes[0].hint() > kMostRows || is_updated_[product->left.buffer] ||
         is_updated_[product->right.buffer]) {
@@ -78,7 +83,7 @@ class Batcher {
     const Size row = rows.is(1) ? 0 : program_.context.variable(0, rows);
     const Size column = columns.is(1) ? 0 : program_.context.variable(1, columns);
     for (int64_t number = 0; number < count; ++number) {
-      const ir::View part = product_at(series.stages[number]).target;
+      const ir::Product part = product_at(series.stages[number]);
       const Size place = is_by_step ? number * rows + row : row * count + number;
       const ir::NodeId load = program_.dag.add({.op = ir::Op::Load,
                                                 .dtype = Dtype::F32,
@@ -87,21 +92,19 @@ class Batcher {
       const ir::NodeId store = program_.dag.add({.op = ir::Op::Store,
                                                  .dtype = Dtype::F32,
                                                  .operands = {load, ir::kNoNode, ir::kNoNode},
-                                                 .immediate = part.buffer,
+                                                 .immediate = part.target.buffer,
                                                  .index = row * columns + column,
                                                  .domain = row + column});
-      program_.stages[series.stages[number]].work = ir::Define{part, store};
+      program_.stages[series.stages[number]] = ir::Define{part.target, store, part.origin};
     }
-    ir::Stage stage = program_.stages[series.stages[0]];
-    stage.work = whole;
-    merged_.emplace(series.stages[0], stage);
+    merged_.emplace(series.stages[0], whole);
   }
 
   ir::Program& program_;
   std::vector<bool> is_updated_;
   std::vector<Series> all_;
   absl::flat_hash_map<std::pair<ir::BufferId, ir::BufferId>, size_t> open_;  // The last series on two operands.
-  std::map<ptrdiff_t, ir::Stage, std::greater<>> merged_;                    // By the stage that each goes before.
+  std::map<size_t, ir::Product> merged_;                                     // By the stage that each goes before.
 };
 
 }  // namespace

@@ -3,11 +3,10 @@
 #include "schedule/blocks.h"
 
 #include <algorithm>
-#include <bit>
 
 #include "schedule/accesses.h"
-#include "schedule/group.h"
 #include "schedule/loop_shaping.h"
+#include "schedule/loops.h"
 
 namespace wick::schedule {
 namespace {
@@ -20,10 +19,8 @@ constexpr int64_t kTypicalExtent = 64;
 
 class BlockRewriter {
  public:
-  BlockRewriter(ir::Program& program, std::vector<NodeId>& stores) : program_(program), stores_(stores) {
-    for (const NodeId store : stores)
-      next_variable_ = std::max<int>(next_variable_, std::bit_width(program.dag[store].mentioned));
-  }
+  BlockRewriter(ir::Program& program, std::vector<NodeId>& stores)
+      : program_(program), stores_(stores), next_variable_(first_unused_variable(program.dag, stores)) {}
 
   Size field(BlockField which) {
     const bool is_extent = which == BlockField::Rows || which == BlockField::Columns || which == BlockField::Step;
@@ -47,10 +44,7 @@ class BlockRewriter {
   Size row_start(Size row) { return row.is(0) ? 0 : (row - field(BlockField::FirstRow)) * field(BlockField::Step); }
 
   void substitute(const ir::Substitution& substitution) {
-    // A reduction may have borrowed one of the loops' variables.
-    ir::Rewriter rewrite(program_.dag, substitution, [](const Node& reduction, ir::Substitution& inside) {
-      inside.keep(reduction.domain.variables());
-    });
+    ir::Rewriter rewrite(program_.dag, substitution, ir::keep_bound_variables);
     for (NodeId& store : stores_) store = rewrite(store);
   }
 
@@ -62,7 +56,7 @@ class BlockRewriter {
  private:
   ir::Program& program_;
   std::vector<NodeId>& stores_;
-  int next_variable_ = 0;
+  int next_variable_;
   ir::Substitution into_block_;
 };
 

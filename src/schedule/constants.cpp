@@ -25,7 +25,7 @@ bool has_symbols(Size size) {
 }
 
 /// What is known of a buffer whose contents are the same in every run.
-struct Origin {
+struct Derivation {
   int stage = -1;  // None for a frozen input.
   int64_t elements = 0;
   int64_t weights = 0;  // The elements of frozen inputs that go into it.
@@ -38,9 +38,9 @@ class Extractor {
 
   std::vector<Constant> run() && {
     for (BufferId id = 0; id < std::ssize(program_.buffers); ++id) {
-      if (program_.buffers[id].is_frozen && !is_updated_[id]) origins_[id] = {};
+      if (program_.buffers[id].is_frozen && !is_updated_[id]) derivations_[id] = {};
     }
-    if (origins_.empty()) return {};
+    if (derivations_.empty()) return {};
     stages_ = std::exchange(program_.stages, {});
     for (int stage = 0; stage < std::ssize(stages_); ++stage) examine(stage);
     std::vector<ir::Stage> kept = keep_what_varies();
@@ -54,8 +54,8 @@ class Extractor {
 
  private:
   [[nodiscard]] static std::optional<BufferId> target_of(const ir::Stage& stage) {
-    if (const auto* define = std::get_if<ir::Define>(&stage.work)) return define->target.buffer;
-    if (const auto* product = std::get_if<ir::Product>(&stage.work)) return product->target.buffer;
+    if (const auto* define = std::get_if<ir::Define>(&stage)) return define->target.buffer;
+    if (const auto* product = std::get_if<ir::Product>(&stage)) return product->target.buffer;
     return std::nullopt;
   }
 
@@ -63,46 +63,48 @@ class Extractor {
     const ir::Stage& stage = stages_[position];
     const std::optional<BufferId> target = target_of(stage);
     if (!target || is_updated_[*target] || program_.buffers[*target].kind != Kind::Temporary) return;
-    Origin origin{.stage = position};
-    const auto* define = std::get_if<ir::Define>(&stage.work);
-    if (define != nullptr ? examine(*define, origin) : examine(std::get<ir::Product>(stage.work), origin))
-      origins_[*target] = origin;
+    Derivation derivation{.stage = position};
+    const auto* define = std::get_if<ir::Define>(&stage);
+    if (define != nullptr ? examine(*define, derivation) : examine(std::get<ir::Product>(stage), derivation))
+      derivations_[*target] = derivation;
   }
 
-  bool note_read(BufferId buffer, Size elements, Origin& origin) const {
-    const auto source = origins_.find(buffer);
-    if (source == origins_.end()) return false;
-    origin.weights += source->second.stage < 0 ? elements.hint() : std::min(source->second.weights, INT64_MAX >> 16);
+  bool note_read(BufferId buffer, Size elements, Derivation& derivation) const {
+    const auto source = derivations_.find(buffer);
+    if (source == derivations_.end()) return false;
+    derivation.weights +=
+        source->second.stage < 0 ? elements.hint() : std::min(source->second.weights, INT64_MAX >> 16);
     return true;
   }
 
   /// A number such as an epsilon may be a symbol, and is then part of the constant's identity. A size may not. What
   /// relies on a Check stays behind that Check.
-  bool examine(const ir::Define& define, Origin& origin) const {
-    origin.elements = define.target.layout.numel().hint();
-    return is_static(define.target.layout) &&
+  bool examine(const ir::Define& define, Derivation& derivation) const {
+    derivation.elements = define.target.layout.numel().hint();
+    return define.target.layout.is_static() &&
            std::ranges::all_of(dag_.reachable({&define.store, 1}), [&](ir::NodeId id) {
              const ir::Node& node = dag_[id];
              if (node.op == ir::Op::Index && node.free == 0) return true;
              if (has_symbols(node.index) || has_symbols(volume_of(variables_in(node.domain)))) return false;
              if (node.op == ir::Op::Call && !is_float(node.dtype)) return false;
-             return node.op != ir::Op::Load || (node.data_offset() == ir::kNoNode &&
-                                                note_read(node.buffer(), volume_of(variables_in(node.index)), origin));
+             return node.op != ir::Op::Load ||
+                    (node.data_offset() == ir::kNoNode &&
+                     note_read(node.buffer(), volume_of(variables_in(node.index)), derivation));
            });
   }
 
-  bool examine(const ir::Product& product, Origin& origin) const {
-    origin.elements = product.target.layout.numel().hint();
+  bool examine(const ir::Product& product, Derivation& derivation) const {
+    derivation.elements = product.target.layout.numel().hint();
     const auto is_constant = [&](const ir::View& view) {
-      return is_static(view.layout) && note_read(view.buffer, view.layout.numel(), origin);
+      return view.layout.is_static() && note_read(view.buffer, view.layout.numel(), derivation);
     };
     return product.finite_rows == 0 && is_constant(product.left) && is_constant(product.right);
   }
 
   /// A constant is never larger than the weights that it comes from.
   [[nodiscard]] bool is_worth_keeping(BufferId buffer) const {
-    const auto origin = origins_.find(buffer);
-    return origin != origins_.end() && origin->second.elements <= origin->second.weights;
+    const auto derivation = derivations_.find(buffer);
+    return derivation != derivations_.end() && derivation->second.elements <= derivation->second.weights;
   }
 
   std::vector<ir::Stage> keep_what_varies() {
@@ -116,7 +118,7 @@ class Extractor {
           continue;
         }
       }
-      if (auto* product = std::get_if<ir::Product>(&stage.work)) pack(*product);
+      if (auto* product = std::get_if<ir::Product>(&stage)) pack(*product);
       is_needed.resize(program_.buffers.size());
       for (const BufferId read : reads_of(dag_, stage)) is_needed[read] = true;
       kept.push_back(stage);
@@ -164,7 +166,7 @@ class Extractor {
   [[nodiscard]] std::vector<ir::Stage> stages_for(BufferId buffer) const {
     std::map<int, ir::Stage> found;
     for (std::vector<BufferId> wanted{buffer}; !wanted.empty();) {
-      const int stage = origins_.at(wanted.back()).stage;
+      const int stage = derivations_.at(wanted.back()).stage;
       wanted.pop_back();
       if (stage >= 0 && found.emplace(stage, stages_[stage]).second)
         std::ranges::copy(reads_of(dag_, stages_[stage]), std::back_inserter(wanted));
@@ -178,7 +180,7 @@ class Extractor {
   int lanes_;
   std::vector<bool> is_updated_;
   std::vector<ir::Stage> stages_;
-  absl::flat_hash_map<BufferId, Origin> origins_;
+  absl::flat_hash_map<BufferId, Derivation> derivations_;
   absl::flat_hash_map<std::vector<int64_t>, BufferId> packed_;
   std::vector<std::pair<BufferId, int32_t>> numbers_;  // Of the buffers that become constants.
   std::vector<Constant> constants_;

@@ -19,6 +19,7 @@
 
 #include "ir/value.h"
 #include "schedule/group.h"
+#include "schedule/loops.h"
 
 namespace wick::schedule {
 namespace {
@@ -69,7 +70,7 @@ class Fuser {
   std::vector<FusedStep> run() && {
     find_traits();
     for (position_ = static_cast<int>(program_.stages.size()) - 1; position_ >= 0; --position_) {
-      std::visit([&](const auto& work) { place(work); }, program_.stages[position_].work);
+      std::visit([&](const auto& work) { place(work); }, program_.stages[position_]);
     }
     std::vector<FusedStep> steps;
     for (const Placed& placed : placed_ | std::views::reverse) append(steps, placed);
@@ -83,14 +84,14 @@ class Fuser {
     std::vector<bool> is_stored(program_.buffers.size());
     for (size_t buffer = 0; buffer < is_stored.size(); ++buffer) is_stored[buffer] = program_.buffers[buffer].is_pinned;
     for (const ir::Stage& stage : program_.stages) {
-      if (const auto* product = std::get_if<ir::Product>(&stage.work)) {
+      if (const auto* product = std::get_if<ir::Product>(&stage)) {
         is_stored[product->left.buffer] = is_stored[product->right.buffer] = true;
-      } else if (const auto* update = std::get_if<ir::Update>(&stage.work)) {
+      } else if (const auto* update = std::get_if<ir::Update>(&stage)) {
         is_stored[dag_[update->store].buffer()] = true;
       }
     }
     for (const ir::Stage& stage : program_.stages) {
-      const auto* define = std::get_if<ir::Define>(&stage.work);
+      const auto* define = std::get_if<ir::Define>(&stage);
       if (define == nullptr) continue;
       Traits& traits = traits_[define->target.buffer];
       for (const NodeId id : dag_.reachable({&define->store, 1})) {
@@ -136,7 +137,7 @@ class Fuser {
     const BufferId buffer = dag_[update.store].buffer();
     if (!is_needed(buffer)) return;
     needed_in_memory_at_[buffer] = position_;
-    updates_.push_back(start_group(update.store));
+    updates_.push_back(start_group(update.store, update.origin));
   }
 
   void place(const ir::Define& define) {
@@ -144,13 +145,13 @@ class Fuser {
     const bool can_move =
         !traits_[define.target.buffer].is_sequential && !program_.buffers[define.target.buffer].is_pinned;
     if (can_move && (try_inline(define) || try_merge(define) || try_join(define))) return;
-    groups_[start_group(define.store)].weight = traits_[define.target.buffer].weight;
+    groups_[start_group(define.store, define.origin)].weight = traits_[define.target.buffer].weight;
   }
 
-  int start_group(NodeId store) {
+  int start_group(NodeId store, ir::Origin origin) {
     const int index = static_cast<int>(groups_.size());
     Group& group = groups_.emplace_back(program_, position_, store);
-    group.add_origin(program_.stages[position_].origin);
+    group.add_origin(origin);
     add_uses(group.stores()[0], {index, ir::kNoNode, group.loops(), false});
     placed_.emplace_back(index);
     return index;
@@ -227,7 +228,7 @@ class Fuser {
 
   void adopt(const ir::Define& define, NodeId value, const Use& place) {
     groups_[place.group].weight += traits_[define.target.buffer].weight;
-    groups_[place.group].add_origin(program_.stages[position_].origin);
+    groups_[place.group].add_origin(define.origin);
     add_uses(value, place);
   }
 

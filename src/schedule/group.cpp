@@ -1,4 +1,5 @@
 #include "schedule/group.h"
+#include "schedule/loops.h"
 
 #include <absl/container/flat_hash_set.h>
 
@@ -9,31 +10,6 @@ namespace wick::schedule {
 
 using ir::Node;
 using ir::NodeId;
-
-Variables loops_of(const Node& store) {
-  Variables loops = variables_in(store.domain);
-  std::ranges::stable_sort(loops, std::greater{}, [&](const Atom* variable) {
-    const Size stride = stride_along(store.index, variable).value_or(0);
-    return stride.is(0) ? INT64_MAX : std::abs(stride.hint());
-  });
-  return loops;
-}
-
-Size dense_index(const Variables& loops) {
-  Size index = 0;
-  for (const Atom* variable : loops) index = index * extent_of(variable) + size_of(variable);
-  return index;
-}
-
-ir::Substitution position_at(const Variables& loops, Size index) {
-  ir::Substitution substitution;
-  for (const Atom* variable : loops | std::views::reverse) {
-    const bool is_outermost = variable == loops.front();
-    substitution.set(*variable, is_outermost ? index : index % extent_of(variable));
-    if (!is_outermost) index = index / extent_of(variable);
-  }
-  return substitution;
-}
 
 Group::Group(ir::Program& program, int position, NodeId store) : program_(program), position_(position) {
   ir::Substitution substitution;

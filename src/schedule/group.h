@@ -26,7 +26,7 @@ class Group {
   [[nodiscard]] int position() const { return position_; }
   [[nodiscard]] const Variables& loops() const { return loops_; }
   [[nodiscard]] const std::vector<ir::NodeId>& stores() const { return stores_; }
-  [[nodiscard]] bool is_update() const { return std::holds_alternative<ir::Update>(program_.stages[position_].work); }
+  [[nodiscard]] bool is_update() const { return std::holds_alternative<ir::Update>(program_.stages[position_]); }
 
   /// A stage's value at the element that `index` addresses in its buffer.
   ir::NodeId instantiate(const ir::Define& stage, Size index);
@@ -59,12 +59,5 @@ class Group {
   std::vector<VariableSet> hoisted_;  // The free variables of each reduction.
   VariableSet bound_ = 0;
 };
-
-/// The variables of a store, from the greatest stride to the least.
-Variables loops_of(const ir::Node& store);
-/// The index at which these loops visit each element of a dense buffer in order.
-Size dense_index(const Variables& loops);
-/// The values that they have there.
-ir::Substitution position_at(const Variables& loops, Size index);
 
 }  // namespace wick::schedule

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "schedule/accesses.h"
-#include "schedule/group.h"
+#include "schedule/loops.h"
 
 namespace wick::schedule {
 namespace {
@@ -29,13 +29,13 @@ class LayoutChooser {
 
   void run() && {
     for (ir::Stage& stage : std::exchange(program_.stages, {})) {
-      if (auto* define = std::get_if<ir::Define>(&stage.work)) {
+      if (auto* define = std::get_if<ir::Define>(&stage)) {
         define->store = read_twins(define->store);
-        if (const Atom* grain = other_grain(*define)) add_twin(*define, grain, stage);
+        if (const Atom* grain = other_grain(*define)) add_twin(*define, grain);
         note_plain_copy(*define);
-      } else if (auto* update = std::get_if<ir::Update>(&stage.work)) {
+      } else if (auto* update = std::get_if<ir::Update>(&stage)) {
         update->store = read_twins(update->store);
-      } else if (auto* product = std::get_if<ir::Product>(&stage.work)) {
+      } else if (auto* product = std::get_if<ir::Product>(&stage)) {
         if (const auto source = sources_.find(product->left.buffer); source != sources_.end())
           product->left.buffer = source->second;
       }
@@ -69,13 +69,15 @@ class LayoutChooser {
     return nullptr;
   }
 
-  void add_twin(ir::Define& define, const Atom* grain, ir::Stage stage) {
+  void add_twin(ir::Define& define, const Atom* grain) {
     Node store = dag_[define.store];
     const Variables loops = loops_of(store);
     Variables order = loops;
     std::ranges::stable_partition(order, [&](const Atom* variable) { return variable != grain; });
-    Sizes sizes;
-    for (const Atom* variable : order) sizes.push_back(extent_of(variable));
+    Layout layout;
+    layout.dtype = store.dtype;
+    for (const Atom* variable : order) layout.sizes.push_back(extent_of(variable));
+    set_dense_strides(layout, last_axis_first(layout.rank()), /*skips_empty_axes=*/false);
     const BufferId buffer =
         program_.add_buffer({.bytes = program_.buffers[define.target.buffer].bytes, .leads_layout = true});
     is_updated_.push_back(false);
@@ -84,21 +86,10 @@ class LayoutChooser {
     Node reordered = store;
     reordered.immediate = buffer;
     reordered.index = twin.index;
-    stage.work = ir::Define{{buffer, dense_layout(store.dtype, sizes)}, dag_.add(reordered)};
-    program_.stages.push_back(stage);
+    program_.stages.emplace_back(ir::Define{{buffer, layout}, dag_.add(reordered), define.origin});
 
     store.operands[0] = dag_.add({.op = Op::Load, .dtype = store.dtype, .immediate = buffer, .index = twin.index});
     define.store = dag_.add(store);
-  }
-
-  static Layout dense_layout(Dtype dtype, const Sizes& sizes) {
-    Layout layout;
-    layout.dtype = dtype;
-    layout.sizes = layout.strides = sizes;
-    Size stride = 1;
-    for (int axis = sizes.size() - 1; axis >= 0; --axis)
-      layout.strides[axis] = std::exchange(stride, stride * sizes[axis]);
-    return layout;
   }
 
   void note_plain_copy(const ir::Define& define) {

@@ -4,13 +4,13 @@
 #include "schedule/loop_nest.h"
 
 #include <algorithm>
-#include <bit>
 #include <ranges>
 
 #include "ir/rewrite.h"
 #include "schedule/loop_order.h"
 #include "schedule/loop_scope.h"
 #include "schedule/loop_writer.h"
+#include "schedule/loops.h"
 
 namespace wick::schedule {
 namespace {
@@ -37,12 +37,12 @@ class NestBuilder {
 
   Launch build(const FusedKernel& fused) && {
     is_update_ = fused.is_update;
+    next_variable_ = first_unused_variable(dag_, fused.stores);
     const auto last_first = fused.stores | std::views::reverse;
     std::vector<Task> tasks;
     for (const NodeId store : fused.stores) {
       const auto leads = [&](NodeId other) { return other == store || run_in_step(store, other); };
       tasks.push_back({store, order_loops(dag_, *std::ranges::find_if(last_first, leads))});
-      next_variable_ = std::max<int>(next_variable_, std::bit_width(dag_[store].mentioned));
       may_share_ &= dag_[store].data_offset() == kNoNode;  // Of equal indices, the last must win.
     }
     emit_level(tasks, {});
@@ -101,9 +101,7 @@ class NestBuilder {
       substitution.set(*variable, program_.context.variable(next_variable_++, extent_of(variable)));
     }
     if (substitution.replaced() == 0) return reduction;
-    node.operands[0] = ir::Rewriter(dag_, substitution, [](const Node& inner, ir::Substitution& inside) {
-      inside.keep(inner.domain.variables());
-    })(node.operands[0]);
+    node.operands[0] = ir::Rewriter(dag_, substitution, ir::keep_bound_variables)(node.operands[0]);
     node.domain = substitution(node.domain);
     return dag_.add(node);
   }

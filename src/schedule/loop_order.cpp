@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "schedule/group.h"
 #include "schedule/loop_tiling.h"
+#include "schedule/loops.h"
 
 namespace wick::schedule {
 namespace {
@@ -115,17 +115,6 @@ VariableSet sequential_variables(const ir::Dag& dag, NodeId root) {
 }
 
 }  // namespace
-
-int64_t typical_extent(const Atom* variable) {
-  const Size extent = extent_of(variable);
-  return extent.is_constant() ? extent.hint() : std::max<int64_t>(extent.hint(), 32);
-}
-
-std::vector<NodeId> running_sums(const ir::Dag& dag, NodeId root) {
-  std::vector<NodeId> nodes = dag.reachable({&root, 1});
-  std::erase_if(nodes, [&](NodeId id) { return dag[id].op != ir::Op::RunningSum; });
-  return nodes;
-}
 
 Variables order_loops(const ir::Dag& dag, NodeId root) {
   const std::vector<NodeId> nodes = dag.reachable({dag[root].operands.data(), 1});

@@ -6,12 +6,6 @@
 
 namespace wick::schedule {
 
-/// The extent to plan for. A symbolic one is assumed not to be tiny, whatever it is now.
-int64_t typical_extent(const Atom* variable);
-
-/// The running sums that a store computes.
-std::vector<ir::NodeId> running_sums(const ir::Dag& dag, ir::NodeId root);
-
 /// The loops of a store or a reduction, from the outermost in.
 Variables order_loops(const ir::Dag& dag, ir::NodeId root);
 

@@ -5,9 +5,8 @@
 
 #include "ir/rewrite.h"
 #include "ir/value.h"
-#include "schedule/group.h"
-#include "schedule/loop_order.h"
 #include "schedule/loop_tiling.h"
+#include "schedule/loops.h"
 #include "symbolic/bounds.h"
 
 namespace wick::schedule {
@@ -42,9 +41,11 @@ std::optional<Cut> find_sign_change(Size size, bool zero_suits_both) {
 
 class Shaper {
  public:
-  Shaper(ir::Program& program, std::vector<NodeId>& stores) : program_(program), dag_(program.dag), stores_(stores) {
-    for (const NodeId store : stores) next_index_ = std::max<int>(next_index_, std::bit_width(dag_[store].mentioned));
-  }
+  Shaper(ir::Program& program, std::vector<NodeId>& stores)
+      : program_(program),
+        dag_(program.dag),
+        stores_(stores),
+        next_index_(first_unused_variable(program.dag, stores)) {}
 
   void run() {
     while (has_variables() && (split_a_division() || cut_a_loop())) {
@@ -129,9 +130,6 @@ class Shaper {
   /// Cuts every store over that variable, so that stores which shared the loop share its pieces.
   void apply(const Cut& cut) {
     const VariableSet variable = cut.variable->variables;
-    const auto spare_bound = [](const Node& reduction, ir::Substitution& inside) {
-      inside.keep(reduction.domain.variables());
-    };
     std::vector<NodeId> pieces;
     std::ranges::copy_if(stores_, std::back_inserter(pieces),
                          [&](NodeId store) { return (dag_[store].domain.variables() & variable) == 0; });
@@ -139,7 +137,7 @@ class Shaper {
     for (const Size value : {before, cut.at + new_variable(extent_of(cut.variable) - cut.at)}) {
       ir::Substitution substitution;
       substitution.set(*cut.variable, value);
-      ir::Rewriter rewrite(dag_, substitution, spare_bound);
+      ir::Rewriter rewrite(dag_, substitution, ir::keep_bound_variables);
       for (const NodeId store : stores_) {
         if ((dag_[store].domain.variables() & variable) != 0) pieces.push_back(rewrite(store));
       }
@@ -259,7 +257,7 @@ class Shaper {
   ir::Dag& dag_;
   absl::flat_hash_map<NodeId, NodeId> blocked_;
   std::vector<NodeId>& stores_;
-  int next_index_ = 0;
+  int next_index_;
 };
 
 }  // namespace

@@ -3,8 +3,7 @@
 #include <algorithm>
 
 #include "ir/rewrite.h"
-#include "schedule/group.h"
-#include "schedule/loop_order.h"
+#include "schedule/loops.h"
 #include "symbolic/bounds.h"
 
 namespace wick::schedule {

@@ -21,11 +21,6 @@ bool is_as_fast_in_place(const ir::Product& product, int lanes) {
 
 }  // namespace
 
-bool is_static(const Layout& layout) {
-  return layout.offset.is_constant() && std::ranges::all_of(layout.sizes, &Size::is_constant) &&
-         std::ranges::all_of(layout.strides, &Size::is_constant);
-}
-
 std::optional<Panels> switch_to_panels(ir::Product& product, int lanes) {
   ir::View source = product.right;
   Layout& layout = source.layout;
@@ -38,7 +33,7 @@ std::optional<Panels> switch_to_panels(ir::Product& product, int lanes) {
       std::ranges::any_of(std::span(layout.strides).last(2), [](Size stride) { return stride.is(0); }) ||
       layout.numel().hint() > layout.end_byte().hint() / matrix::kFloat - layout.offset.hint();
   const bool is_narrow = 2 * layout.sizes.back().hint() < lanes;  // Its panel would be mostly padding.
-  if (!is_static(layout) || repeats || is_narrow || product.is_depthwise || is_as_fast_in_place(product, lanes))
+  if (!layout.is_static() || repeats || is_narrow || product.is_depthwise || is_as_fast_in_place(product, lanes))
     return std::nullopt;
 
   int64_t elements = matrix::packed_elements(layout.sizes[batch_axes].hint(), layout.sizes.back().hint(), lanes);

@@ -17,6 +17,4 @@ std::optional<Panels> switch_to_panels(ir::Product& product, int lanes);
 /// For a convolution that repays packing its weights on every run, the step that does so.
 std::optional<Pack> pack_on_each_run(ir::Program& program, ir::Product& product, int lanes);
 
-bool is_static(const Layout& layout);
-
 }  // namespace wick::schedule
