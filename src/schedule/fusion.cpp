@@ -13,6 +13,9 @@
 // that may change what it reads.
 #include "schedule/fusion.h"
 
+#include <absl/container/flat_hash_set.h>
+#include <absl/container/node_hash_map.h>
+
 #include <algorithm>
 #include <deque>
 #include <ranges>
@@ -33,6 +36,7 @@ constexpr int kCheap = 6;  // Up to this cost, computing a value again is no dea
 constexpr int kMostWeight = 600;
 constexpr size_t kMostStores = 12;
 constexpr int kNever = INT32_MAX;
+constexpr int kNoGroup = -1;
 
 /// What the fuser needs to know of a Define.
 struct Traits {
@@ -42,6 +46,14 @@ struct Traits {
   bool is_piecewise = false;
   bool is_sequential = false;  // It has a running sum, which needs its own loop.
   std::vector<BufferId> reads;
+};
+
+/// What the fuser has learnt of a buffer.
+struct Facts {
+  Traits traits;  // Of the stage that defines it.
+  std::vector<Use> uses;
+  int needed_in_memory_at = kNever;  // The first step that takes it other than by a load.
+  int first_update = kNoGroup;       // Of the groups so far that update it, the one that runs first.
 };
 
 bool is_piecewise(Size size) {
@@ -60,12 +72,7 @@ Variables loops_down_to(Variables loops, VariableSet variables) {
 
 class Fuser {
  public:
-  explicit Fuser(ir::Program& program)
-      : program_(program),
-        dag_(program.dag),
-        uses_(program.buffers.size()),
-        needed_in_memory_at_(program.buffers.size(), kNever),
-        traits_(program.buffers.size()) {}
+  explicit Fuser(ir::Program& program) : program_(program), dag_(program.dag) {}
 
   std::vector<FusedStep> run() && {
     find_traits();
@@ -81,26 +88,28 @@ class Fuser {
   using Placed = std::variant<int, ir::Product, ir::Check>;  // An int is a group.
 
   void find_traits() {
-    std::vector<bool> is_stored(program_.buffers.size());
-    for (size_t buffer = 0; buffer < is_stored.size(); ++buffer) is_stored[buffer] = program_.buffers[buffer].is_pinned;
+    absl::flat_hash_set<BufferId> stored;
+    const auto is_stored = [&](BufferId buffer) {
+      return program_.buffers[buffer].is_pinned || is_result(buffer) || stored.contains(buffer);
+    };
     for (const ir::Stage& stage : program_.stages) {
       if (const auto* product = std::get_if<ir::Product>(&stage)) {
-        is_stored[product->left.buffer] = is_stored[product->right.buffer] = true;
+        stored.insert({product->left.buffer, product->right.buffer});
       } else if (const auto* update = std::get_if<ir::Update>(&stage)) {
-        is_stored[dag_[update->store].buffer()] = true;
+        stored.insert(dag_[update->store].buffer());
       }
     }
     for (const ir::Stage& stage : program_.stages) {
       const auto* define = std::get_if<ir::Define>(&stage);
       if (define == nullptr) continue;
-      Traits& traits = traits_[define->target.buffer];
+      Traits& traits = facts_[define->target.buffer].traits;
       for (const NodeId id : dag_.reachable({&define->store, 1})) {
         const Node& node = dag_[id];
         int cost = dag_.cost(id);
         if (node.op == Op::Load) {
           traits.reads.push_back(node.buffer());
-          if (!is_stored[node.buffer()] && !is_result(node.buffer()) && traits_[node.buffer()].weight > 0) {
-            cost = traits_[node.buffer()].cost;
+          if (!is_stored(node.buffer()) && facts_[node.buffer()].traits.weight > 0) {
+            cost = facts_[node.buffer()].traits.cost;
           }
         }
         if (is_reduction(node.op)) {
@@ -117,35 +126,35 @@ class Fuser {
   [[nodiscard]] bool is_result(BufferId buffer) const {
     return program_.buffers[buffer].kind != ir::Buffer::Kind::Temporary;
   }
-  [[nodiscard]] bool must_be_stored(BufferId buffer) const {
-    return is_result(buffer) || needed_in_memory_at_[buffer] != kNever;
-  }
-  [[nodiscard]] bool is_needed(BufferId buffer) const { return must_be_stored(buffer) || !uses_[buffer].empty(); }
+  bool must_be_stored(BufferId buffer) { return is_result(buffer) || facts_[buffer].needed_in_memory_at != kNever; }
+  bool is_needed(BufferId buffer) { return must_be_stored(buffer) || !facts_[buffer].uses.empty(); }
 
   void place(const ir::Check& check) {
-    needed_in_memory_at_[check.flag] = position_;
+    facts_[check.flag].needed_in_memory_at = position_;
     placed_.emplace_back(check);
   }
 
   void place(const ir::Product& product) {
     if (!is_needed(product.target.buffer)) return;
-    needed_in_memory_at_[product.left.buffer] = needed_in_memory_at_[product.right.buffer] = position_;
+    facts_[product.left.buffer].needed_in_memory_at = facts_[product.right.buffer].needed_in_memory_at = position_;
     placed_.emplace_back(product);
   }
 
   void place(const ir::Update& update) {
     const BufferId buffer = dag_[update.store].buffer();
     if (!is_needed(buffer)) return;
-    needed_in_memory_at_[buffer] = position_;
-    updates_.push_back(start_group(update.store, update.origin));
+    facts_[buffer].needed_in_memory_at = position_;
+    const int group = start_group(update.store, update.origin);
+    facts_[buffer].first_update = group;
+    if (program_.buffers[buffer].kind == ir::Buffer::Kind::Input) first_input_update_ = group;
   }
 
   void place(const ir::Define& define) {
     if (!is_needed(define.target.buffer)) return;
     const bool can_move =
-        !traits_[define.target.buffer].is_sequential && !program_.buffers[define.target.buffer].is_pinned;
+        !facts_[define.target.buffer].traits.is_sequential && !program_.buffers[define.target.buffer].is_pinned;
     if (can_move && (try_inline(define) || try_merge(define) || try_join(define))) return;
-    groups_[start_group(define.store, define.origin)].weight = traits_[define.target.buffer].weight;
+    groups_[start_group(define.store, define.origin)].weight = facts_[define.target.buffer].traits.weight;
   }
 
   int start_group(NodeId store, ir::Origin origin) {
@@ -159,13 +168,12 @@ class Fuser {
 
   void add_uses(NodeId root, const Use& place) {
     groups_[place.group].for_each_use(root, place, [&](const Use& use) {
-      std::vector<Use>& uses = uses_[dag_[use.load].buffer()];
-      if (std::ranges::find(uses, use) == uses.end()) uses.push_back(use);
+      if (known_uses_.insert(use).second) facts_[dag_[use.load].buffer()].uses.push_back(use);
     });
   }
 
   bool try_inline(const ir::Define& define) {
-    const std::vector<Use> uses = uses_[define.target.buffer];
+    const std::vector<Use> uses = facts_[define.target.buffer].uses;
     if (must_be_stored(define.target.buffer) || !can_compute_at(define, uses)) return false;
     for (const Use& use : uses) compute_at(define, use);
     return true;
@@ -173,13 +181,13 @@ class Fuser {
 
   bool try_merge(const ir::Define& define) {
     const BufferId buffer = define.target.buffer;
-    if (uses_[buffer].empty()) return false;
-    const Use first = *std::ranges::max_element(uses_[buffer], {}, &Use::group);
+    if (facts_[buffer].uses.empty()) return false;
+    const Use first = *std::ranges::max_element(facts_[buffer].uses, {}, &Use::group);
     Group& group = groups_[first.group];
-    if (group.position() >= needed_in_memory_at_[buffer] || !has_room_for_store(group)) return false;
+    if (group.position() >= facts_[buffer].needed_in_memory_at || !has_room_for_store(group)) return false;
 
     std::vector<Use> uses;
-    std::ranges::copy_if(uses_[buffer], std::back_inserter(uses),
+    std::ranges::copy_if(facts_[buffer].uses, std::back_inserter(uses),
                          [&](const Use& use) { return use.group == first.group; });
     Node store = dag_[first.load];
     store.op = Op::Store;
@@ -200,11 +208,11 @@ class Fuser {
   bool try_join(const ir::Define& define) {
     const BufferId buffer = define.target.buffer;
     const int* next = placed_.empty() ? nullptr : std::get_if<int>(&placed_.back());
-    if (next == nullptr || std::ranges::count(uses_[buffer], *next, &Use::group) != 0) return false;
+    if (next == nullptr || std::ranges::count(facts_[buffer].uses, *next, &Use::group) != 0) return false;
     Group& group = groups_[*next];
     Node store = dag_[define.store];
     const auto same_extent = [](const Atom* a, const Atom* b) { return same(extent_of(a), extent_of(b)); };
-    if (group.is_update() || !has_room_for_store(group) || group.weight + traits_[buffer].weight > kMostWeight ||
+    if (group.is_update() || !has_room_for_store(group) || group.weight + facts_[buffer].traits.weight > kMostWeight ||
         !std::ranges::equal(loops_of(store), group.loops(), same_extent)) {
       return false;
     }
@@ -227,13 +235,13 @@ class Fuser {
   }
 
   void adopt(const ir::Define& define, NodeId value, const Use& place) {
-    groups_[place.group].weight += traits_[define.target.buffer].weight;
+    groups_[place.group].weight += facts_[define.target.buffer].traits.weight;
     groups_[place.group].add_origin(define.origin);
     add_uses(value, place);
   }
 
   bool can_compute_at(const ir::Define& define, const std::vector<Use>& uses) {
-    const Traits& traits = traits_[define.target.buffer];
+    const Traits& traits = facts_[define.target.buffer].traits;
     if (traits.cost > kCheap && repeats_work(define, uses)) return false;
     return std::ranges::all_of(uses, [&](const Use& use) {
       return reads_elements(define, dag_[use.load]) && groups_[use.group].weight + traits.weight <= kMostWeight &&
@@ -249,7 +257,7 @@ class Fuser {
     return load.data_offset() == ir::kNoNode && (load.dtype == dtype || is_bitcast);
   }
 
-  [[nodiscard]] bool repeats_work(const ir::Define& define, const std::vector<Use>& uses) const {
+  bool repeats_work(const ir::Define& define, const std::vector<Use>& uses) {
     const int64_t elements = define.target.layout.numel().hint();
     absl::flat_hash_map<std::pair<int, NodeId>, int64_t> evaluations;
     for (const Use& use : uses) {
@@ -264,19 +272,19 @@ class Fuser {
     int64_t total = 0;
     for (const auto& [place, count] : evaluations) total += count;
     // A reduction reorders the loops around it, so what counts for it is the variables that it depends on.
-    if (traits_[define.target.buffer].reduced_volume != 0 && evaluations.size() == 1) {
+    if (facts_[define.target.buffer].traits.reduced_volume != 0 && evaluations.size() == 1) {
       total = volume_of(variables_in(dag_[uses[0].load].index)).hint();
     }
     return total > elements;
   }
 
-  [[nodiscard]] bool can_reduce_at(const ir::Define& define, const Use& use) const {
+  bool can_reduce_at(const ir::Define& define, const Use& use) {
     const Group& group = groups_[use.group];
     const VariableSet free = dag_[use.load].free;
     if (!group.can_hoist(free)) return false;
     // Reordering the consumer's loops pays only if the reduction does as much work as the consumer.
     const bool keeps_order = set_of(loops_down_to(group.loops(), free)) == free;
-    const int64_t work = define.target.layout.numel().hint() * traits_[define.target.buffer].reduced_volume;
+    const int64_t work = define.target.layout.numel().hint() * facts_[define.target.buffer].traits.reduced_volume;
     return keeps_order || work >= volume_of(group.loops()).hint();
   }
 
@@ -286,20 +294,28 @@ class Fuser {
   }
 
   bool crosses_update(const ir::Define& define, const Use& use) {
-    const Traits& traits = traits_[define.target.buffer];
-    return std::ranges::any_of(updates_, [&](int update) {
-      const Node store = dag_[groups_[update].stores()[0]];
-      const auto is_changed = [&](BufferId read) { return may_alias(read, store.buffer()); };
-      if (update < use.group || std::ranges::none_of(traits.reads, is_changed)) return false;
-      if (update != use.group || use.is_in_reduction || traits.reduced_volume != 0) return true;
-      // Inside the update itself, it is safe to read the very element that is about to be written.
-      const NodeId value = groups_[update].instantiate(define, dag_[use.load].index);
-      return std::ranges::any_of(dag_.reachable({&value, 1}), [&](NodeId id) {
-        const Node& load = dag_[id];
-        return load.op == Op::Load && is_changed(load.buffer()) &&
-               (load.buffer() != store.buffer() || load.dtype != store.dtype || !same(load.index, store.index) ||
-                load.data_offset() != ir::kNoNode || store.data_offset() != ir::kNoNode);
-      });
+    const auto is_updated_before_use = [&](BufferId read) {
+      return facts_[read].first_update > use.group ||
+             (program_.buffers[read].overlaps_written_input && first_input_update_ > use.group);
+    };
+    return (groups_[use.group].is_update() && is_overwritten_in_update(define, use)) ||
+           std::ranges::any_of(facts_[define.target.buffer].traits.reads, is_updated_before_use);
+  }
+
+  /// For a use inside an update, where it is safe to read only the very element that is about to be written.
+  bool is_overwritten_in_update(const ir::Define& define, const Use& use) {
+    const Traits& traits = facts_[define.target.buffer].traits;
+    Group& update = groups_[use.group];
+    const Node store = dag_[update.stores()[0]];
+    const auto is_changed = [&](BufferId read) { return may_alias(read, store.buffer()); };
+    if (std::ranges::none_of(traits.reads, is_changed)) return false;
+    if (use.is_in_reduction || traits.reduced_volume != 0) return true;
+    const NodeId value = update.instantiate(define, dag_[use.load].index);
+    return std::ranges::any_of(dag_.reachable({&value, 1}), [&](NodeId id) {
+      const Node& load = dag_[id];
+      return load.op == Op::Load && is_changed(load.buffer()) &&
+             (load.buffer() != store.buffer() || load.dtype != store.dtype || !same(load.index, store.index) ||
+              load.data_offset() != ir::kNoNode || store.data_offset() != ir::kNoNode);
     });
   }
 
@@ -329,11 +345,10 @@ class Fuser {
   int position_ = 0;
   std::deque<Group> groups_;    // Later groups run earlier.
   std::vector<Placed> placed_;  // Last step first.
-  std::vector<int> updates_;    // Groups.
-  // By buffer.
-  std::vector<std::vector<Use>> uses_;
-  std::vector<int> needed_in_memory_at_;  // The first step that takes it other than by a load.
-  std::vector<Traits> traits_;
+  // A map, since each constant has a fuser of its own, for a few of the program's buffers.
+  absl::node_hash_map<BufferId, Facts> facts_;
+  absl::flat_hash_set<Use> known_uses_;
+  int first_input_update_ = kNoGroup;  // As Facts::first_update, over all inputs.
 };
 
 }  // namespace

@@ -16,6 +16,10 @@ struct Use {
   bool is_in_reduction;
 
   bool operator==(const Use&) const = default;
+  template <class H>
+  friend H AbslHashValue(H hash, const Use& use) {
+    return H::combine(std::move(hash), use.group, use.load, use.loops, use.is_in_reduction);
+  }
 };
 
 class Group {
