@@ -11,7 +11,6 @@ namespace wick::ir {
 
 using Coefficients = std::span<const double>;
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
 inline bool is_f32(Value x) { return x.dtype() == Dtype::F32; }

@@ -3,7 +3,6 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <functional>
-#include <optional>
 
 #include "ir/dag.h"
 #include "symbolic/variables.h"

@@ -3,11 +3,14 @@
 #pragma once
 
 #include <concepts>
+#include <limits>
 
 #include "ir/dag.h"
 #include "ir/scalar_functions.h"
 
 namespace wick::ir {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 class Value {
  public:
@@ -28,11 +31,9 @@ class Value {
 /// A Value, or a literal that takes the type of the Value beside it.
 class Operand {
  public:
-  // NOLINTBEGIN(google-explicit-constructor)
   Operand(Value value) : value_(value) {}
   Operand(std::integral auto integer) : integer_(static_cast<int64_t>(integer)) {}
   Operand(std::floating_point auto real) : real_(real), is_real_(true) {}
-  // NOLINTEND(google-explicit-constructor)
 
   [[nodiscard]] Value value() const { return value_; }
   [[nodiscard]] Value in(Dag& dag, Dtype dtype) const;

@@ -18,9 +18,8 @@ using Eight [[gnu::vector_size(32), gnu::aligned(4), gnu::may_alias]] = float;
 using Four [[gnu::vector_size(16), gnu::aligned(4), gnu::may_alias]] = float;
 using EightIntegers [[gnu::vector_size(32)]] = int32_t;
 
-// NOLINTBEGIN(cppcoreguidelines-macro-usage): a function's reference would lose the alignment
+// Macros, since a function's reference would lose the alignment.
 #define EIGHT_AT(address) (*reinterpret_cast<Eight*>(address))
 #define EIGHT_FROM(address) (*reinterpret_cast<const Eight*>(address))
-// NOLINTEND(cppcoreguidelines-macro-usage)
 
 }  // namespace wick::matrix

@@ -1,4 +1,3 @@
-#include <cmath>
 
 #include "ir/fold.h"
 #include "ir/math.h"

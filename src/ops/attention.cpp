@@ -1,6 +1,5 @@
 // scaled_dot_product_attention, where eager takes its fused kernel. It lowers to two products around a softmax, as
 // attention that is written out does, and the scheduler runs either a few rows at a time.
-#include <limits>
 
 #include "ir/math.h"
 #include "ops/lowering.h"
@@ -12,8 +11,6 @@ namespace {
 
 enum Place : uint8_t { kQuery, kKey, kValue, kDropout, kIsCausal, kMask, kScale };
 enum Axis : uint8_t { kBatch, kHead, kPosition, kFeature };
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 Sizes score_sizes(const Operands& args) {
   Sizes sizes = args.tensor(kQuery).sizes;
@@ -66,7 +63,7 @@ Value score_at(const Operands& args, Lowering& l, const View& products, const In
   const Value scale = args.has(kScale) ? l.scalar(kScale, Dtype::F64)
                                        : 1 / sqrt(cast(l.position(args.tensor(kQuery).sizes[kFeature]), Dtype::F64));
   const Value score = l.load(products, index) * cast(scale, Dtype::F32);
-  if (args.is_set(kIsCausal)) return select(l.holds(index[kPosition] - index.back()), score, -kInfinity);
+  if (args.is_set(kIsCausal)) return select(l.holds(index[kPosition] - index.back()), score, -ir::kInfinity);
   return args.has(kMask) ? score + l.element(kMask, index) : score;
 }
 
@@ -77,7 +74,7 @@ View softmax(const Operands& args, Lowering& l, const View& products) {
   const auto score = [&](const Index& index) { return score_at(args, l, products, index); };
   const View shift = row.partial(l, [&](const Index& index) {
     const Value greatest = row.at(l, index, ir::Op::GreatestNumber, score);
-    return select(equal(greatest, -kInfinity), 0, greatest);
+    return select(equal(greatest, -ir::kInfinity), 0, greatest);
   });
   const View powers = l.temporary(
       sizes, [&](const Index& index) { return ir::exp_of_nonpositive(score(index) - l.load(shift, index)); });

@@ -3,7 +3,6 @@
 //
 // Eager multiplies the padding by the weights on some of its paths and skips it on others. That shows if a weight is
 // not finite, so such a convolution is left to LibTorch.
-#include <limits>
 #include <numeric>
 
 #include "ops/lowering.h"

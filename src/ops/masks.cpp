@@ -114,8 +114,8 @@ void add_masks(Table& table) {
   add_pointwise(table, {"ge.Tensor", "ge.Scalar"}, comparison, [](Value a, Value b) { return a >= b; });
   add_pointwise(table, {"isnan"}, {.yields = Yields::Bool}, ir::is_nan);
   const Pointwise classification{.yields = Yields::Bool, .casts_to_target = false};
-  add_pointwise(table, {"isposinf"}, classification, [](Value x) { return equal(to_real(x), INFINITY); });
-  add_pointwise(table, {"isneginf"}, classification, [](Value x) { return equal(to_real(x), -INFINITY); });
+  add_pointwise(table, {"isposinf"}, classification, [](Value x) { return equal(to_real(x), ir::kInfinity); });
+  add_pointwise(table, {"isneginf"}, classification, [](Value x) { return equal(to_real(x), -ir::kInfinity); });
 
   const Pointwise logic{.operands = 2, .yields = Yields::Bool};
   add_pointwise(table, {"logical_and"}, logic, [](Value a, Value b) { return truth(a) & truth(b); });

@@ -1,7 +1,5 @@
 // Max and average pooling. Small windows are unrolled. Their taps are clamped into the tensor, and the scheduler cuts
 // the loops where a clamp takes effect, so that the interior pays nothing for the edges.
-#include <limits>
-
 #include "ops/reducer.h"
 #include "ops/strides.h"
 
@@ -102,31 +100,32 @@ class SlidingWindows {
         require(value >= least && value <= kLargestParameter);
         return value;
       };
-      const Slide slide{.size = self_.sizes[self_.rank() - axes + i],
-                        .taps = parameter(1, 1),
-                        .stride = parameter(args[2].count == 0 ? 1 : 2, 1),
-                        .padding = parameter(3, 0),
-                        .dilation = has_dilation ? parameter(4, 1) : 1};
+      const ir::Slide slide{.taps = parameter(1, 1),
+                            .stride = parameter(args[2].count == 0 ? 1 : 2, 1),
+                            .padding = parameter(3, 0),
+                            .dilation = has_dilation ? parameter(4, 1) : 1};
       require(slide.padding <= slide.taps / 2, "the padding is over half the window");
-      require(slide.padding == 0 || slide.dilation <= slide.size, "a window may hold nothing but padding");
+      require(slide.padding == 0 || slide.dilation <= self_.sizes[self_.rank() - axes + i],
+              "a window may hold nothing but padding");
       slides_.push_back(slide);
     }
   }
 
   [[nodiscard]] Layout result(Dtype dtype) const {
     Sizes sizes = self_.sizes;
-    for (int i = 0; i < slides_.size(); ++i) sizes[lead() + i] = count(slides_[i]);
+    for (int i = 0; i < slides_.size(); ++i) sizes[lead() + i] = count(slides_[i], sizes[lead() + i]);
     return dense(dtype, sizes, suggested_format(self_));
   }
 
   [[nodiscard]] Window at(const Index& index) const {
     Window window;
     for (int i = 0; i < slides_.size(); ++i) {
-      const Slide& slide = slides_[i];
+      const ir::Slide& slide = slides_[i];
+      const Size size = self_.sizes[lead() + i];
       const int64_t overhang = slide.padding + (rounds_up_ ? slide.stride - 1 : 0);
       const int64_t safe_taps = slide.taps - ceil_div(overhang, slide.dilation).hint();
       window.push_back(
-          {index[lead() + i] * slide.stride - slide.padding, slide.taps, slide.dilation, 0, slide.size, safe_taps});
+          {index[lead() + i] * slide.stride - slide.padding, slide.taps, slide.dilation, 0, size, safe_taps});
     }
     return window;
   }
@@ -145,28 +144,20 @@ class SlidingWindows {
   }
 
  private:
-  struct Slide {
-    Size size;
-    int64_t taps;
-    int64_t stride;
-    int64_t padding;
-    int64_t dilation;
-  };
-
   [[nodiscard]] int lead() const { return self_.rank() - slides_.size(); }
 
-  [[nodiscard]] Size count(const Slide& slide) const {
-    const Size room = slide.size + 2 * slide.padding - slide.dilation * (slide.taps - 1) - 1;
+  [[nodiscard]] Size count(const ir::Slide& slide, Size size) const {
+    const Size room = size + 2 * slide.padding - slide.reach();
     // Rounding up must not add a window that starts in the padding.
-    const Size last = rounds_up_ ? min(ceil_div(room, slide.stride), (slide.size + slide.padding - 1) / slide.stride)
-                                 : room / slide.stride;
+    const Size last =
+        rounds_up_ ? min(ceil_div(room, slide.stride), (size + slide.padding - 1) / slide.stride) : room / slide.stride;
     require(last >= 0, "the window is larger than the tensor");
     return last + 1;
   }
 
   const Tensor& self_;
   bool rounds_up_;
-  PerAxis<Slide> slides_;
+  PerAxis<ir::Slide> slides_;
 };
 
 Value greatest_in(Lowering& l, const Window& window, const Index& index) {
@@ -175,7 +166,7 @@ Value greatest_in(Lowering& l, const Window& window, const Index& index) {
   return reduce_window(l, Op::Greatest, window, index, [&](const Tap& tap) {
     const Value x = widen(l.element(0, tap.index));
     if (!is_dilated) return x;
-    if (is_float(x.dtype())) return select(tap.is_inside, x, -std::numeric_limits<double>::infinity());
+    if (is_float(x.dtype())) return select(tap.is_inside, x, -ir::kInfinity);
     return select(tap.is_inside, x, x.dtype() == Dtype::I64 ? INT64_MIN : INT32_MIN);
   });
 }

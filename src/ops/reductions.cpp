@@ -1,5 +1,4 @@
 #include <cmath>
-#include <limits>
 
 #include "ir/math.h"
 #include "ops/promotion.h"
@@ -12,7 +11,6 @@ namespace {
 using ir::Op;
 
 constexpr int kAbsent = -1;
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 /// Where a reduction's overload has its usual arguments.
 struct Signature {
@@ -202,7 +200,7 @@ void lower_logsumexp(const Reducer& reducer, const Operands& /*args*/, Lowering&
   const Element greatest = reducer.reduce(l, Op::Greatest, converted(l));
   const View shift = reducer.partial(l, [&](const Index& index) {
     const Value x = greatest(index);
-    return select(equal(abs(x), kInfinity), 0, x);
+    return select(equal(abs(x), ir::kInfinity), 0, x);
   });
   const Element total = reducer.reduce(
       l, Op::Sum, [&](const Index& index) { return ir::exp(converted(l)(index) - l.load(shift, index)); });

@@ -1,7 +1,5 @@
 #include "ops/strides.h"
 
-#include <numeric>
-
 namespace wick::ops {
 namespace {
 

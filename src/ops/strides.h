@@ -2,7 +2,6 @@
 // of size one too.
 #pragma once
 
-#include <optional>
 #include <span>
 
 #include "ops/operands.h"

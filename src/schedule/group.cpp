@@ -1,10 +1,11 @@
 #include "schedule/group.h"
-#include "schedule/loops.h"
 
 #include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
 #include <ranges>
+
+#include "schedule/loops.h"
 
 namespace wick::schedule {
 

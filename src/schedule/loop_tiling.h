@@ -5,6 +5,8 @@
 // reads.
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include "ir/dag.h"
 #include "symbolic/variables.h"
 

@@ -45,7 +45,7 @@ struct Term {
   [[nodiscard]] VariableSet variables() const;
   bool operator==(const Term&) const = default;
   template <class H>
-  friend H AbslHashValue(H hash, const Term& term) {  // NOLINT(readability-identifier-naming)
+  friend H AbslHashValue(H hash, const Term& term) {
     return H::combine(std::move(hash), term.coefficient, term.factors);
   }
 };

@@ -25,7 +25,7 @@ class SizeOverflow : public std::overflow_error {
 
 class Size {
  public:
-  constexpr Size(int64_t value = 0) : hint_(value) {}  // NOLINT(google-explicit-constructor): integers are Sizes
+  constexpr Size(int64_t value = 0) : hint_(value) {}  // Implicit, since integers are Sizes.
   constexpr Size(int64_t hint, const Polynomial* polynomial) : hint_(hint), polynomial_(polynomial) {}
 
   [[nodiscard]] constexpr int64_t hint() const { return hint_; }

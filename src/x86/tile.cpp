@@ -19,7 +19,7 @@ using r::Gp;
 using r::Mem;
 using r::Vec;
 
-// NOLINTNEXTLINE(cppcoreguidelines-macro-usage): offsetof takes a name
+// A macro, since offsetof takes a name.
 #define ARGUMENT(name) r::qword_ptr(r::rdi, offsetof(TileArguments, name))
 
 // A tile fills the register file, so its registers are assigned by hand.

@@ -198,9 +198,13 @@ Lanes VectorEmitter::compare(Op op, Dtype dtype, const Lanes& a, const Lanes& b)
   return is_inverse ? binary(Op::Xor, Dtype::Bool, mask, constant(Dtype::Bool, 1)) : mask;
 }
 
+Lanes VectorEmitter::mask_for(Dtype dtype, const Lanes& condition) {
+  return parts_of(dtype) == 2 ? widen_halves(I::kIdVpmovsxdq, condition) : condition;
+}
+
 Lanes VectorEmitter::select(Dtype dtype, const Lanes& condition, const Lanes& if_true, const Lanes& if_false) {
   constexpr int kFirstSelects = 0xca;
-  const Lanes mask = parts_of(dtype) == 2 ? widen_halves(I::kIdVpmovsxdq, condition) : condition;
+  const Lanes mask = mask_for(dtype, condition);
   return each_part(dtype, [&](int part) {
     if (!is_wide())
       return produce(I::kIdVblendvps, in_register(if_false[part]), if_true[part], in_register(mask[part]));
@@ -211,7 +215,7 @@ Lanes VectorEmitter::select(Dtype dtype, const Lanes& condition, const Lanes& if
 }
 
 Lanes VectorEmitter::apply_mask(Op op, Dtype dtype, const Lanes& condition, const Lanes& value) {
-  return binary(op, dtype, parts_of(dtype) == 2 ? widen_halves(I::kIdVpmovsxdq, condition) : condition, value);
+  return binary(op, dtype, mask_for(dtype, condition), value);
 }
 
 Lanes VectorEmitter::fold_lanes(Dtype dtype, const Lanes& value,

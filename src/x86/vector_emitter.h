@@ -124,6 +124,8 @@ class VectorEmitter {
   }
   static Lanes each_part(Dtype dtype, absl::FunctionRef<asmjit::Operand(int part)> make);
 
+  /// A condition with lanes as wide as those of `dtype`.
+  Lanes mask_for(Dtype dtype, const Lanes& condition);
   Lanes multiply_i64(const Lanes& a, const Lanes& b);
   Lanes compare_wide(ir::Op op, Dtype dtype, const Lanes& a, const Lanes& b);
   Vec half(const asmjit::Operand& whole, int which);

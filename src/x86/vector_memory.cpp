@@ -86,7 +86,7 @@ Lanes VectorEmitter::load(Dtype dtype, const Mem& address, const Tail* tail) {
   if (bytes_of(dtype) < 4) return unpack(dtype, address.cloneResized(lanes() * bytes_of(dtype)), tail);
   const bool is_double = parts_of(dtype) == 2;
   Lanes mask;
-  if (tail != nullptr && !is_wide()) mask = is_double ? widen_halves(I::kIdVpmovsxdq, tail->mask) : tail->mask;
+  if (tail != nullptr && !is_wide()) mask = mask_for(dtype, tail->mask);
   return each_part(dtype, [&](int part) {
     const Mem source = address.cloneAdjusted(int64_t{part} * bytes()).cloneResized(bytes());
     if (tail != nullptr && !is_wide()) return produce(I::kIdVmaskmovps, mask[part], source);
@@ -109,7 +109,7 @@ void VectorEmitter::store(Dtype dtype, const Mem& address, const Lanes& value, c
   }
   const bool is_double = parts_of(dtype) == 2;
   Lanes mask;
-  if (tail != nullptr && !is_wide()) mask = is_double ? widen_halves(I::kIdVpmovsxdq, tail->mask) : tail->mask;
+  if (tail != nullptr && !is_wide()) mask = mask_for(dtype, tail->mask);
   for (int part = 0; part < parts_of(dtype); ++part) {
     const Mem target = address.cloneAdjusted(int64_t{part} * bytes()).cloneResized(bytes());
     const Vec source = in_register(value[part]);
