@@ -1,6 +1,5 @@
 // scaled_dot_product_attention, where eager takes its fused kernel. It lowers to two products around a softmax, as
 // attention that is written out does, and the scheduler runs either a few rows at a time.
-
 #include "ir/math.h"
 #include "ops/lowering.h"
 #include "ops/reducer.h"

@@ -26,7 +26,7 @@ void define_result(ir::Program& program, const Formula& formula, Dtype dtype, in
   layout.dtype = dtype;
   layout.sizes = {count};
   layout.strides = {1};
-  program.stages.push_back({ir::Define{{kResult, layout}, store}, "formula"});
+  program.stages.emplace_back(ir::Define{{kResult, layout}, store, {"formula"}});
 }
 
 }  // namespace
