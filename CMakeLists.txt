@@ -1,16 +1,34 @@
 cmake_minimum_required(VERSION 3.25)
-project(wick VERSION 0.1.0 DESCRIPTION "A JIT compiler for LibTorch code" LANGUAGES CXX)
+project(wick VERSION 0.1.0 DESCRIPTION "A JIT compiler for LibTorch code" LANGUAGES C CXX)
 
 option(WICK_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(WICK_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(WICK_BUILD_BENCHMARKS "Build the benchmark" ${PROJECT_IS_TOP_LEVEL})
 option(WICK_BUILD_TOOLS "Build and install wick-bench" ${PROJECT_IS_TOP_LEVEL})
 option(WICK_WERROR "Treat warnings as errors" OFF)
-option(WICK_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+set(WICK_SANITIZE "" CACHE STRING "What -fsanitize gets: address,undefined or thread")
 
+if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux)
+  message(FATAL_ERROR "wick needs Linux, and this is ${CMAKE_SYSTEM_NAME}.")
+endif()
+
+include(cmake/LibTorch.cmake)
+wick_find_libtorch()
+set(supported_libtorch "^2\\.1[3-6]\\.")
+if(NOT wick_libtorch_version)
+  message(FATAL_ERROR "No LibTorch was found. Add its folder, or that of Python's torch package, to CMAKE_PREFIX_PATH.")
+elseif(NOT wick_libtorch_version MATCHES ${supported_libtorch})
+  message(FATAL_ERROR "wick works with LibTorch 2.13 to 2.16, but the one in ${wick_libtorch_dir} is "
+    "${wick_libtorch_version}. Set Torch_DIR to the share/cmake/Torch of another.")
+endif()
+
+# A host's folders may hold its own abseil, spdlog or asmjit.
+set_directory_properties(PROPERTIES INCLUDE_DIRECTORIES "")
+include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
 include(cmake/TargetDefaults.cmake)
-include(cmake/Dependencies.cmake)
+include(cmake/Fetch.cmake)
+include(cmake/BundledLibraries.cmake)
 
 file(GLOB_RECURSE compiler_sources RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS src/*.cpp)
 set(library_sources ${compiler_sources})
@@ -29,16 +47,22 @@ set(common_headers <algorithm> <cmath> <deque> <functional> <map> <memory> <opti
   <variant> <vector> <absl/container/flat_hash_map.h> <absl/container/flat_hash_set.h>
   <absl/container/inlined_vector.h> <absl/functional/function_ref.h> <absl/strings/str_cat.h>)
 target_precompile_headers(wick_compiler PRIVATE ${common_headers})
-# GCC merges the code of two InlinedVectors of one size, and then warns that their types differ.
-set_source_files_properties(src/schedule/loop_writer.cpp src/symbolic/bounds.cpp src/symbolic/variables.cpp
-  PROPERTIES COMPILE_OPTIONS -Wno-array-bounds)
+# GCC would merge the code of two InlinedVectors of one size, and then warn that their types differ.
+target_compile_options(wick_compiler PUBLIC $<$<CXX_COMPILER_ID:GNU>:-fno-ipa-icf>)
+
+# Apart from LibTorch, whose headers may bring another fmt than spdlog's.
+list(REMOVE_ITEM library_sources src/report/log.cpp)
+add_library(wick_log OBJECT src/report/log.cpp)
+target_link_libraries(wick_log PRIVATE wick_compiler wick_spdlog)
+wick_target_defaults(wick_log)
+wick_hide_symbols(wick_log)
 
 add_library(wick SHARED ${library_sources})
 add_library(wick::wick ALIAS wick)
 target_include_directories(wick PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(wick PUBLIC cxx_std_20)
-target_link_libraries(wick PUBLIC torch PRIVATE wick_compiler spdlog::spdlog cpptrace::cpptrace ${CMAKE_DL_LIBS})
-target_link_directories(wick INTERFACE $<BUILD_INTERFACE:${WICK_RUNTIME_DIR}>)
+# The bundled headers come first, since LibTorch's folder may have other versions of them.
+target_link_libraries(wick PRIVATE wick_compiler wick_cpptrace wick_log PUBLIC wick::libtorch)
 wick_target_defaults(wick)
 wick_hide_symbols(wick)
 target_precompile_headers(wick PRIVATE ${common_headers} <absl/synchronization/mutex.h> <ATen/core/dispatch/Dispatcher.h>)
@@ -54,12 +78,14 @@ set_target_properties(wick PROPERTIES
 
 include(cmake/Install.cmake)
 
+if(WICK_BUILD_TOOLS OR WICK_BUILD_EXAMPLES OR WICK_BUILD_BENCHMARKS OR WICK_BUILD_TESTS)
+  include(cmake/ProgramLibraries.cmake)
+endif()
 if(WICK_BUILD_TOOLS)
   add_subdirectory(tools/wick-bench)
 endif()
 if(WICK_BUILD_TESTS)
   enable_testing()
-  find_package(Catch2 3 REQUIRED)
 endif()
 if(WICK_BUILD_EXAMPLES OR WICK_BUILD_TESTS)  # The tests run the examples.
   add_subdirectory(examples)

@@ -1,5 +1,3 @@
-find_package(CLI11 REQUIRED)
-find_package(nlohmann_json 3.11.3 REQUIRED)
 find_package(Threads REQUIRED)
 
 # What the demo shares: the workloads, the contenders that run in this process, and timing.
@@ -26,3 +24,7 @@ set_property(SOURCE peer.cpp PROPERTY COMPILE_DEFINITIONS
 set_property(SOURCE roofline.cpp PROPERTY COMPILE_OPTIONS -O2 -ffp-contract=fast)
 # Nothing here is timed, and optimising these libraries' templates takes long.
 set_property(SOURCE json.cpp settings.cpp PROPERTY COMPILE_OPTIONS -O0)
+
+add_executable(wick_scaling scaling.cpp)
+target_link_libraries(wick_scaling PRIVATE wick_abseil wick::wick Threads::Threads)
+wick_target_defaults(wick_scaling)

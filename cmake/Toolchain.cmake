@@ -21,6 +21,7 @@ if(WICK_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   if(ccache_status EQUAL 0)
     # Without this setting, ccache passes over every file that uses a precompiled header.
     set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros ${WICK_CCACHE})
+    set(CMAKE_C_COMPILER_LAUNCHER ${WICK_CCACHE})
   endif()
 endif()
 

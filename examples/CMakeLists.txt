@@ -2,7 +2,7 @@
 file(GLOB extension_sources CONFIGURE_DEPENDS extension/*.cpp)
 add_library(correlation SHARED ${extension_sources})
 target_include_directories(correlation PUBLIC .)
-target_link_libraries(correlation PUBLIC torch)
+target_link_libraries(correlation PUBLIC wick::libtorch)
 wick_target_defaults(correlation)
 
 file(GLOB example_sources CONFIGURE_DEPENDS *.cpp)

@@ -3,13 +3,15 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
-torch_package='libtorch=2.14.1=cpu_mkl*'
-[[ $(uname -m) == x86_64 ]] || torch_package='libtorch=2.14.1=cpu_generic*'
-packages=(
-  libabseil=20260526.0 spdlog=1.17.0 cpptrace=1.0.4
-  catch2=3.16.0 cli11=2.7.2 nlohmann_json=3.12.0 libutf8proc=2.11.3 cpp-httplib=0.43.2
-  ninja ccache
-)
+torch_version=2.14.1
+torch_package="libtorch=$torch_version=cpu_mkl*"
+[[ $(uname -m) == x86_64 ]] || torch_package="libtorch=$torch_version=cpu_generic*"
+packages=(cli11=2.7.2 nlohmann_json=3.12.0 cpp-httplib=0.43.2 ninja ccache)
+# These may need conda's libstdc++, which comes with its LibTorch. With another, CMake builds them from source.
+compiled_packages=(catch2=3.16.0 libutf8proc=2.11.3)
+
+# The usual wheel is a CUDA build. Of the gigabytes that it depends on, its CPU library needs only these two.
+torch_wheels=("torch==$torch_version" nvidia-cuda-runtime==13.0.96 nvidia-cuda-cupti==13.0.85)
 
 say() { echo "==> $*" >&2; }
 
@@ -30,26 +32,38 @@ find_conda() {
   type -P micromamba || type -P mamba || type -P conda
 }
 
-# install_packages FOLDER PACKAGE...: makes FOLDER a conda-forge environment, unless it already is that one.
-install_packages() (
-  local folder=$1 conda
-  shift
+# install_once INSTALLER FOLDER ARGUMENT...: has INSTALLER make FOLDER, unless it already did with these arguments.
+install_once() (
+  local folder=$2
   mkdir -p "$(dirname "$folder")"
   exec 9>"$folder.lock"
   flock 9
 
   # An environment cannot be moved into place, so a stamp, written last, tells a whole one from an interrupted one.
   local stamp=$folder/.installed
-  [[ -f $stamp && $(<"$stamp") == "$folder $*" ]] && return
-  conda=$(find_conda) || die "installing $* needs micromamba, mamba or conda on the PATH.
-Install one of them (none needs root), or bring your own libraries as docs/building.md describes."
-
-  say "Installing into ${folder#"$root"/}: $*"
+  [[ -f $stamp && $(<"$stamp") == "${*:2}" ]] && return
+  say "Installing into ${folder#"$root"/}: ${*:3}"
   rm -rf "$folder"
-  "$conda" create --yes --prefix "$folder" --override-channels --channel conda-forge "$@" >&2 ||
-    die "the install failed. Run this command again to retry."
-  echo "$folder $*" >"$stamp"
+  "$@" >&2 || die "the install failed. Run this command again to retry."
+  echo "${*:2}" >"$stamp"
 )
+
+make_conda_environment() {
+  local conda
+  conda=$(find_conda) || die "this needs micromamba, mamba or conda on the PATH. None of them needs root."
+  "$conda" create --yes --prefix "$1" --override-channels --channel conda-forge "${@:2}"
+}
+
+make_virtual_environment() {
+  python3 -m venv "$1" || die "this needs python3 with its venv module, or else micromamba, mamba or conda on the PATH."
+  "$1/bin/python" -m pip install --no-compile "${@:2}"
+}
+
+# install_packages FOLDER PACKAGE...: from conda-forge.
+install_packages() { install_once make_conda_environment "$@"; }
+
+# install_wheels FOLDER PIP_ARGUMENT...
+install_wheels() { install_once make_virtual_environment "$@"; }
 
 # Prints the prefix of the LibTorch that the environment names, if it names one.
 find_own_torch() {
@@ -81,20 +95,25 @@ has_recent_cmake() {
 # Exports LIBTORCH, which the presets read, and puts the build tools on the PATH.
 provide_dependencies() {
   type -P "${CXX:-c++}" >/dev/null || die "no C++ compiler found. wick needs GCC 12 or later; name it in CXX."
-  local wanted=("${packages[@]}")
-  has_recent_cmake || wanted+=(cmake)
-
   LIBTORCH=$(find_own_torch)
   export LIBTORCH
-  if [[ -z $LIBTORCH ]]; then
-    install_packages "$root/build/deps" "$torch_package" "${wanted[@]}"
-  elif [[ $LIBTORCH != "$root/build/deps" ]] && find_conda >/dev/null; then
-    say "Using the LibTorch in $LIBTORCH"
-    install_packages "$root/build/deps" "${wanted[@]}"
+  [[ -z $LIBTORCH ]] || say "Using the LibTorch in $LIBTORCH"
+
+  local wanted=() folder=$root/build/deps
+  has_recent_cmake || wanted+=(cmake)
+  if [[ $LIBTORCH == "$folder" ]]; then
+    : # Installed by an earlier run.
+  elif find_conda >/dev/null; then
+    [[ -n $LIBTORCH ]] || wanted+=("$torch_package" "${compiled_packages[@]}")
+    install_packages "$folder" "${wanted[@]}" "${packages[@]}"
   else
-    say "Using the LibTorch in $LIBTORCH, and the other libraries that CMake finds"
+    folder=$root/build/wheels
+    type -P ninja >/dev/null || wanted+=(ninja)
+    [[ -n $LIBTORCH ]] || wanted+=("${torch_wheels[@]}")
+    [[ ${#wanted[@]} -eq 0 ]] || install_wheels "$folder" --no-deps "${wanted[@]}"
+    [[ -n $LIBTORCH ]] || LIBTORCH=$(echo "$folder"/lib/python*/site-packages/torch)
   fi
-  if has_recent_cmake; then PATH=$PATH:$root/build/deps/bin; else PATH=$root/build/deps/bin:$PATH; fi
+  if has_recent_cmake; then PATH=$PATH:$folder/bin; else PATH=$folder/bin:$PATH; fi
 }
 
 # configure PRESET FOLDER [CMAKE_OPTION...]

@@ -157,6 +157,19 @@ TEST_CASE("an allocation that fails throws, and harms no later call", "[serving]
   CHECK_THAT(fast, MatchesEagerOn(x, 9));
 }
 
+TEST_CASE("a request's deleter may use other arguments of the call", "[serving]") {
+  const auto fast = wick::compile([](Tensor request, const Tensor& served) {
+    const Tensor answer = std::exchange(request, {}) + served;
+    graph_break();
+    return answer + 1;
+  });
+  std::vector<float> body(4, 2);
+  const Tensor served = at::zeros({1});
+  Tensor request = at::from_blob(body.data(), {4}, [&](void*) { ++*served.data_ptr<float>(); });
+  CHECK(fast(std::move(request), served).equal(at::full({4}, 3.0)));
+  CHECK(served.item<float>() == 1);
+}
+
 TEST_CASE("no memory is writable and executable at once", "[serving]") {
   const int64_t before = writable_and_executable_mappings();
   const auto model = small_model();

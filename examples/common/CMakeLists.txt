@@ -1,6 +1,3 @@
-find_package(nlohmann_json REQUIRED)
-find_package(utf8proc REQUIRED)
-
 # Reads the files of a published model.
 add_library(examples_common STATIC file.cpp safetensors.cpp utf8.cpp)
 target_include_directories(examples_common PUBLIC ..)

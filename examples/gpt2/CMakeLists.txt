@@ -1,10 +1,6 @@
-find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(utf8proc REQUIRED)
-
 # Ordinary LibTorch code, which does not know of wick.
 add_library(gpt2_model STATIC config.cpp model.cpp tokenizer.cpp words.cpp)
-target_link_libraries(gpt2_model PUBLIC examples_common torch PRIVATE nlohmann_json::nlohmann_json utf8proc::utf8proc)
+target_link_libraries(gpt2_model PUBLIC examples_common wick::libtorch PRIVATE nlohmann_json::nlohmann_json utf8proc::utf8proc)
 wick_target_defaults(gpt2_model)
 
 add_executable(gpt2 arguments.cpp main.cpp)

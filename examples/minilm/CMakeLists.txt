@@ -1,11 +1,7 @@
-find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(utf8proc REQUIRED)
-
 # Ordinary LibTorch code, which does not know of wick.
 add_library(minilm_model STATIC
   config.cpp export.cpp model.cpp similarity.cpp text_file.cpp tokenizer.cpp words.cpp)
-target_link_libraries(minilm_model PUBLIC examples_common torch PRIVATE nlohmann_json::nlohmann_json utf8proc::utf8proc)
+target_link_libraries(minilm_model PUBLIC examples_common wick::libtorch PRIVATE nlohmann_json::nlohmann_json utf8proc::utf8proc)
 wick_target_defaults(minilm_model)
 
 add_executable(minilm arguments.cpp main.cpp)

@@ -10,15 +10,13 @@ if(NOT httplib_version VERSION_GREATER_EQUAL 0.43)
   return()
 endif()
 
-find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 
 add_executable(embedding_server
   arguments.cpp batches.cpp embedder.cpp http.cpp main.cpp metrics.cpp protocol.cpp service.cpp)
 target_include_directories(embedding_server SYSTEM PRIVATE ${WICK_HTTPLIB_DIR})
 target_link_libraries(embedding_server PRIVATE
-  minilm_model wick::wick absl::str_format absl::strings CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads)
+  wick_abseil minilm_model wick::wick CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads)
 wick_target_defaults(embedding_server)
 # The model takes nearly all of a request's time, and optimising these libraries' templates takes long.
 target_compile_options(embedding_server PRIVATE "$<$<NOT:$<CONFIG:Debug>>:-O1>")

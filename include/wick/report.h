@@ -27,7 +27,7 @@ struct Stats {
   int64_t compiled_ops = 0;     ///< Operator calls served by a compiled graph.
   int64_t fallback_ops = 0;     ///< Operator calls that wick declined.
   int64_t kernel_launches = 0;  ///< Generated kernels run.
-  int64_t memory_bytes = 0;     ///< Held now: code and arenas.
+  int64_t memory_bytes = 0;     ///< Held now: code, arenas and packed weights.
   std::chrono::nanoseconds compile_time{0};
 };
 

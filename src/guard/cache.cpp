@@ -62,7 +62,7 @@ std::shared_ptr<Entry> Cache::find(const ops::Graph& graph, std::span<const Inpu
 }
 
 std::shared_ptr<Entry> Cache::find_compiled(Lookup& lookup) const {
-  const absl::ReaderMutexLock lock(mutex_);
+  const absl::ReaderMutexLock lock(&mutex_);
   const auto bucket = buckets_.find(lookup.structure);
   if (bucket == buckets_.end()) return nullptr;
   // Older entries have more constants, so they are the faster where they apply.
@@ -84,10 +84,10 @@ std::shared_ptr<Entry> Cache::compile(const Request& request, Lookup& lookup) {
          "Each is now compiled only when it comes a second time. A loop of varying length does this.");
     return nullptr;
   }
-  const absl::MutexLock turn(bucket->compiling);
+  const absl::MutexLock turn(&bucket->compiling);
   if (std::shared_ptr<Entry> entry = find_compiled(lookup)) return entry;
   const std::vector<std::shared_ptr<Entry>> entries = [&] {
-    const absl::ReaderMutexLock lock(mutex_);
+    const absl::ReaderMutexLock lock(&mutex_);
     return bucket->entries;
   }();
   if (std::ssize(entries) >= options_.recompile_limit) {
@@ -113,7 +113,7 @@ std::shared_ptr<Entry> Cache::compile(const Request& request, Lookup& lookup) {
 }
 
 std::shared_ptr<Cache::Bucket> Cache::find_or_add_bucket(const std::string& structure) {
-  const absl::MutexLock lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   if (const auto found = buckets_.find(structure); found != buckets_.end()) return found->second;
   if (sighted_.size() >= kMostSighted) sighted_.clear();
   if (are_structures_churning() && sighted_.insert(absl::HashOf(structure)).second) return nullptr;
@@ -142,7 +142,7 @@ void Cache::report_recompile(const Request& request, const Bucket& bucket, const
 
 void Cache::insert(const std::string& structure, const std::shared_ptr<Bucket>& bucket,
                    const std::shared_ptr<Entry>& entry) {
-  const absl::MutexLock lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   // A reset or an eviction may have removed the bucket meanwhile. Then the entry serves this call alone.
   const auto found = buckets_.find(structure);
   if (found == buckets_.end() || found->second != bucket) return;
@@ -170,7 +170,7 @@ void Cache::evict_one() {
 void Cache::seal() { is_sealed_ = true; }
 
 void Cache::reset() {
-  const absl::MutexLock lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   buckets_.clear();
   sighted_.clear();
   entry_count_ = 0;
@@ -179,7 +179,7 @@ void Cache::reset() {
 
 std::vector<GraphSummary> Cache::summaries() const {
   std::vector<GraphSummary> all;
-  const absl::ReaderMutexLock lock(mutex_);
+  const absl::ReaderMutexLock lock(&mutex_);
   for (const auto& [structure, bucket] : buckets_) {
     for (const std::shared_ptr<Entry>& entry : bucket->entries) {
       all.push_back({.id = bucket->id,

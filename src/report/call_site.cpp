@@ -48,7 +48,7 @@ bool is_in_library(uintptr_t address) {
 const CallSite* intern(const std::vector<uintptr_t>& addresses) {
   static absl::NoDestructor<absl::Mutex> mutex;
   static absl::NoDestructor<absl::node_hash_map<std::vector<uintptr_t>, CallSite>> sites;
-  const absl::MutexLock lock(*mutex);
+  const absl::MutexLock lock(&*mutex);
   if (sites->size() >= kMostSites && !sites->contains(addresses)) return &(*sites)[{}];
   return &sites->try_emplace(addresses, CallSite{addresses}).first->second;
 }
@@ -102,8 +102,8 @@ class KnownStacks {
 
  private:
   struct Step {
-    uintptr_t offset =
-        0;  // From the base to the next return address. At the end, to the limit if that ended the stack.
+    // From the base to the next return address. At the end, to the limit if that ended the stack.
+    uintptr_t offset = 0;
     const CallSite* site = nullptr;
   };
 

@@ -42,7 +42,7 @@ Stats Counters::snapshot() const {
 
 /// Returns whether the row is new.
 bool Journal::count(const Cause& cause, const CallSite* site) {
-  const absl::MutexLock lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   Cause kept = cause;
   if (rows_.size() >= kMostRows && !index_.contains(Key{site, cause.reason, cause.subject})) {
     kept = {cause.kind, "other causes", "The report is full.", name_of(cause.kind)};
@@ -72,7 +72,7 @@ std::string Journal::message(const Cause& cause, const CallSite* site) const {
 
 void Journal::fill(Report& report) const {
   const std::deque<Row> rows = [&] {
-    const absl::MutexLock lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     return rows_;
   }();
   report.name = name_;
@@ -95,7 +95,7 @@ void Journal::log(std::string_view message, LogLevel level) const {
 
 void Journal::log_once(const std::string& message, LogLevel level) {
   {
-    const absl::MutexLock lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     if (logged_.size() >= kMostRows || !logged_.insert(message).second) return;
   }
   log(message, level);

@@ -23,12 +23,12 @@ class Log {
                 {message.payload.data(), message.payload.size()});
       });
     }
-    const absl::MutexLock lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     logger_.sinks() = {sink};
   }
 
   void write(LogLevel level, std::string_view message) {
-    const absl::MutexLock lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     logger_.log(level == LogLevel::Warning ? spdlog::level::warn : spdlog::level::info,
                 spdlog::string_view_t(message.data(), message.size()));
   }

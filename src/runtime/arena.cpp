@@ -3,7 +3,7 @@
 namespace wick::detail {
 
 Arena* ArenaPool::Lease::take() {
-  const absl::MutexLock lock(pool_.mutex_);
+  const absl::MutexLock lock(&pool_.mutex_);
   if (pool_.free_.empty()) {
     pool_.free_.reserve(pool_.leases_ + 1);
     arena_ = std::make_unique<Arena>(pool_.memory_bytes_);
@@ -17,13 +17,13 @@ Arena* ArenaPool::Lease::take() {
 
 ArenaPool::Lease::~Lease() {
   if (arena_ == nullptr) return;
-  const absl::MutexLock lock(pool_.mutex_);
+  const absl::MutexLock lock(&pool_.mutex_);
   --pool_.leases_;
   pool_.free_.push_back(std::move(arena_));
 }
 
 void ArenaPool::clear() {
-  const absl::MutexLock lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   free_.clear();
 }
 

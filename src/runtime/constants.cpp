@@ -25,7 +25,7 @@ void append_numbers(std::span<const Formula> numbers, const int64_t* values, std
 
 void ConstantStore::provide(const Recipes& recipes, const GraphMemory& memory, const int64_t* values,
                             Binding& binding) {
-  const absl::MutexLock lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   absl::erase_if(known_, [](const auto& entry) { return entry.second.expired(); });
   // Those that are made together share one allocation, which is then large enough for huge pages.
   const auto slab = std::make_shared<Memory>(memory_bytes_);
@@ -80,7 +80,7 @@ std::shared_ptr<const Binding> Bindings::find(const GraphMemory& memory, const i
   if (recipes_.empty()) return nullptr;
   const auto is_value_of = [&](int64_t value, const Formula& number) { return value == number(values); };
   {
-    const absl::ReaderMutexLock lock(mutex_);
+    const absl::ReaderMutexLock lock(&mutex_);
     for (const std::shared_ptr<const Binding>& binding : bindings_) {
       if (has_weights(*binding, memory) && std::ranges::equal(binding->numbers, numbers_, is_value_of)) return binding;
     }
@@ -101,7 +101,7 @@ std::shared_ptr<const Binding> Bindings::add(const GraphMemory& memory, const in
     }
     return other->weights == binding->weights;
   };
-  const absl::MutexLock lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   std::erase_if(bindings_, is_outdated);
   while (bindings_.size() >= kMostBindings || is_over_budget(live)) bindings_.erase(bindings_.begin());
   return bindings_.emplace_back(binding);

@@ -21,17 +21,17 @@ Instances& instances() {
 }  // namespace
 
 FrozenWeights::FrozenWeights(Journal& journal) : journal_(journal) {
-  const absl::MutexLock lock(instances().mutex);
+  const absl::MutexLock lock(&instances().mutex);
   instances().all.push_back(this);
 }
 
 FrozenWeights::~FrozenWeights() {
-  const absl::MutexLock lock(instances().mutex);
+  const absl::MutexLock lock(&instances().mutex);
   std::erase(instances().all, this);
 }
 
 void FrozenWeights::thaw_everywhere(const c10::Storage& storage) {
-  const absl::ReaderMutexLock lock(instances().mutex);
+  const absl::ReaderMutexLock lock(&instances().mutex);
   for (FrozenWeights* weights : instances().all) weights->thaw(storage, false);
 }
 
@@ -48,12 +48,12 @@ bool FrozenWeights::identify_known(std::span<const Sighting> inputs, std::span<i
 
 void FrozenWeights::identify(std::span<const Sighting> inputs, std::span<int64_t> serials) {
   {
-    const absl::ReaderMutexLock lock(mutex_);
+    const absl::ReaderMutexLock lock(&mutex_);
     if (identify_known(inputs, serials)) return;
   }
   bool has_thawed = false;
   {
-    const absl::MutexLock lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     do {
       for (const Sighting& input : inputs) {
         if (input.storage == nullptr || record_of(input).describes(input)) continue;
@@ -80,12 +80,12 @@ FrozenWeights::Record& FrozenWeights::record_of(const Sighting& input) {
 
 void FrozenWeights::thaw(const c10::Storage& storage, bool is_weight) {
   {
-    const absl::ReaderMutexLock lock(mutex_);
+    const absl::ReaderMutexLock lock(&mutex_);
     const auto found = records_.find(storage.unsafeGetStorageImpl());
     if (found == records_.end() ? !is_weight : found->second.serial == 0) return;
   }
   {
-    const absl::MutexLock lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     record_of({&storage}).serial = 0;
   }
   report_thaw();
@@ -99,7 +99,7 @@ void FrozenWeights::report_thaw() {
 
 absl::flat_hash_map<int64_t, int64_t> FrozenWeights::live_weights() const {
   absl::flat_hash_map<int64_t, int64_t> live;
-  const absl::ReaderMutexLock lock(mutex_);
+  const absl::ReaderMutexLock lock(&mutex_);
   for (const auto& [address, record] : records_) {
     if (!record.storage.expired()) live.emplace(record.serial, record.bytes);
   }
@@ -107,7 +107,7 @@ absl::flat_hash_map<int64_t, int64_t> FrozenWeights::live_weights() const {
 }
 
 void FrozenWeights::forget(bool refreezes) {
-  const absl::MutexLock lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   absl::erase_if(records_, [&](const auto& entry) { return refreezes || entry.second.serial != 0; });
 }
 

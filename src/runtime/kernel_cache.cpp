@@ -11,7 +11,7 @@ std::shared_ptr<const x86::Code> KernelCache::code_for(const ir::Kernel& kernel,
   // The number of pointers decides where the symbols are, and an unused pointer does not show in the text.
   const std::string text = absl::StrCat("pointers ", kernel.pointer_count, "\n", to_string(kernel));
   {
-    const absl::MutexLock lock(mutex_);
+    const absl::MutexLock lock(&mutex_);
     if (const auto found = known_.find(text); found != known_.end()) {
       if (std::shared_ptr<const x86::Code> code = found->second.lock()) return code;
     }
@@ -19,7 +19,7 @@ std::shared_ptr<const x86::Code> KernelCache::code_for(const ir::Kernel& kernel,
   if (journal_.logs(Topic::Ir)) journal_.log(absl::StrCat("kernel ", name, ", ", text));
   std::shared_ptr<const x86::Code> code = assemble(kernel, name);
 
-  const absl::MutexLock lock(mutex_);
+  const absl::MutexLock lock(&mutex_);
   known_[text] = code;
   if (known_.size() >= size_to_prune_at_) {
     absl::erase_if(known_, [](const auto& entry) { return entry.second.expired(); });

@@ -23,7 +23,7 @@ class Registry {
   /// False if the materializer is someone else's, as it is for copy-on-write.
   static bool arm(c10::StorageImpl& storage, Session& session) {
     Shard& shard = shard_of(storage);
-    const absl::MutexLock lock(shard.mutex);
+    const absl::MutexLock lock(&shard.mutex);
     if (!storage.has_materializer()) {
       storage.set_materializer(expose);
     } else if (std::ranges::find(shard.claims, &storage, &Claim::first) == shard.claims.end()) {
@@ -35,7 +35,7 @@ class Registry {
 
   static void disarm(c10::StorageImpl& storage, Session& session) {
     Shard& shard = shard_of(storage);
-    const absl::MutexLock lock(shard.mutex);
+    const absl::MutexLock lock(&shard.mutex);
     if (std::erase(shard.claims, Claim{&storage, &session}) == 0) return;
     if (std::ranges::find(shard.claims, &storage, &Claim::first) == shard.claims.end()) storage.clear_materializer();
   }
@@ -43,7 +43,7 @@ class Registry {
   static absl::InlinedVector<Session*, 2> claimants(c10::StorageImpl& storage) {
     absl::InlinedVector<Session*, 2> sessions;
     Shard& shard = shard_of(storage);
-    const absl::MutexLock lock(shard.mutex);
+    const absl::MutexLock lock(&shard.mutex);
     for (const Claim& claim : shard.claims) {
       if (claim.first == &storage) sessions.push_back(claim.second);
     }

@@ -2,6 +2,7 @@
 #include <wick/wick.h>
 
 #include "trace/hook.h"
+#include "trace/libtorch_release.h"
 #include "trace/session.h"
 
 namespace wick {
@@ -14,7 +15,7 @@ detail::Session* tracing_session() { return detail::is_hook_on() ? detail::Sessi
 
 void graph_break() {
   if (detail::Session* session = tracing_session()) {
-    const absl::MutexLock lock(session->mutex);
+    const absl::MutexLock lock(&session->mutex);
     session->break_graph({detail::EventKind::Break, "the function called wick::graph_break", ""});
   }
 }
@@ -22,6 +23,7 @@ void graph_break() {
 namespace detail {
 
 std::shared_ptr<Function> make_function(Options options, std::function<Weights()> find_weights) {
+  require_matching_libtorch();
   return std::make_shared<Function>(std::move(options), std::move(find_weights));
 }
 
@@ -45,7 +47,7 @@ Call::~Call() {
 
 void Call::add_argument(const at::Tensor& tensor) {
   if (session_ == nullptr || !tensor.defined()) return;
-  const absl::MutexLock lock(session_->mutex);
+  const absl::MutexLock lock(&session_->mutex);
   session_->barrier.watch_argument(tensor);
 }
 
@@ -55,7 +57,7 @@ void Call::finish() {
 
 EagerScope::EagerScope() : session_(tracing_session()) {
   if (session_ == nullptr) return;
-  const absl::MutexLock lock(session_->mutex);
+  const absl::MutexLock lock(&session_->mutex);
   session_->break_graph({EventKind::Break, "the function entered wick::eager", ""}, true);
   session_->suspend();
 }

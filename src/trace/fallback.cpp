@@ -51,7 +51,6 @@ void interrupt(Session& session, const c10::FunctionSchema& schema, const Tensor
     return session.tape.has_pending_reads(*storage_of(tensor));
   };
   if (needs_data || !is_aten || schema.is_mutable() || std::ranges::any_of(operands, is_being_read)) session.flush();
-  // A batch norm writes its statistics without saying so, and a custom operator may do anything.
   if (!is_aten || schema.is_mutable() || schema.name().find("batch_norm") != std::string::npos) {
     for (const at::Tensor& operand : operands)
       FrozenWeights::thaw_everywhere(operand.unsafeGetTensorImpl()->unsafe_storage());
@@ -72,7 +71,7 @@ void interrupt(Session& session, const c10::FunctionSchema& schema, const Tensor
 }  // namespace
 
 Unguarded::Unguarded(Session& session, c10::ArrayRef<at::Tensor> tensors) : session_(session) {
-  const absl::MutexLock lock(session.mutex);
+  const absl::MutexLock lock(&session.mutex);
   for (const at::Tensor& tensor : tensors) {
     if (session.barrier.disarm(*storage_of(tensor)))
       disarmed_.push_back(tensor.unsafeGetTensorImpl()->unsafe_storage());
@@ -81,7 +80,7 @@ Unguarded::Unguarded(Session& session, c10::ArrayRef<at::Tensor> tensors) : sess
 
 Unguarded::~Unguarded() {
   if (disarmed_.empty()) return;
-  const absl::MutexLock lock(session_.mutex);
+  const absl::MutexLock lock(&session_.mutex);
   for (const c10::Storage& storage : disarmed_) {
     // The operator may have made it copy-on-write. Later reads then need a copy.
     if (!session_.barrier.rearm(*storage.unsafeGetStorageImpl()))
@@ -104,7 +103,7 @@ void fall_back(const c10::OperatorHandle& op, torch::jit::Stack& stack, const ch
     Tensors operands;
     collect_tensors(c10::ArrayRef(stack).slice(first), operands);
     {
-      const absl::MutexLock lock(session->mutex);
+      const absl::MutexLock lock(&session->mutex);
       interrupt(*session, schema, operands, reason);
     }
     for (const at::Tensor& operand : operands)
@@ -116,7 +115,7 @@ void fall_back(const c10::OperatorHandle& op, torch::jit::Stack& stack, const ch
   Tensors results;
   collect_tensors(c10::ArrayRef(stack).slice(first), results);
   if (results.empty()) return;
-  const absl::MutexLock lock(session->mutex);
+  const absl::MutexLock lock(&session->mutex);
   for (const at::Tensor& result : results) {
     if (result.is_cpu() && PendingStorage::if_pending(storage_of(result)) == nullptr) session->barrier.watch(result);
   }

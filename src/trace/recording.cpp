@@ -67,7 +67,7 @@ Recording::Recording(Session& session, const AtenOperator& op, const at::Tensor*
       tape_(session.tape),
       op_(op),
       target_(prepare_write(session, target)),
-      lock_(session.mutex),
+      lock_(&session.mutex),
       reads_(op.lower != nullptr),
       refusal_(check_modes()) {
   if (tape_.is_full()) session.flush();

@@ -104,7 +104,7 @@ Tensor untraced(const F& make) {
 
 void flush() {
   Session& session = *Session::current();
-  const absl::MutexLock lock(session.mutex);
+  const absl::MutexLock lock(&session.mutex);
   session.flush();
 }
 

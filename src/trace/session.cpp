@@ -23,7 +23,7 @@ class SessionPool {
     if (at_hand_ != nullptr) return std::exchange(at_hand_, nullptr);
     thread_local const Farewell farewell;
     Shared& all = shared();
-    const absl::MutexLock lock(all.mutex);
+    const absl::MutexLock lock(&all.mutex);
     if (all.idle.empty()) return new Session;
     Session* session = all.idle.back();
     all.idle.pop_back();
@@ -35,7 +35,7 @@ class SessionPool {
       at_hand_ = session;
       return;
     }
-    const absl::MutexLock lock(shared().mutex);
+    const absl::MutexLock lock(&shared().mutex);
     shared().idle.push_back(session);
   }
 
@@ -64,7 +64,7 @@ class SessionPool {
 
 Session* Session::begin(Function& function, const void* stack_limit) {
   Session* session = SessionPool::take();
-  const absl::MutexLock lock(session->mutex);
+  const absl::MutexLock lock(&session->mutex);
   session->function_ = &function;
   session->stack_limit_ = stack_limit;
   session->thread_ = std::this_thread::get_id();
@@ -77,10 +77,12 @@ Session* Session::begin(Function& function, const void* stack_limit) {
 }
 
 void Session::end() {
+  std::vector<c10::Storage> borrowed;  // Released last.
   const absl::Cleanup recycle = [&] { SessionPool::give_back(this); };
-  const absl::MutexLock lock(mutex);
+  const absl::MutexLock lock(&mutex);
   const std::exception_ptr deferred = std::exchange(deferred_error_, nullptr);
   const absl::Cleanup stop = [&] {
+    borrowed = tape.take_borrowed();
     barrier.end();
     current_ = outer_;
     set_hook_on(was_hook_on_);
@@ -136,7 +138,7 @@ void Session::break_graph_from_any_thread(const Cause& cause) {
 }
 
 void Session::demand(PendingStorage& storage) {
-  const absl::MutexLock lock(mutex);
+  const absl::MutexLock lock(&mutex);
   if (!storage.error && PendingStorage::if_pending(&storage) != nullptr) {
     if (storage.is_used) {
       break_graph_from_any_thread(kDataRead);
@@ -150,7 +152,7 @@ void Session::demand(PendingStorage& storage) {
 }
 
 void Session::expose(c10::StorageImpl& storage) {
-  const absl::MutexLock lock(mutex);
+  const absl::MutexLock lock(&mutex);
   // It stays armed until the readers have run, so that a second thread which asks for a pointer waits too.
   const absl::Cleanup disarm = [&] { barrier.disarm(storage); };
   tape.stop_deferring(storage);

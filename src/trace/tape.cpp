@@ -1,11 +1,11 @@
 #include "trace/tape.h"
 
 #include <absl/cleanup/cleanup.h>
+#include <c10/core/impl/COW.h>
 #include <wick/error.h>
 
 #include "ops/table.h"
 #include "trace/function.h"
-#include "trace/hook.h"
 
 namespace wick::detail {
 namespace {
@@ -37,8 +37,8 @@ void Tape::roll_back(const Mark& mark) {
 
 ops::TensorId Tape::add_input(const c10::Storage& storage, const ops::Tensor& layout, bool can_defer,
                               InputOrigin origin) {
-  constexpr int kMostCompared =
-      16;  // A repeated input is only one more argument, and a long search would be quadratic.
+  // A repeated input is only one more argument, and a long search would be quadratic.
+  constexpr int kMostCompared = 16;
   int32_t& last = last_input_on_.try_emplace(storage.unsafeGetStorageImpl(), kNoInput).first->second;
   for (int32_t number = last, compared = 0; number != kNoInput && compared < kMostCompared;
        number = inputs_[number].previous, ++compared) {
@@ -181,11 +181,12 @@ void Tape::clear() {
   has_work_ = false;
   unexamined_bytes_ = 0;
   storages_.clear();
-  // Releasing borrowed memory runs the program's deleter, whose operators must not come back to this tape.
-  const bool was_hook_on = is_hook_on();
-  set_hook_on(false);
+  for (Input& input : inputs_) {
+    c10::Storage storage = std::move(input.storage);
+    if (storage.use_count() == 1 && !c10::impl::cow::has_simple_data_ptr(*storage.unsafeGetStorageImpl()))
+      borrowed_.push_back(std::move(storage));
+  }
   inputs_.clear();
-  set_hook_on(was_hook_on);
   roll_back({});
   last_input_on_.erase(last_input_on_.begin(), last_input_on_.end());
   addresses_.clear();

@@ -78,6 +78,10 @@ class Tape {
   /// that are still held keep the error.
   void flush(Function& function, absl::FunctionRef<void(const c10::Storage&)> on_result);
 
+  /// The borrowed memory whose last owner was the tape. Its deleter is the program's code, which may come back to the
+  /// session, so it must be released without the mutex.
+  std::vector<c10::Storage> take_borrowed() { return std::exchange(borrowed_, {}); }
+
   ops::Graph graph;
   std::vector<ops::DataCheck> checks;  // Of the operator that is being recorded.
 
@@ -105,6 +109,7 @@ class Tape {
   std::vector<InputOrigin> origins_;
   absl::flat_hash_map<const c10::StorageImpl*, int32_t> last_input_on_;
   std::vector<c10::Storage> storages_;
+  std::vector<c10::Storage> borrowed_;
 
   std::vector<char*> addresses_;
   std::vector<FrozenWeights::Sighting> sightings_;

@@ -1,5 +1,3 @@
-find_package(nlohmann_json REQUIRED)
-
 add_executable(gpt2_test model_test.cpp tokenizer_test.cpp)
 target_link_libraries(gpt2_test
   PRIVATE gpt2_model model_folder wick::wick nlohmann_json::nlohmann_json Catch2::Catch2WithMain)

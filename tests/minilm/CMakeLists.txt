@@ -1,5 +1,3 @@
-find_package(nlohmann_json REQUIRED)
-
 add_library(model_folder STATIC folder.cpp)
 target_include_directories(model_folder INTERFACE .)
 target_link_libraries(model_folder PUBLIC examples_common Catch2::Catch2 PRIVATE nlohmann_json::nlohmann_json)

@@ -1,10 +1,21 @@
 add_test(NAME package.exports
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_exports.sh ${CMAKE_NM} ${CMAKE_READELF} $<TARGET_FILE:wick>)
 
-add_test(NAME package.consumer
-  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_consumer.sh ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR}
-    $<BOOL:${WICK_BUILD_TOOLS}>)
-set_tests_properties(package.consumer PROPERTIES ENVIRONMENT CXX=${CMAKE_CXX_COMPILER})
+add_library(old_release MODULE old_release.cpp)
+add_test(NAME package.archive COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_archive.sh
+  ${CMAKE_CPACK_COMMAND} $<TARGET_FILE:old_release> $<BOOL:${WICK_BUILD_TOOLS}>)
+set(outside_tests package.archive)
+foreach(way IN ITEMS add_subdirectory FetchContent)
+  set(command ${CMAKE_CURRENT_SOURCE_DIR}/check_subproject.sh ${way})
+  add_test(NAME package.${way} COMMAND ${command} configure ${WICK_SOURCES_DIR})
+  add_test(NAME package.${way}.run COMMAND ${command} run ${WICK_SOURCES_DIR} CONFIGURATIONS slow)
+  list(APPEND outside_tests package.${way} package.${way}.run)
+endforeach()
+set_tests_properties(${outside_tests} PROPERTIES ENVIRONMENT
+  "CXX=${CMAKE_CXX_COMPILER};CMAKE=${CMAKE_COMMAND};BUILD=${PROJECT_BINARY_DIR};TORCH_DIR=${Torch_DIR}")
+if(WICK_SANITIZE)  # Nothing can be preloaded ahead of a sanitizer.
+  set_tests_properties(package.archive PROPERTIES DISABLED ON)
+endif()
 
 add_library(plugin_code OBJECT plugin.cpp)
 target_link_libraries(plugin_code PUBLIC wick::wick)

@@ -16,7 +16,11 @@ grep -q '^typeinfo for wick::Error' <<<"$exported" || fail "does not export the 
 if grep -Ev '^((typeinfo|typeinfo name|vtable) for )?wick::' <<<"$exported"; then
   fail "exports the symbols above, which are not wick's"
 fi
-if "$nm" --dynamic --demangle "$library" | grep -E 'asmjit|GOMP_|__kmpc_'; then
-  fail "shares the asmjit or OpenMP symbols above with the process"
+if "$nm" --dynamic --demangle "$library" | grep -E 'absl|asmjit|cpptrace|dwarf_|spdlog|fmt::|GOMP_|__kmpc_'; then
+  fail "shares the symbols above with the process"
+fi
+if "$readelf" --dynamic "$library" | grep NEEDED |
+  grep -Ev '\[(ld-linux.*|lib(torch_cpu|c10|stdc\+\+|gcc_s|c|m|dl|rt|pthread|[a-z]+san))\.so'; then
+  fail "needs the libraries above, which a host may lack"
 fi
 grep -q NODELETE <<<"$("$readelf" --dynamic "$library")" || fail "is not linked with -z nodelete"

@@ -1,7 +1,6 @@
 if(NOT WICK_BUILD_TOOLS)
   return()
 endif()
-find_package(nlohmann_json REQUIRED)
 
 add_executable(wick_bench_test input_spec_test.cpp program_test.cpp)
 target_compile_definitions(wick_bench_test PRIVATE AT_PER_OPERATOR_HEADERS)

@@ -1,6 +1,3 @@
-find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
-
 # All but main(), so that the tests need not start a process for each case.
 add_library(wick_bench_program STATIC
   arguments.cpp difference.cpp error.cpp files.cpp input_spec.cpp json.cpp measure.cpp progress.cpp run.cpp samples.cpp
@@ -8,19 +5,19 @@ add_library(wick_bench_program STATIC
 target_include_directories(wick_bench_program INTERFACE ..)
 target_compile_definitions(wick_bench_program PRIVATE AT_PER_OPERATOR_HEADERS)
 target_link_libraries(wick_bench_program
-  PUBLIC wick::wick PRIVATE absl::str_format absl::strings CLI11::CLI11 nlohmann_json::nlohmann_json)
+  PRIVATE wick_abseil CLI11::CLI11 nlohmann_json::nlohmann_json PUBLIC wick::wick)
 wick_target_defaults(wick_bench_program)
 # Most of the time to compile these goes to reading LibTorch's headers, and to optimising code that is not timed.
 set_target_properties(wick_bench_program PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(wick_bench_program PRIVATE "$<$<NOT:$<CONFIG:Debug>>:-O1>")
 set_property(SOURCE arguments.cpp json.cpp PROPERTY COMPILE_OPTIONS -O0)
 set_property(SOURCE arguments.cpp PROPERTY COMPILE_DEFINITIONS
-  WICK_VERSION_TEXT="wick ${PROJECT_VERSION}, LibTorch ${Torch_VERSION}")
+  WICK_VERSION_TEXT="wick ${PROJECT_VERSION}, LibTorch ${wick_libtorch_version}")
 
 add_executable(wick-bench main.cpp)
 target_link_libraries(wick-bench PRIVATE wick_bench_program)
 wick_target_defaults(wick-bench)
 
 file(RELATIVE_PATH to_library ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set_property(TARGET wick-bench PROPERTY INSTALL_RPATH $ORIGIN/${to_library} ${WICK_LIBRARY_DIRS})
+set_property(TARGET wick-bench PROPERTY INSTALL_RPATH $ORIGIN/${to_library} ${wick_libtorch_dir})
 install(TARGETS wick-bench)

@@ -1,0 +1,93 @@
+# Fetches a library's source from upstream, or else as a source package from the machine's Debian mirror.
+#
+# The two archives differ in their bytes, and Debian leaves out some files. So the pin is on the files that wick uses,
+# and no others are kept.
+set(WICK_SOURCES_DIR ${PROJECT_BINARY_DIR}/sources CACHE PATH "Where the source of other libraries is fetched to")
+
+# wick_fetch(NAME VERSION UPSTREAM url DEBIAN file FILES prefix... [EXCEPT regex] SHA256 hash)
+# Sets NAME_source to the folder that has those files.
+function(wick_fetch name version)
+  cmake_parse_arguments(PARSE_ARGV 2 pin "" "UPSTREAM;DEBIAN;EXCEPT;SHA256" FILES)
+  set(destination ${WICK_SOURCES_DIR}/${name}-${version})
+  set(${name}_source ${destination} PARENT_SCOPE)
+  if(EXISTS ${destination})
+    return()
+  endif()
+
+  set(scratch ${destination}.download)
+  file(LOCK ${destination}.lock GUARD FUNCTION)
+  foreach(origin IN ITEMS upstream debian)
+    if(NOT EXISTS ${destination})
+      file(REMOVE_RECURSE ${scratch})
+      file(MAKE_DIRECTORY ${scratch}/unpacked)
+      message(STATUS "Fetching ${name} ${version} (${origin})")
+      cmake_language(CALL wick_download_${origin} ${scratch}/archive)
+      wick_unpack(${scratch} ${destination})
+    endif()
+  endforeach()
+  file(REMOVE_RECURSE ${scratch})
+  if(NOT EXISTS ${destination})
+    message(FATAL_ERROR "Could not fetch ${name} ${version}. Unpack ${pin_UPSTREAM} and name its folder ${destination}.")
+  endif()
+endfunction()
+
+# These three read the pin of the wick_fetch that calls them.
+
+function(wick_download_upstream archive)
+  file(DOWNLOAD ${pin_UPSTREAM} ${archive} STATUS status INACTIVITY_TIMEOUT 10 TIMEOUT 120 TLS_VERIFY ON)
+  list(POP_FRONT status code)
+  if(NOT code EQUAL 0)
+    message(STATUS "  Failed: ${status}")
+    file(REMOVE ${archive})
+  endif()
+endfunction()
+
+# apt's own downloader needs no root, and knows the machine's proxies.
+function(wick_download_debian archive)
+  execute_process(COMMAND apt-get indextargets --no-release-info --format "$(REPO_URI)"
+    OUTPUT_VARIABLE mirrors ERROR_QUIET)
+  string(REPLACE "\n" ";" mirrors "${mirrors}")
+  list(FILTER mirrors INCLUDE REGEX "/debian/$")
+  list(REMOVE_DUPLICATES mirrors)
+  foreach(mirror IN LISTS mirrors)
+    execute_process(COMMAND /usr/lib/apt/apt-helper download-file ${mirror}pool/main/${pin_DEBIAN} ${archive}
+      RESULT_VARIABLE code ERROR_VARIABLE error OUTPUT_QUIET)
+    if(code EQUAL 0)
+      return()
+    endif()
+    message(STATUS "  Failed: ${error}")
+    file(REMOVE ${archive})
+  endforeach()
+endfunction()
+
+# Creates `destination` in one step, and only if the archive holds the pinned files.
+function(wick_unpack scratch destination)
+  if(NOT EXISTS ${scratch}/archive)
+    return()
+  endif()
+  execute_process(COMMAND ${CMAKE_COMMAND} -E tar xf ../archive WORKING_DIRECTORY ${scratch}/unpacked ERROR_QUIET)
+  file(GLOB root ${scratch}/unpacked/*)
+  set(paths "")
+  if(IS_DIRECTORY "${root}")
+    file(GLOB_RECURSE paths RELATIVE ${root} ${root}/*)
+  endif()
+  list(JOIN pin_FILES "|" wanted)
+  list(FILTER paths INCLUDE REGEX "^(${wanted})")
+  if(pin_EXCEPT)
+    list(FILTER paths EXCLUDE REGEX ${pin_EXCEPT})
+  endif()
+
+  set(listing "")
+  foreach(path IN LISTS paths)
+    file(SHA256 ${root}/${path} hash)
+    string(APPEND listing "${hash}  ${path}\n")
+    cmake_path(GET path PARENT_PATH folder)
+    file(COPY ${root}/${path} DESTINATION ${scratch}/kept/${folder})
+  endforeach()
+  string(SHA256 hash "${listing}")
+  if(hash STREQUAL pin_SHA256)
+    file(RENAME ${scratch}/kept ${destination})
+  else()
+    message(STATUS "  Failed: its files have the hash ${hash}, not ${pin_SHA256}")
+  endif()
+endfunction()
