@@ -85,3 +85,5 @@ target_compile_definitions(wick_cpptrace PUBLIC CPPTRACE_STATIC_DEFINE PRIVATE H
   CPPTRACE_DEMANGLE_WITH_CXXABI CPPTRACE_GET_SYMBOLS_WITH_LIBDWARF CPPTRACE_UNWIND_WITH_NOTHING)
 target_link_libraries(wick_cpptrace PRIVATE wick_libdwarf ${CMAKE_DL_LIBS})
 set_target_properties(wick_cpptrace PROPERTIES CXX_STANDARD 17 UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+# Its header has no include guard.
+set_property(SOURCE ${cpptrace_source}/src/platform/memory_mapping.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)

@@ -42,6 +42,22 @@ if(NOT TARGET utf8proc::utf8proc)
   add_library(utf8proc::utf8proc ALIAS wick_utf8proc)
 endif()
 
+# Only the header: cpp-httplib's CMake package would bring in TLS and compression, which are a proxy's job here.
+find_path(httplib_source httplib.h NO_CACHE)
+set(httplib_version 0)
+if(httplib_source)
+  file(STRINGS ${httplib_source}/httplib.h version_line REGEX "define CPPHTTPLIB_VERSION \"")
+  string(REGEX MATCH "[0-9.]+" httplib_version "${version_line}")
+endif()
+if(NOT httplib_version VERSION_GREATER_EQUAL 0.41)
+  wick_fetch(httplib 0.41.0
+    UPSTREAM https://github.com/yhirose/cpp-httplib/archive/v0.41.0.tar.gz
+    DEBIAN c/cpp-httplib/cpp-httplib_0.41.0+ds.orig.tar.xz
+    FILES LICENSE httplib.h
+    SHA256 37a1b24a10284aaa0f4cea598067225e412ddaa9d0cdd2357836f61132dcedfb)
+endif()
+wick_add_headers(wick_httplib ${httplib_source})
+
 if(NOT WICK_BUILD_TESTS)
   return()
 endif()

@@ -1,7 +1,7 @@
 # These start the real program and talk to it over loopback. scripts/test installs a Python that has the clients.
 find_program(WICK_TEST_PYTHON python3 HINTS ${PROJECT_SOURCE_DIR}/build/clients/bin NO_CACHE)
-if(NOT TARGET embedding_server OR NOT WICK_TEST_PYTHON)
-  message(STATUS "Leaving out the embedding server's tests, which need the server and Python 3.10 or later")
+if(NOT WICK_TEST_PYTHON)
+  message(STATUS "Leaving out the embedding server's tests, which need Python 3.10 or later")
   return()
 endif()
 
