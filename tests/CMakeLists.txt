@@ -21,7 +21,7 @@ set_property(SOURCE operators_test.cpp
 # LibTorch is slow to load, so one process runs every test case.
 foreach(isa IN ITEMS avx2 avx512 none)
   add_test(NAME wick.${isa} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/with_isa.sh ${isa} $<TARGET_FILE:wick_tests>)
-  set_tests_properties(wick.${isa} PROPERTIES SKIP_RETURN_CODE 77)
+  set_tests_properties(wick.${isa} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT OMP_WAIT_POLICY=passive)
 endforeach()
 
 add_subdirectory(accuracy)
