@@ -111,6 +111,24 @@ TEST_CASE("calls, misses, evictions, resets and errors mix on eight threads", "[
   CHECK(model.stats().memory_bytes == 0);
 }
 
+TEST_CASE("eight threads share an argument, break their graphs and hand on pending results", "[serving]") {
+  const Tensor shared = at::rand({40, 8});
+  auto fast = test::compile([](const Tensor& x, int64_t rows) {
+    const Tensor pending = x.narrow(0, 0, rows) * 2;
+    const float first = std::async(std::launch::async, [&] { return *pending.const_data_ptr<float>(); }).get();
+    return x.flip(0) + (pending > first).sum().item<int64_t>();
+  });
+  std::atomic<int> faults = 0;
+  on_threads(8, [&](int number) {
+    for (int64_t rows = 1 + number; rows <= 30; ++rows) {
+      if (rows == 20) fast.reset();
+      faults += difference(fast(shared, rows), fast.original(shared, rows)).empty() ? 0 : 1;
+    }
+  });
+  CHECK(faults == 0);
+  CHECK(fast.stats().graph_breaks == 2 * fast.stats().calls);
+}
+
 TEST_CASE("a hit does not wait for another thread's compile", "[serving]") {
   const ScopedVariable topics("WICK_LOG", "graphs");
   const CapturedLog log;

@@ -39,7 +39,9 @@ Function::Function(Options options, std::function<Weights()> find_weights)
 void Function::find_weights() {
   const Weights owned = find_weights_();
   for (const std::string& warning : owned.warnings) journal_.warn_once(warning);
-  weights_ = std::make_shared<const WeightSet>(owned, options_.weights);
+  auto found = std::make_shared<const WeightSet>(owned, options_.weights);
+  const absl::MutexLock lock(&weights_mutex_);
+  weights_.swap(found);
 }
 
 bool Function::begin_call() {

@@ -18,7 +18,10 @@ class Function {
   Journal& journal() { return journal_; }
   /// Null without Options::freeze_weights.
   FrozenWeights* frozen_weights() { return frozen_.get(); }
-  [[nodiscard]] std::shared_ptr<const WeightSet> weights() const { return weights_.load(); }
+  [[nodiscard]] std::shared_ptr<const WeightSet> weights() const {
+    const absl::ReaderMutexLock lock(&weights_mutex_);
+    return weights_;
+  }
 
   /// Counts a call, and says whether to trace it.
   bool begin_call();
@@ -43,7 +46,8 @@ class Function {
   std::unique_ptr<FrozenWeights> frozen_;
   Resources resources_;
   Throttle throttle_;
-  std::atomic<std::shared_ptr<const WeightSet>> weights_;
+  mutable absl::Mutex weights_mutex_;  // GCC 12's atomic shared_ptr has a race.
+  std::shared_ptr<const WeightSet> weights_;
   bool can_trace_;
 };
 
