@@ -1,5 +1,9 @@
-// What the sanitizers would report of wick's dependencies.
+// What the sanitizers should let pass.
 // NOLINTBEGIN(bugprone-reserved-identifier,misc-use-internal-linkage): they look for these names
+
+/// A test asks for more memory than there is.
+extern "C" const char* __asan_default_options() { return "allocator_may_return_null=1"; }
+extern "C" const char* __tsan_default_options() { return "allocator_may_return_null=1"; }
 
 /// OpenMP loses memory when the number of threads changes.
 extern "C" const char* __lsan_default_suppressions() { return "leak:libomp.so\n"; }
