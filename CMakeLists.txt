@@ -14,11 +14,11 @@ endif()
 
 include(cmake/LibTorch.cmake)
 wick_find_libtorch()
-set(supported_libtorch "^2\\.1[3-6]\\.")
+set(supported_libtorch "^2\\.1[3-5]\\.")
 if(NOT wick_libtorch_version)
   message(FATAL_ERROR "No LibTorch was found. Add its folder, or that of Python's torch package, to CMAKE_PREFIX_PATH.")
 elseif(NOT wick_libtorch_version MATCHES ${supported_libtorch})
-  message(FATAL_ERROR "wick works with LibTorch 2.13 to 2.16, but the one in ${wick_libtorch_dir} is "
+  message(FATAL_ERROR "wick works with LibTorch 2.13 to 2.15, but the one in ${wick_libtorch_dir} is "
     "${wick_libtorch_version}. Set Torch_DIR to the share/cmake/Torch of another.")
 endif()
 

@@ -436,9 +436,9 @@ std::vector<Sample> indexing() {
       SAMPLE(index_copy, Bits, a.index_copy_(-1, index, c.index_select(-1, index).flip(-1))),
       SAMPLE(index_copy, Bits, a.index_copy(0, index, c.index_select(0, index))),
       SAMPLE(index_put, Bits, a.index_put_({index}, c.index({index}).flip(0))),
-      SAMPLE(index_put, Bits, a.index_put_({Ellipsis, index - 2}, 1)),
+      SAMPLE(index_put, Bits, a.index_put_({Ellipsis, index - 2}, a.new_ones({1}))),
       SAMPLE(index_put, Bits, a.index_put({index}, c[0])),
-      SAMPLE(index_put, Bits, a.index_put_({index, index}, c.flatten()[0])),
+      SAMPLE(index_put, Bits, at::index_put_(a, {index, index}, c.flatten()[0])),
   };
 }
 
