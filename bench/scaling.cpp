@@ -4,6 +4,7 @@
 #include <ATen/ops/rand.h>
 #include <absl/strings/str_format.h>
 #include <c10/core/InferenceMode.h>
+#include <malloc.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -12,6 +13,7 @@
 
 #include <chrono>
 #include <cstdlib>
+#include <fstream>
 #include <thread>
 
 namespace wick::bench {
@@ -42,13 +44,19 @@ double peak_bytes() {
   return 1024.0 * static_cast<double>(usage.ru_maxrss);
 }
 
+/// Otherwise small amounts would fit into what the warm-up has freed, and seem to cost nothing.
+void forget_peak() {
+  malloc_trim(0);
+  std::ofstream("/proc/self/clear_refs") << 5;
+}
+
 Tensor layer(const Tensor& x, const Tensor& weight) { return at::linear(x, weight).softmax(-1).add(x); }
 
 /// `step` takes three operators, and gets a weight of its own each time. It may keep tensors as further results.
 auto tape_of(Tensor (*step)(const Tensor& x, const Tensor& weight, Tensors& kept)) {
   return [step](int operators) {
-    Tensors weights(operators / 3);
-    for (Tensor& weight : weights) weight = at::rand({32, 32});
+    Tensors weights(std::max(operators / 3, 1));
+    for (Tensor& weight : weights) weight = at::rand({8, 8});  // So small that wick's own costs dominate.
     const auto fast = compile(
         [&](Tensor x) {
           Tensors kept;
@@ -57,7 +65,7 @@ auto tape_of(Tensor (*step)(const Tensor& x, const Tensor& weight, Tensors& kept
           return kept;
         },
         {.freeze_weights = true, .weights = weights});
-    const Tensor x = at::rand({32, 32});
+    const Tensor x = at::rand({8, 8});
     const double first = seconds_of([&] { fast(x); });
     const double later = seconds_of([&] {
       for (int call = 0; call < kCallsOfATape; ++call) fast(x);
@@ -72,7 +80,7 @@ auto shapes_under(Dynamic dynamic) {
     const auto fast = compile([&](const Tensor& x) { return layer(x, weight); }, {.dynamic = dynamic});
     const Tensor all = at::rand({64, 64, 32});
     const double seconds = seconds_of([&] {
-      for (int call = 0; call < shapes; ++call) {
+      for (int call = 0; call < std::max(shapes, 2); ++call) {
         const int shape = call * 1237 % (64 * 64);  // Each once, and large ones from the start.
         fast(all.narrow(0, 0, 1 + shape / 64).narrow(1, 0, 1 + shape % 64).contiguous());
       }
@@ -89,6 +97,7 @@ Cost threads_of_one_function(int count) {
     const Tensor x = at::rand({64, 128});
     for (int call = 0; call < kCallsOfAThread; ++call) fast(x);
   };
+  serve();
   const double seconds = seconds_of([&] {
     std::vector<std::jthread> threads(count);
     for (std::jthread& thread : threads) thread = std::jthread(serve);
@@ -104,7 +113,8 @@ Cost measure(const std::function<Cost(int)>& work, int amount) {
   for (int round = 0; round < kRounds; ++round) {
     const pid_t child = fork();
     if (child == 0) {
-      work(std::min(amount, 3));  // Pages in the code.
+      work(0);  // Pages in the code.
+      forget_peak();
       const double before = peak_bytes();
       *result = work(amount);
       result->bytes = peak_bytes() - before;
