@@ -101,5 +101,7 @@ const Tensor* written_input(const Graph& graph);
 inline bool (*default_dtype_is_f32)() = [] { return true; };
 /// Whether LibTorch may use oneDNN, without which its convolutions choose other layouts. The tracer sets it.
 inline bool (*onednn_is_on)() = [] { return true; };
+/// Whether LibTorch's general kernel for linear resizing rounds a source position only once. The tracer sets it.
+inline bool resizing_fuses = true;
 
 }  // namespace wick::ops

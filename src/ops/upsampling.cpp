@@ -87,13 +87,18 @@ void lower_nearest(const Operands& args, Lowering& l) {
 
 /// Tables with an entry for each position along a resized axis.
 struct Blend {
-  Blend(Lowering& l, const Resize& resize, bool aligns_corners, Dtype weight_dtype) : axis(resize.axis) {
+  Blend(Lowering& l, const Resize& resize, bool aligns_corners, bool fuses, Dtype weight_dtype) : axis(resize.axis) {
     const Dtype dtype = arithmetic_type(l.result().dtype);
     const Value is_unchanged = equal(l.position(resize.from), l.position(resize.to));
     const auto real = [&](Size size) { return cast(l.position(size), dtype); };
     const auto source = [&](const Index& at) {
-      const Value moved = aligns_corners ? real(resize.from - 1) / real(max(resize.to - 1, 1)) * real(at[0])
-                                         : greater(fma(resize.step(l, dtype), real(at[0]) + 0.5, -0.5), 0);
+      const auto between_centres = [&] {
+        const Value step = resize.step(l, dtype);
+        const Value centre = real(at[0]) + 0.5;
+        return greater(fuses ? fma(step, centre, -0.5) : step * centre - 0.5, 0);
+      };
+      const Value moved =
+          aligns_corners ? real(resize.from - 1) / real(max(resize.to - 1, 1)) * real(at[0]) : between_centres();
       return select(is_unchanged, real(at[0]), moved);
     };
     const auto before = [&](const Index& at) { return resize.floor(l, source(at)); };
@@ -131,9 +136,11 @@ Value interpolate(Lowering& l, std::span<const Blend> blends, Index index, Value
 void lower_linear(const Operands& args, Lowering& l) {
   const Dtype dtype = l.result().dtype;
   const Dtype weight_dtype = is_half(dtype) && takes_image_kernel(args) ? Dtype::F32 : dtype;
+  const bool fuses = resizing_fuses || takes_image_kernel(args);
   std::vector<Blend> blends;
   blends.reserve(args[1].count);
-  for (int i = 0; i < args[1].count; ++i) blends.emplace_back(l, Resize(args, 3, i), args.is_set(2), weight_dtype);
+  for (int i = 0; i < args[1].count; ++i)
+    blends.emplace_back(l, Resize(args, 3, i), args.is_set(2), fuses, weight_dtype);
   l.define([&](const Index& index) { return interpolate(l, blends, index, {}); });
 }
 

@@ -5,12 +5,12 @@
 //   declined:     the fallback runs it in LibTorch.
 #include "trace/hook.h"
 
-#include <ATen/Context.h>
 #include <absl/base/no_destructor.h>
 #include <absl/container/flat_hash_set.h>
 #include <absl/container/node_hash_map.h>
 #include <c10/core/DefaultDtype.h>
 
+#include "trace/eager_traits.h"
 #include "trace/fallback.h"
 #include "trace/kernels.h"
 #include "trace/linear.h"
@@ -56,8 +56,7 @@ bool has_same_arguments(const c10::FunctionSchema& variant, const c10::FunctionS
 class Installation {
  public:
   Installation() {
-    ops::default_dtype_is_f32 = [] { return c10::get_default_dtype_as_scalartype() == c10::kFloat; };
-    ops::onednn_is_on = [] { return at::Context::hasMKLDNN() && at::globalContext().userEnabledMkldnn(); };
+    learn_eager_traits();
     for (const c10::OperatorName& name : dispatcher_.getAllOpNames()) {
       const auto op = name.name.starts_with("aten::") ? dispatcher_.findSchema(name) : std::nullopt;
       if (op) overloads_[name.name.substr(6)].push_back(*op);
