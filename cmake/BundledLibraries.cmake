@@ -53,6 +53,8 @@ wick_fetch(fmt 10.1.1
   FILES LICENSE.rst include/
   SHA256 8bbd316e98b33a1147eceb14dffec21b985ce3f90ed6a840cf1eb4251e660ead)
 wick_bundle(fmt TERMS LICENSE.rst INCLUDE include)
+# Recent Clangs reject its checks of format strings.
+target_compile_definitions(wick_fmt INTERFACE FMT_HEADER_ONLY FMT_CONSTEVAL=)
 
 wick_fetch(spdlog 1.15.2
   UPSTREAM https://github.com/gabime/spdlog/archive/v1.15.2.tar.gz
@@ -61,7 +63,7 @@ wick_fetch(spdlog 1.15.2
   EXCEPT /bundled/
   SHA256 131aaeb689f1509eaaaefb58d37e9df705ba7e2240b203b1416016786c5db3a1)
 wick_bundle(spdlog TERMS LICENSE INCLUDE include)
-target_compile_definitions(wick_spdlog INTERFACE SPDLOG_FMT_EXTERNAL FMT_HEADER_ONLY)
+target_compile_definitions(wick_spdlog INTERFACE SPDLOG_FMT_EXTERNAL)
 target_link_libraries(wick_spdlog INTERFACE wick_fmt)
 
 wick_fetch(libdwarf 0.11.1
