@@ -177,14 +177,14 @@ TEST_CASE("an allocation that fails throws, and harms no later call", "[serving]
 
 TEST_CASE("a request's deleter may use other arguments of the call", "[serving]") {
   const auto fast = wick::compile([](Tensor request, const Tensor& served) {
-    const Tensor answer = std::exchange(request, {}) + served;
+    const Tensor sum = std::exchange(request, {}) + served;
     graph_break();
-    return answer + 1;
+    return sum + 1;
   });
   std::vector<float> body(4, 2);
   const Tensor served = at::zeros({1});
-  Tensor request = at::from_blob(body.data(), {4}, [&](void*) { ++*served.data_ptr<float>(); });
-  CHECK(fast(std::move(request), served).equal(at::full({4}, 3.0)));
+  const Tensor answer = fast(at::from_blob(body.data(), {4}, [&](void*) { ++*served.data_ptr<float>(); }), served);
+  CHECK(answer.equal(at::full({4}, 3.0)));
   CHECK(served.item<float>() == 1);
 }
 
