@@ -1,11 +1,13 @@
 # The libraries inside libwick. Each is built from a pinned source with its symbols hidden, under a target name of
 # wick's own, so that a host may use other versions of them, in its process and in its CMake project.
 
-# wick_bundle(NAME TERMS file [SOURCES pattern...] [INCLUDE folder...]), with paths inside the library's source.
+# wick_bundle(NAME TERMS file [INCLUDE folder...] [SOURCES pattern...] [APART file...]), with paths inside the library's
+# source. The sources build several times as fast as one unit. Those APART would clash with the others there.
 function(wick_bundle name)
-  cmake_parse_arguments(PARSE_ARGV 1 library "" TERMS "SOURCES;INCLUDE")
-  list(TRANSFORM library_SOURCES PREPEND ${${name}_source}/)
-  list(TRANSFORM library_INCLUDE PREPEND ${${name}_source}/)
+  cmake_parse_arguments(PARSE_ARGV 1 library "" TERMS "SOURCES;INCLUDE;APART")
+  foreach(paths IN ITEMS library_SOURCES library_INCLUDE library_APART)
+    list(TRANSFORM ${paths} PREPEND ${${name}_source}/)
+  endforeach()
   install(FILES ${${name}_source}/${library_TERMS} DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/wick/licenses
     RENAME ${name}.txt)
   if(NOT library_SOURCES)
@@ -17,7 +19,9 @@ function(wick_bundle name)
   add_library(wick_${name} STATIC ${sources})
   target_include_directories(wick_${name} SYSTEM PUBLIC ${library_INCLUDE})
   target_compile_options(wick_${name} PRIVATE -w)
-  set_target_properties(wick_${name} PROPERTIES CXX_STANDARD 20 POSITION_INDEPENDENT_CODE ON EXPORT_COMPILE_COMMANDS OFF)
+  set_target_properties(wick_${name} PROPERTIES CXX_STANDARD 20 POSITION_INDEPENDENT_CODE ON EXPORT_COMPILE_COMMANDS OFF
+    UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  set_property(SOURCE ${library_APART} PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
   wick_hide_symbols(wick_${name})
 endfunction()
 
@@ -43,7 +47,9 @@ wick_bundle(abseil TERMS LICENSE INCLUDE . SOURCES
   absl/debugging/stacktrace.cc absl/debugging/symbolize.cc absl/debugging/internal/*.cc
   absl/strings/*.cc absl/strings/internal/*.cc absl/strings/internal/str_format/*.cc
   absl/synchronization/mutex.cc absl/synchronization/internal/*.cc absl/time/clock.cc absl/time/duration.cc
-  absl/time/time.cc absl/time/internal/cctz/src/*.cc)
+  absl/time/time.cc absl/time/internal/cctz/src/*.cc
+  APART absl/base/internal/poison.cc absl/debugging/internal/utf8_for_code_point.cc absl/strings/numbers.cc
+  absl/time/internal/cctz/src/time_zone_posix.cc)
 target_link_libraries(wick_abseil PRIVATE pthread)
 wick_sanitize(wick_abseil)  # Its tables and mutexes tell the sanitizers what they do.
 
@@ -73,6 +79,7 @@ wick_fetch(libdwarf 0.11.1
   SHA256 fc543cd870a60caa8833211caa223a12fd90a283d368a2dd88fe50c4cf3414e0)
 wick_bundle(libdwarf TERMS src/lib/libdwarf/LGPL.txt SOURCES src/lib/libdwarf/*.c INCLUDE src/lib/libdwarf)
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/libdwarf/config.h CONTENT "#define PACKAGE_VERSION \"0.11.1\"\n")
+set_target_properties(wick_libdwarf PROPERTIES UNITY_BUILD OFF)
 target_include_directories(wick_libdwarf PRIVATE ${PROJECT_BINARY_DIR}/libdwarf)
 target_compile_definitions(wick_libdwarf PUBLIC LIBDWARF_STATIC PRIVATE HAVE_FCNTL_H HAVE_STDINT_H HAVE_UNISTD_H)
 
@@ -81,11 +88,10 @@ wick_fetch(cpptrace 1.0.4
   DEBIAN c/cpptrace/cpptrace_1.0.4.orig.tar.gz
   FILES LICENSE include/ src/
   SHA256 8084994dbb055731287b4a5f42552376e32830e0d86965ea21b56a6766e0e592)
-wick_bundle(cpptrace TERMS LICENSE INCLUDE include SOURCES src/*.cpp src/*/*.cpp src/*/*/*.cpp)
+wick_bundle(cpptrace TERMS LICENSE INCLUDE include SOURCES src/*.cpp src/*/*.cpp src/*/*/*.cpp
+  APART src/platform/memory_mapping.cpp)
 target_include_directories(wick_cpptrace PRIVATE ${cpptrace_source}/src)
 target_compile_definitions(wick_cpptrace PUBLIC CPPTRACE_STATIC_DEFINE PRIVATE HAS_ATTRIBUTE_PACKED CPPTRACE_HAS_DLADDR1
   CPPTRACE_DEMANGLE_WITH_CXXABI CPPTRACE_GET_SYMBOLS_WITH_LIBDWARF CPPTRACE_UNWIND_WITH_NOTHING)
 target_link_libraries(wick_cpptrace PRIVATE wick_libdwarf ${CMAKE_DL_LIBS})
-set_target_properties(wick_cpptrace PROPERTIES CXX_STANDARD 17 UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-# Its header has no include guard.
-set_property(SOURCE ${cpptrace_source}/src/platform/memory_mapping.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
+set_target_properties(wick_cpptrace PROPERTIES CXX_STANDARD 17)
