@@ -220,7 +220,7 @@ int64_t check_program(int seed, const Tensors& pools) {
   }
   CAPTURE(seed, program.text(), history, fast);
   const Stats stats = fast.stats();
-  CHECK(fast.explain().notes.empty());
+  CHECK(fast.explain().notes.size() == (stats.reference_runs > 0 ? 1 : 0));
   CHECK(fast.avoids_reference());
   return stats.graph_runs - stats.compiles;
 }

@@ -35,7 +35,7 @@ TEST_CASE("a view as a wider dtype may be whole only with the argument's own off
   const auto fast = compile(Unary([](const Tensor& x) { return x.slice(0, 1, -1).view(at::kLong) + 1; }));
   const Tensor x = at::arange(7, at::kInt).slice(0, 3);
   CHECK(fast(x).equal(fast.original(x)));
-  CHECK(fast.explain().notes.empty());
+  CHECK(fast.avoids_reference());
 }
 
 TEST_CASE("an empty tensor is not its own source in an indexed write", "[regressions]") {

@@ -153,6 +153,18 @@ TEST_CASE("WICK_LOG prints each stage", "[trace]") {
   if (has_kernels) CHECK_THAT(text, ContainsSubstring("for i0 < s0 vector") && ContainsSubstring("vmulps"));
 }
 
+TEST_CASE("the report says when no code can be generated", "[trace]") {
+  const ScopedVariable isa("WICK_ISA", "none");
+  const auto fast = wick::compile(swish);
+  const auto by_choice = wick::compile(swish, {.backend = Backend::Reference});
+  for (int call = 0; call < 2; ++call) fast(at::rand({5})), by_choice(at::rand({5}));
+  const std::vector<Event> notes = fast.explain().notes;
+  REQUIRE(notes.size() == 1);
+  CHECK_THAT(notes[0].what, ContainsSubstring("no code is generated"));
+  CHECK(notes[0].count == 2);
+  CHECK(by_choice.explain().notes.empty());
+}
+
 TEST_CASE("bad settings get an error that names them", "[trace]") {
   CHECK_THROWS_WITH(wick::compile(swish, {.max_graphs = 0}), ContainsSubstring("max_graphs"));
   for (const char* variable : {"WICK_ISA", "WICK_LOG", "WICK_DISABLE"}) {

@@ -52,7 +52,7 @@ struct GraphSummary {
   int64_t runs = 0;
   std::vector<std::string> guards;     ///< What a call must satisfy to use this version.
   std::vector<KernelSummary> kernels;  ///< In the order that they run.
-  /// For write_html(). Null without Options::profile.
+  /// Opaque. It carries what write_html() draws.
   std::shared_ptr<const detail::GraphListing> listing{};
 };
 

@@ -22,7 +22,6 @@ Options validated(Options options) {
 Function::Function(Options options, std::function<Weights()> find_weights)
     : options_(validated(std::move(options))),
       find_weights_(std::move(find_weights)),
-
       journal_(options_.name, Environment::read()),
       cache_(options_, journal_, options_.backend == Backend::Jit ? journal_.environment().isa : x86::Isa::None),
       frozen_(options_.freeze_weights ? std::make_unique<FrozenWeights>(journal_) : nullptr),
@@ -84,6 +83,14 @@ void Function::run(const ops::Graph& graph, std::span<const InputOrigin> origins
 Report Function::explain() const {
   Report report;
   journal_.fill(report);
+  const int64_t runs = journal_.counters.reference_runs.total();
+  if (options_.backend == Backend::Jit && journal_.environment().isa == x86::Isa::None && runs > 0) {
+    const char* why = x86::host_isa() == x86::Isa::None ? "this CPU has no AVX2" : "WICK_ISA is none";
+    report.notes.push_back({.what = c10::str("no code is generated, since ", why),
+                            .where = {},
+                            .hint = "Graphs run on the reference backend, which is no faster than eager.",
+                            .count = runs});
+  }
   report.graphs = cache_.summaries();
   return report;
 }
