@@ -10,6 +10,9 @@ set(WICK_SANITIZE "" CACHE STRING "What -fsanitize gets: address,undefined or th
 
 if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux)
   message(FATAL_ERROR "wick needs Linux, and this is ${CMAKE_SYSTEM_NAME}.")
+elseif(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12)
+  message(FATAL_ERROR "wick needs GCC 12 or later, but ${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_VERSION}. "
+    "Name a later one in CXX, and configure in an empty build folder.")
 endif()
 
 include(cmake/LibTorch.cmake)

@@ -4,7 +4,7 @@ find_package(Threads REQUIRED)
 add_library(wick_workloads STATIC
   catalog.cpp check.cpp local.cpp machine.cpp models.cpp programs.cpp stock.cpp timing.cpp torchscript.cpp)
 target_include_directories(wick_workloads PUBLIC .)
-target_link_libraries(wick_workloads PUBLIC wick::wick PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(wick_workloads PUBLIC wick::wick PRIVATE wick_json)
 # Keeps LibTorch's headers from including the declarations of every operator.
 target_compile_definitions(wick_workloads PUBLIC AT_PER_OPERATOR_HEADERS)
 wick_target_defaults(wick_workloads)
@@ -12,7 +12,7 @@ wick_target_defaults(wick_workloads)
 add_executable(wick_benchmark
   field.cpp json.cpp main.cpp operators.cpp peer.cpp process.cpp roofline.cpp settings.cpp summary.cpp sweep.cpp
   table.cpp)
-target_link_libraries(wick_benchmark PRIVATE wick_workloads CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads)
+target_link_libraries(wick_benchmark PRIVATE wick_workloads wick_CLI11 wick_json Threads::Threads)
 wick_target_defaults(wick_benchmark)
 
 set_property(SOURCE machine.cpp PROPERTY COMPILE_DEFINITIONS

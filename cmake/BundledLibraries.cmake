@@ -18,7 +18,7 @@ function(wick_bundle name)
   file(GLOB sources ${library_SOURCES})
   add_library(wick_${name} STATIC ${sources})
   target_include_directories(wick_${name} SYSTEM PUBLIC ${library_INCLUDE})
-  target_compile_options(wick_${name} PRIVATE -w)
+  target_compile_options(wick_${name} PRIVATE -w -fno-fast-math)
   set_target_properties(wick_${name} PROPERTIES CXX_STANDARD 20 POSITION_INDEPENDENT_CODE ON EXPORT_COMPILE_COMMANDS OFF
     UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   set_property(SOURCE ${library_APART} PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)

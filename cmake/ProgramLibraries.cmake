@@ -1,34 +1,25 @@
-# The libraries of wick-bench, the examples, the benchmark and the tests. One that is not installed is fetched.
+# The libraries of wick-bench, the examples, the benchmark and the tests.
 
-function(wick_add_headers target folder)
-  add_library(${target} INTERFACE IMPORTED)
-  target_include_directories(${target} INTERFACE ${folder})
-endfunction()
+# These two are part of the installed wick-bench, so their licences must come along.
+wick_fetch(CLI11 2.4.1
+  UPSTREAM https://github.com/CLIUtils/CLI11/archive/v2.4.1.tar.gz
+  DEBIAN c/cli11/cli11_2.4.1+ds.orig.tar.xz
+  FILES LICENSE include/
+  SHA256 c76c80f8b58b9cb88a272c92e1ab8b6af3c5fb61b1540f4a715be23dc8d2297a)
+wick_bundle(CLI11 TERMS LICENSE INCLUDE include)
 
-find_package(CLI11 2.4.1 QUIET)
-if(NOT TARGET CLI11::CLI11)
-  wick_fetch(CLI11 2.4.1
-    UPSTREAM https://github.com/CLIUtils/CLI11/archive/v2.4.1.tar.gz
-    DEBIAN c/cli11/cli11_2.4.1+ds.orig.tar.xz
-    FILES LICENSE include/
-    SHA256 c76c80f8b58b9cb88a272c92e1ab8b6af3c5fb61b1540f4a715be23dc8d2297a)
-  wick_add_headers(CLI11::CLI11 ${CLI11_source}/include)
-endif()
-
-find_package(nlohmann_json 3.11.3 QUIET)
-if(NOT TARGET nlohmann_json::nlohmann_json)
-  wick_fetch(json 3.11.3
-    UPSTREAM https://github.com/nlohmann/json/archive/v3.11.3.tar.gz
-    DEBIAN n/nlohmann-json3/nlohmann-json3_3.11.3.orig.tar.gz
-    FILES LICENSE.MIT single_include/
-    SHA256 4efcebeb9ef1711fef0a3258fdd87326eacef6491cbec743bd10c130f84b6cbe)
-  wick_add_headers(nlohmann_json::nlohmann_json ${json_source}/single_include)
-endif()
+wick_fetch(json 3.11.3
+  UPSTREAM https://github.com/nlohmann/json/archive/v3.11.3.tar.gz
+  DEBIAN n/nlohmann-json3/nlohmann-json3_3.11.3.orig.tar.gz
+  FILES LICENSE.MIT single_include/
+  SHA256 4efcebeb9ef1711fef0a3258fdd87326eacef6491cbec743bd10c130f84b6cbe)
+wick_bundle(json TERMS LICENSE.MIT INCLUDE single_include)
 
 if(NOT WICK_BUILD_EXAMPLES AND NOT WICK_BUILD_TESTS)
   return()
 endif()
 
+# The rest are fetched only if they are not installed.
 find_package(utf8proc 2.9 QUIET)
 if(NOT TARGET utf8proc::utf8proc)
   wick_fetch(utf8proc 2.9.0
@@ -56,7 +47,8 @@ if(NOT httplib_version VERSION_GREATER_EQUAL 0.41)
     FILES LICENSE httplib.h
     SHA256 37a1b24a10284aaa0f4cea598067225e412ddaa9d0cdd2357836f61132dcedfb)
 endif()
-wick_add_headers(wick_httplib ${httplib_source})
+add_library(wick_httplib INTERFACE IMPORTED)
+target_include_directories(wick_httplib INTERFACE ${httplib_source})
 
 if(NOT WICK_BUILD_TESTS)
   return()

@@ -6,8 +6,9 @@ function(wick_target_defaults target)
     POSITION_INDEPENDENT_CODE ON
     COMPILE_WARNING_AS_ERROR ${WICK_WERROR}
     INSTALL_RPATH ${wick_libtorch_dir})
-  # A contracted multiply and add rounds once, and would differ from eager.
-  target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -ffp-contract=off)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow)
+  # A host's -Ofast would remove the checks for NaN. A contracted multiply and add rounds once, unlike eager's.
+  target_compile_options(${target} PRIVATE -fno-fast-math -ffp-contract=off)
   target_link_directories(${target} PRIVATE ${wick_runtime_dir})
   wick_sanitize(${target})
 endfunction()

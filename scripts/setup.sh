@@ -2,11 +2,12 @@
 # Sourced by the other scripts: finds or installs the dependencies, and builds. It writes under build/ and needs no root.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+tools=$root/build/tools
 
 torch_version=2.14.1
 torch_package="libtorch=$torch_version=cpu_mkl*"
 [[ $(uname -m) == x86_64 ]] || torch_package="libtorch=$torch_version=cpu_generic*"
-packages=(cli11=2.7.2 nlohmann_json=3.12.0 cpp-httplib=0.43.2 ninja ccache)
+tool_packages=(cpp-httplib=0.43.2 ninja ccache)
 # These may need conda's libstdc++, which comes with its LibTorch. With another, CMake builds them from source.
 compiled_packages=(catch2=3.16.0 libutf8proc=2.11.3)
 
@@ -92,28 +93,40 @@ has_recent_cmake() {
   printf '3.25\n%s\n' "$version" | sort --version-sort --check=quiet
 }
 
-# Exports LIBTORCH, which the presets read, and puts the build tools on the PATH.
-provide_dependencies() {
-  type -P "${CXX:-c++}" >/dev/null || die "no C++ compiler found. wick needs GCC 12 or later; name it in CXX."
-  LIBTORCH=$(find_own_torch)
-  export LIBTORCH
-  [[ -z $LIBTORCH ]] || say "Using the LibTorch in $LIBTORCH"
-
-  local wanted=() folder=$root/build/deps
+# Apart from LibTorch's folder, which installed programs go on using whatever tools a later run needs.
+provide_tools() {
+  local wanted=()
   has_recent_cmake || wanted+=(cmake)
-  if [[ $LIBTORCH == "$folder" ]]; then
-    : # Installed by an earlier run.
-  elif find_conda >/dev/null; then
-    [[ -n $LIBTORCH ]] || wanted+=("$torch_package" "${compiled_packages[@]}")
-    install_packages "$folder" "${wanted[@]}" "${packages[@]}"
+  if find_conda >/dev/null; then
+    install_packages "$tools" "${wanted[@]}" "${tool_packages[@]}"
   else
-    folder=$root/build/wheels
     type -P ninja >/dev/null || wanted+=(ninja)
-    [[ -n $LIBTORCH ]] || wanted+=("${torch_wheels[@]}")
-    [[ ${#wanted[@]} -eq 0 ]] || install_wheels "$folder" --no-deps "${wanted[@]}"
-    [[ -n $LIBTORCH ]] || LIBTORCH=$(echo "$folder"/lib/python*/site-packages/torch)
+    [[ ${#wanted[@]} -eq 0 ]] || install_wheels "$tools" --no-deps "${wanted[@]}"
   fi
-  if has_recent_cmake; then PATH=$PATH:$folder/bin; else PATH=$folder/bin:$PATH; fi
+  if has_recent_cmake; then PATH=$PATH:$tools/bin; else PATH=$tools/bin:$PATH; fi
+}
+
+provide_torch() {
+  LIBTORCH=$(find_own_torch)
+  if [[ -n $LIBTORCH ]]; then
+    say "Using the LibTorch in $LIBTORCH"
+  elif find_conda >/dev/null; then
+    LIBTORCH=$root/build/deps
+    install_packages "$LIBTORCH" "$torch_package" "${compiled_packages[@]}"
+  else
+    install_wheels "$root/build/wheels" --no-deps "${torch_wheels[@]}"
+    LIBTORCH=$(echo "$root"/build/wheels/lib/python*/site-packages/torch)
+  fi
+}
+
+# Exports LIBTORCH, and puts the build tools on the PATH.
+provide_dependencies() {
+  # A script that another one started would take the tools on its PATH for the machine's own, and remove them.
+  [[ ${WICK_PROVIDED_FOR:-} != "$root" ]] || return 0
+  type -P "${CXX:-c++}" >/dev/null || die "no C++ compiler found. wick needs GCC 12 or later; name it in CXX."
+  provide_torch
+  provide_tools
+  export LIBTORCH WICK_PROVIDED_FOR=$root
 }
 
 # configure PRESET FOLDER [CMAKE_OPTION...]
@@ -121,9 +134,9 @@ configure() {
   local preset=$1 folder=$2 fresh=()
   shift 2
   # CMake would go on using the libraries that it found first.
-  grep -qsxF "Torch_DIR:PATH=${LIBTORCH:-$root/build/deps}/share/cmake/Torch" "$folder/CMakeCache.txt" || fresh=(--fresh)
+  grep -qsxF "Torch_DIR:PATH=$LIBTORCH/share/cmake/Torch" "$folder/CMakeCache.txt" || fresh=(--fresh)
   say "Configuring ${folder#"$root"/}"
-  cmake -S "$root" --preset "$preset" -B "$folder" "${fresh[@]}" "$@" >&2
+  cmake -S "$root" --preset "$preset" -B "$folder" "${fresh[@]}" -DCMAKE_PREFIX_PATH="$LIBTORCH;$tools" "$@" >&2
 }
 
 # Compiling a file that includes LibTorch takes up to 2 GiB.

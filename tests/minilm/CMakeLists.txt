@@ -1,6 +1,6 @@
 add_library(model_folder STATIC folder.cpp)
 target_include_directories(model_folder INTERFACE .)
-target_link_libraries(model_folder PUBLIC examples_common Catch2::Catch2 PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(model_folder PUBLIC examples_common Catch2::Catch2 PRIVATE wick_json)
 wick_target_defaults(model_folder)
 
 add_executable(minilm_test config_test.cpp model_test.cpp safetensors_test.cpp text_test.cpp)

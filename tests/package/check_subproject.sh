@@ -17,7 +17,8 @@ if [[ $1 == FetchContent ]]; then
 else
   mv wick host
 fi
-"$CMAKE" -S host -B out "${options[@]}"
+"$CMAKE" -S host -B out "${options[@]}" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+grep -q -e '-ffast-math.*-fno-fast-math.*src/ops/' out/compile_commands.json || fail "the host's -ffast-math reaches wick"
 [[ $2 == run ]] || exit 0
 "$CMAKE" --build out --parallel "$(nproc)"
 check_program out/app

@@ -5,7 +5,7 @@ add_library(wick_bench_program STATIC
 target_include_directories(wick_bench_program INTERFACE ..)
 target_compile_definitions(wick_bench_program PRIVATE AT_PER_OPERATOR_HEADERS)
 target_link_libraries(wick_bench_program
-  PRIVATE wick_abseil CLI11::CLI11 nlohmann_json::nlohmann_json PUBLIC wick::wick)
+  PRIVATE wick_abseil wick_CLI11 wick_json PUBLIC wick::wick)
 wick_target_defaults(wick_bench_program)
 # Most of the time to compile these goes to reading LibTorch's headers, and to optimising code that is not timed.
 set_target_properties(wick_bench_program PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

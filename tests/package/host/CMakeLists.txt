@@ -10,6 +10,9 @@ foreach(header IN ITEMS absl/strings/str_cat.h spdlog/logger.h asmjit/x86.h)
 endforeach()
 include_directories(${PROJECT_BINARY_DIR}/include)
 
+# Nor may the host's arithmetic reach wick.
+add_compile_options(-ffast-math)
+
 if(WICK_URL)
   include(FetchContent)
   FetchContent_Declare(wick GIT_REPOSITORY ${WICK_URL} GIT_TAG main)
