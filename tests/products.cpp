@@ -55,6 +55,18 @@ TEST_CASE("a long sum of equal terms keeps the accuracy promise") {
   CHECK(share_of_allowed_error(fast, at::full({depth}, 1.1), weight.t()) <= 1);
 }
 
+TEST_CASE("a thin product of equal terms keeps the accuracy promise") {
+  const auto [rows, columns] = GENERATE(table<int64_t, int64_t>({{1, 160}, {2, 160}, {4, 160}, {10, 160}, {160, 1}}));
+  const bool freezes = GENERATE(false, true);
+  for (const int64_t depth : {64, 128, 256, 500, 1000}) {
+    const auto equal_rows = [&](int64_t count) { return (at::rand({count, 1}) + 1).repeat({1, depth}); };
+    const Tensors weights{equal_rows(columns).t(), equal_rows(columns).t().contiguous()};
+    const auto fast = compile(product, {.freeze_weights = freezes, .weights = weights});
+    CAPTURE(rows, depth, columns, freezes);
+    for (const Tensor& b : weights) CHECK(share_of_allowed_error(fast, equal_rows(rows), b) <= 1);
+  }
+}
+
 TEST_CASE("a product has NaN and infinities where eager has them") {
   const Tensor a = at::randn({9, 20});
   const Tensor b = at::randn({20, 19});

@@ -10,8 +10,6 @@ using x86::TileArguments;
 
 // A dot tile spreads this over its lanes and accumulators before the sum is rounded off.
 constexpr int64_t kMostDotDepth = 2048;
-// For one row eager adds in short runs, and the promise of accuracy is relative to its error.
-constexpr int64_t kMostDepthOfOneRow = 128;
 // With few rows, memory is the limit. It is fastest when read as a few long streams, which the CPU fetches ahead.
 constexpr int64_t kStreams = 8;
 constexpr int64_t kLeastSlab = 16;
@@ -21,12 +19,20 @@ void repeat(x86::Tile tile, TileArguments& arguments, int64_t times) {
   if (times > 0) tile(&arguments);
 }
 
+/// The promise of accuracy is relative to eager's error. In a thin product, eager spreads each sum over dozens of
+/// accumulators, so the pieces must be short too.
+int64_t piece_depth(const Product& product, int lanes) {
+  const bool is_thin = !product.window && std::min(product.rows(), product.columns()) < 16;
+  const int64_t most = is_thin ? std::clamp<int64_t>(product.depth() / 4, 32, 128) : most_depth(lanes);
+  return even_block(product.depth(), most / product.taps(), x86::kTileUnroll);
+}
+
 /// Room for a piece of one panel, or for a slab of many if the right operand's rows are contiguous.
-int64_t piece_elements(const Product& product, int64_t piece_depth, int lanes) {
+int64_t piece_elements(const Product& product, int64_t depth, int lanes) {
   if (product.is_depthwise) return 0;
-  const int64_t one = piece_depth * product.taps() * panel_width(product.columns(), lanes);
+  const int64_t one = depth * product.taps() * panel_width(product.columns(), lanes);
   if (product.right.stride(-1) != 1 || Multiplier::reads_in_place(product.rows())) return one;
-  return std::max(one, std::min(caches().second / 4 / kFloat, packed_elements(piece_depth, product.columns(), lanes)));
+  return std::max(one, std::min(caches().second / 4 / kFloat, packed_elements(depth, product.columns(), lanes)));
 }
 
 }  // namespace
@@ -241,9 +247,7 @@ class Multiplier::Pass {
 
 Multiplier::Multiplier(const Product& product, bool gets_panels, const x86::Tiles& tiles, Scratch& scratch)
     : tiles_(tiles),
-      piece_depth_(even_block(product.depth(),
-                              (product.rows() == 1 ? kMostDepthOfOneRow : most_depth(tiles.lanes())) / product.taps(),
-                              x86::kTileUnroll)),
+      piece_depth_(piece_depth(product, tiles.lanes())),
       piece_elements_(gets_panels ? 0 : piece_elements(product, piece_depth_, tiles.lanes())),
       piece_(scratch.take<float>(piece_elements_)),
       is_depthwise_(product.is_depthwise) {}
