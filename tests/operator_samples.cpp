@@ -21,6 +21,9 @@ Tensors listed(const std::tuple<Ts...>& tuple) {
 /// For eager's running mean, which is infinite or NaN by where in the row an infinity lies.
 at::Tensor no_inf(const at::Tensor& x) { return x.nan_to_num(NAN, 1, -1); }
 
+/// For eager's gelu, which makes NaN of it on some CPUs and layouts.
+at::Tensor no_plus_inf(const at::Tensor& x) { return x.masked_fill(x == INFINITY, 1); }
+
 /// Distinct values within 1/4 of zero, so that long sums of products keep their operands' magnitude.
 at::Tensor weights(at::IntArrayRef sizes) {
   return at::arange(c10::multiply_integers(sizes), at::kFloat).mul(1.7).add(1).sin().div(4).view(sizes);
@@ -323,9 +326,9 @@ std::vector<Sample> activations() {
   return {
       SAMPLE(relu, Value, a.relu()),
       SAMPLE(relu, Value, a.relu_()),
-      SAMPLE(gelu, Formula, at::gelu(a)),
+      SAMPLE(gelu, Formula, at::gelu(no_plus_inf(a))),
       SAMPLE(gelu, Formula, at::gelu(a, "tanh")),
-      SAMPLE(gelu, Formula, at::gelu_(a)),
+      SAMPLE(gelu, Formula, at::gelu_(a.copy_(no_plus_inf(a)))),
       SAMPLE(silu, Ulps, at::silu(a)),
       SAMPLE(silu, Ulps, at::silu_(a)),
       SAMPLE(hardtanh, Value, at::hardtanh(a)),

@@ -38,6 +38,12 @@ TEST_CASE("a view as a wider dtype may be whole only with the argument's own off
   CHECK(fast.avoids_reference());
 }
 
+TEST_CASE("gelu keeps an infinity on every CPU", "[regressions]") {
+  if (!generates_code()) SKIP("this run generates no code");
+  const Tensor x = at::full({40}, INFINITY, GENERATE(at::kFloat, at::kBFloat16, at::kHalf, at::kDouble));
+  CHECK(compile(Unary([](const Tensor& t) { return at::gelu(t); }))(x).equal(x));
+}
+
 TEST_CASE("an empty tensor is not its own source in an indexed write", "[regressions]") {
   const auto fast = compile(Unary([](const Tensor& positions) {
     const Tensor x = at::zeros({2, 0});
