@@ -5,6 +5,7 @@ option(WICK_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(WICK_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(WICK_BUILD_BENCHMARKS "Build the benchmark" ${PROJECT_IS_TOP_LEVEL})
 option(WICK_BUILD_TOOLS "Build and install wick-bench" ${PROJECT_IS_TOP_LEVEL})
+option(WICK_UNITY "Compile several files at a time" ON)
 option(WICK_WERROR "Treat warnings as errors" OFF)
 set(WICK_SANITIZE "" CACHE STRING "What -fsanitize gets: address,undefined or thread")
 
@@ -45,11 +46,6 @@ target_include_directories(wick_compiler PUBLIC src include)
 target_link_libraries(wick_compiler PUBLIC wick_asmjit wick_abseil)
 wick_target_defaults(wick_compiler)
 wick_hide_symbols(wick_compiler)
-# Reading these takes longer than compiling most files. Each file still includes what it uses.
-set(common_headers <algorithm> <cmath> <deque> <functional> <map> <memory> <optional> <ranges> <span> <string>
-  <variant> <vector> <absl/container/flat_hash_map.h> <absl/container/flat_hash_set.h>
-  <absl/container/inlined_vector.h> <absl/functional/function_ref.h> <absl/strings/str_cat.h>)
-target_precompile_headers(wick_compiler PRIVATE ${common_headers})
 # GCC would merge the code of two InlinedVectors of one size, and then warn that their types differ.
 target_compile_options(wick_compiler PUBLIC $<$<CXX_COMPILER_ID:GNU>:-fno-ipa-icf>)
 
@@ -59,6 +55,7 @@ add_library(wick_log OBJECT src/report/log.cpp)
 target_link_libraries(wick_log PRIVATE wick_compiler wick_spdlog)
 wick_target_defaults(wick_log)
 wick_hide_symbols(wick_log)
+target_compile_options(wick_log PRIVATE -O0)  # Optimising spdlog takes a minute, and wick logs little.
 
 add_library(wick SHARED ${library_sources})
 add_library(wick::wick ALIAS wick)
@@ -68,7 +65,6 @@ target_compile_features(wick PUBLIC cxx_std_20)
 target_link_libraries(wick PRIVATE wick_compiler wick_cpptrace wick_log PUBLIC wick::libtorch)
 wick_target_defaults(wick)
 wick_hide_symbols(wick)
-target_precompile_headers(wick PRIVATE ${common_headers} <absl/synchronization/mutex.h> <ATen/core/dispatch/Dispatcher.h>)
 # LibTorch's dispatcher keeps pointers to wick's kernels, so dlclose must not unload them.
 target_link_options(wick PRIVATE LINKER:-z,nodelete LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
 if(NOT WICK_SANITIZE)  # Clang leaves the sanitizers' symbols to the executable.

@@ -15,11 +15,10 @@ add_executable(wick_benchmark
 target_link_libraries(wick_benchmark PRIVATE wick_workloads wick_CLI11 wick_json Threads::Threads)
 wick_target_defaults(wick_benchmark)
 
-set_property(SOURCE machine.cpp PROPERTY COMPILE_DEFINITIONS
+target_compile_definitions(wick_workloads PRIVATE
   WICK_BENCH_BUILD="${PROJECT_VERSION} $<CONFIG>"
   WICK_BENCH_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
-set_property(SOURCE peer.cpp PROPERTY COMPILE_DEFINITIONS
-  WICK_BENCH_WORKER="${CMAKE_CURRENT_SOURCE_DIR}/peers/worker.py")
+target_compile_definitions(wick_benchmark PRIVATE WICK_BENCH_WORKER="${CMAKE_CURRENT_SOURCE_DIR}/peers/worker.py")
 # A limit measured without fused multiply-adds, or unoptimised, would be too easy to reach.
 set_property(SOURCE roofline.cpp PROPERTY COMPILE_OPTIONS -O2 -ffp-contract=fast)
 # Nothing here is timed, and optimising these libraries' templates takes long.

@@ -11,9 +11,9 @@ namespace {
 
 namespace nn = torch::nn;
 
-constexpr int64_t kWidth = 256;
-constexpr int64_t kHeads = 8;
-constexpr int64_t kDepth = 2;
+constexpr int64_t kModelWidth = 256;
+constexpr int64_t kHeadCount = 8;
+constexpr int64_t kLayers = 2;
 constexpr int64_t kLength = 64;
 
 /// Gives the workload the module's weights, and the arithmetic of sending `rows` rows through each of its matrices.
@@ -28,8 +28,8 @@ void adopt(nn::Module& module, int64_t rows, Workload& workload) {
 
 template <class Module, class Options>
 Workload recurrent(Options options) {
-  const Module module(options.num_layers(kDepth));
-  const auto inputs = [](int64_t batch) { return Inputs{at::randn({kLength, batch, kWidth})}; };
+  const Module module(options.num_layers(kLayers));
+  const auto inputs = [](int64_t batch) { return Inputs{at::randn({kLength, batch, kModelWidth})}; };
   Workload workload = at_sizes({1, 2, 3}, inputs,  //
                                [net = module.ptr()](const Inputs& in) { return std::get<0>(net->forward(in[0])); });
   adopt(*module.ptr(), kLength, workload);
@@ -39,25 +39,25 @@ Workload recurrent(Options options) {
 
 nn::TransformerEncoder make_encoder() {
   return nn::TransformerEncoder(nn::TransformerEncoderOptions(
-      nn::TransformerEncoderLayerOptions(kWidth, kHeads).dim_feedforward(4 * kWidth), kDepth));
+      nn::TransformerEncoderLayerOptions(kModelWidth, kHeadCount).dim_feedforward(4 * kModelWidth), kLayers));
 }
 
 /// `batch_axis` is 0 or 1.
 Workload encoder_workload(nn::Module& encoder, int64_t batch_axis, const Function& function) {
-  const auto inputs = [=](int64_t length) { return Inputs{at::randn({length, kWidth}).unsqueeze(batch_axis)}; };
+  const auto inputs = [=](int64_t length) { return Inputs{at::randn({length, kModelWidth}).unsqueeze(batch_axis)}; };
   Workload workload = at_sizes({kLength, kLength - 3, kLength + 7}, inputs, function);
   adopt(encoder, kLength, workload);
-  workload.flops += kDepth * 4 * kLength * kLength * kWidth;  // Attention's two products.
+  workload.flops += kLayers * 4 * kLength * kLength * kModelWidth;  // Attention's two products.
   return workload;
 }
 
 at::Tensor fused_layer(const nn::TransformerEncoderLayerImpl& layer, const at::Tensor& x) {
   const nn::MultiheadAttentionImpl& attention = *layer.self_attn;
-  return at::_transformer_encoder_layer_fwd(x, kWidth, kHeads, attention.in_proj_weight, attention.in_proj_bias,
-                                            attention.out_proj->weight, attention.out_proj->bias, /*use_gelu=*/false,
-                                            /*norm_first=*/false, 1e-5, layer.norm1->weight, layer.norm1->bias,
-                                            layer.norm2->weight, layer.norm2->bias, layer.linear1->weight,
-                                            layer.linear1->bias, layer.linear2->weight, layer.linear2->bias);
+  return at::_transformer_encoder_layer_fwd(
+      x, kModelWidth, kHeadCount, attention.in_proj_weight, attention.in_proj_bias, attention.out_proj->weight,
+      attention.out_proj->bias, /*use_gelu=*/false,
+      /*norm_first=*/false, 1e-5, layer.norm1->weight, layer.norm1->bias, layer.norm2->weight, layer.norm2->bias,
+      layer.linear1->weight, layer.linear1->bias, layer.linear2->weight, layer.linear2->bias);
 }
 
 struct Unit {
@@ -86,8 +86,8 @@ std::vector<Unit> mobilenet() {
 
 }  // namespace
 
-Workload stock_lstm() { return recurrent<nn::LSTM>(nn::LSTMOptions(kWidth, kWidth)); }
-Workload stock_gru() { return recurrent<nn::GRU>(nn::GRUOptions(kWidth, kWidth)); }
+Workload stock_lstm() { return recurrent<nn::LSTM>(nn::LSTMOptions(kModelWidth, kModelWidth)); }
+Workload stock_gru() { return recurrent<nn::GRU>(nn::GRUOptions(kModelWidth, kModelWidth)); }
 
 Workload stock_encoder() {
   const auto encoder = make_encoder().ptr();

@@ -6,7 +6,11 @@ function(wick_target_defaults target)
     POSITION_INDEPENDENT_CODE ON
     COMPILE_WARNING_AS_ERROR ${WICK_WERROR}
     INSTALL_RPATH ${wick_libtorch_dir})
+  # Most of a file's time goes to headers and their templates, which the files of one unit share.
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${WICK_UNITY} UNITY_BUILD_BATCH_SIZE 12)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow)
+  # In such a unit, GCC takes each file for a header.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
   # A host's -Ofast would remove the checks for NaN. A contracted multiply and add rounds once, unlike eager's.
   target_compile_options(${target} PRIVATE -fno-fast-math -ffp-contract=off)
   target_link_directories(${target} PRIVATE ${wick_runtime_dir})

@@ -13,10 +13,9 @@ file(GLOB test_sources CONFIGURE_DEPENDS ${WICK_TEST_FILES} support/*.cpp)
 add_executable(wick_tests ${test_sources})
 target_include_directories(wick_tests PRIVATE . ${PROJECT_SOURCE_DIR}/examples)
 target_link_libraries(wick_tests PRIVATE wick::wick correlation Catch2::Catch2WithMain)
-target_precompile_headers(wick_tests PRIVATE precompiled.h)
+target_compile_options(wick_tests PRIVATE -include ${CMAKE_CURRENT_SOURCE_DIR}/prelude.h)
 wick_target_defaults(wick_tests)
-set_property(SOURCE operators_test.cpp
-  PROPERTY COMPILE_DEFINITIONS WICK_OPERATORS_PAGE="${PROJECT_SOURCE_DIR}/docs/operators.md")
+target_compile_definitions(wick_tests PRIVATE WICK_OPERATORS_PAGE="${PROJECT_SOURCE_DIR}/docs/operators.md")
 
 # LibTorch is slow to load, so one process runs every test case.
 foreach(isa IN ITEMS avx2 avx512 none)
@@ -27,6 +26,8 @@ endforeach()
 add_subdirectory(accuracy)
 add_subdirectory(fuzz)
 add_subdirectory(package)
+# In these, LibTorch's CHECK would replace Catch2's for the files after the one that includes it.
+set(WICK_UNITY OFF)
 add_subdirectory(minilm)
 add_subdirectory(gpt2)
 add_subdirectory(wick-bench)

@@ -12,7 +12,7 @@ namespace {
 
 using at::Tensor;
 
-struct Case {
+struct Fusion {
   const char* name;
   int64_t kernels;
   std::function<Tensors(const Tensor& x, const Tensor& row)> program;
@@ -27,7 +27,7 @@ Tensors many_live_values(const Tensor& x, const Tensor& /*row*/) {
   return {forwards};
 }
 
-std::vector<Case> cases() {
+std::vector<Fusion> cases() {
   using T = const Tensor&;
   return {
       {"bias and gelu", 1, [](T x, T row) { return Tensors{at::gelu(x + row)}; }},
@@ -63,7 +63,7 @@ std::vector<Case> cases() {
 }
 
 TEST_CASE("programs fuse into few kernels, with fixed and with symbolic sizes", "[fusion]") {
-  for (const Case& sample : cases()) {
+  for (const Fusion& sample : cases()) {
     CAPTURE(sample.name);
     const auto fast = compile(sample.program);
     for (const auto [batch, rows, width] : {std::array{2, 3, 67}, {3, 9, 17}, {4, 5, 128}}) {
@@ -78,7 +78,7 @@ TEST_CASE("programs fuse into few kernels, with fixed and with symbolic sizes", 
 
 TEST_CASE("large kernels give the same results on several threads", "[fusion]") {
   const ScopedThreads threads(3);
-  for (const Case& sample : cases()) {
+  for (const Fusion& sample : cases()) {
     CAPTURE(sample.name);
     CHECK_THAT(compile(sample.program), MatchesEagerOn(at::randn({2, 211, 517}), at::randn({517})));
   }

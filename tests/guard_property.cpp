@@ -152,8 +152,8 @@ const std::array kLastSteps{
 
 #undef STEP
 
-struct Program {
-  Program(const Step& last_step, Random& random) : last(last_step), writes(random.one_in(5)) {
+struct RandomProgram {
+  RandomProgram(const Step& last_step, Random& random) : last(last_step), writes(random.one_in(5)) {
     for (int64_t count = random.between(0, 2); count > 0; --count) steps.push_back(random.among(kInnerSteps));
   }
 
@@ -208,7 +208,7 @@ Tensors outcome(const auto& function, const Call& call, const Tensors& initial_p
 int64_t check_program(int seed, const Tensors& pools) {
   Random random(seed);
   const Dynamic policy = random.among(std::array{Dynamic::Auto, Dynamic::Auto, Dynamic::Always, Dynamic::Never});
-  const Program program(kLastSteps[seed % kLastSteps.size()], random);
+  const RandomProgram program(kLastSteps[seed % kLastSteps.size()], random);
   const auto fast = compile(program, {.dynamic = policy, .recompile_limit = kCallsPerProgram});
   const std::vector<Aspect> aspects = program.choose_aspects(random);
   Call call{.offsets = {random.between(0, 5), random.between(0, 5)}};

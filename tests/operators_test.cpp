@@ -125,7 +125,7 @@ std::string layout_of(const Tensors& tensors, size_t which) {
                   alias - tensors.begin());
 }
 
-std::string difference(const Outcome& actual, const Outcome& expected, Match match, const Tensors& operands) {
+std::string outcome_difference(const Outcome& actual, const Outcome& expected, Match match, const Tensors& operands) {
   if (actual.error != expected.error) return "threw '" + actual.error + "', not '" + expected.error + "'";
   if (actual.tensors.size() != expected.tensors.size()) return "the number of results differs";
   for (size_t i = 0; i < actual.tensors.size(); ++i) {
@@ -206,7 +206,8 @@ class Trial {
   /// Returns whether the case was compiled, and matched.
   bool check(const Compiled<Program>& fast, const Case& drawn, const Outcome& expected, const std::string& mode) {
     const Tensors operands = make_operands(sample_, drawn);
-    std::string fault = difference(outcome_of(fast, make_operands(sample_, drawn)), expected, sample_.match, operands);
+    std::string fault =
+        outcome_difference(outcome_of(fast, make_operands(sample_, drawn)), expected, sample_.match, operands);
     const bool must_compile = expected.error.empty() && !expected.warned && c10::multiply_integers(drawn.sizes) > 0;
     if (fault.empty() && must_compile)
       fault = what_was_not_compiled(fast, family_.has_products && drawn.has_special_values);

@@ -25,7 +25,7 @@ using programs::kRowLength;
 using programs::WindowedRefiner;
 
 /// Long chains of products round differently from eager's, by more than MatchesEagerOn allows one operator.
-bool is_close(const at::Tensor& actual, const at::Tensor& expected) {
+bool is_near(const at::Tensor& actual, const at::Tensor& expected) {
   return actual.sizes() == expected.sizes() && actual.strides() == expected.strides() &&
          (actual - expected).abs().max().item<double>() <= 2e-5 * expected.abs().max().item<double>();
 }
@@ -61,11 +61,11 @@ TEST_CASE_METHOD(c10::InferenceMode, "planar guidance: one kernel, and no repeat
 
 TEST_CASE_METHOD(c10::InferenceMode, "planar guidance: two compiles serve every size above 1", "[programs]") {
   // When the symbols are made, sizes may equal each other, the ratio or the channel count, or keep their product.
-  using Shape = std::array<int64_t, 3>;
-  const Shape second =
-      GENERATE(Shape{3, 20, 31}, Shape{2, 7, 3}, Shape{4, 4, 4}, Shape{8, 8, 8}, Shape{2, 2, 2}, Shape{2, 2, 16});
+  using Image = std::array<int64_t, 3>;
+  const Image second =
+      GENERATE(Image{3, 20, 31}, Image{2, 7, 3}, Image{4, 4, 4}, Image{8, 8, 8}, Image{2, 2, 2}, Image{2, 2, 16});
   const auto fast = compile<Unary>(programs::PlanarGuidance(8));
-  for (const auto [b, h, w] : {Shape{5, 3, 7}, second, {2, 152, 44}, {2, 2, 2}, {9, 2, 3}, {4, 8, 64}, {3, 17, 2}})
+  for (const auto [b, h, w] : {Image{5, 3, 7}, second, {2, 152, 44}, {2, 2, 2}, {9, 2, 3}, {4, 8, 64}, {3, 17, 2}})
     CHECK_THAT(fast, MatchesEagerOn(programs::random_planes(b, h, w)));
   CAPTURE(second, fast);
   CHECK(fast.is_whole());
@@ -82,7 +82,7 @@ TEST_CASE_METHOD(c10::InferenceMode, "self-attention: one graph, symbolic in bat
       {.dynamic = policy});
   for (const auto [batch, length] : {std::array{2, 7}, {3, 3}, {5, 2}, {2, 12}, {4, 5}, {2, 17}}) {
     const at::Tensor x = at::randn({batch, length, hidden});
-    CHECK(is_close(fast(x), fast.original(x)));
+    CHECK(is_near(fast(x), fast.original(x)));
   }
   CAPTURE(hidden, uses_einsum, fast);
   CHECK(fast.is_whole());
@@ -134,7 +134,7 @@ void check_windows(const Subject<Binary>& fast, int64_t height, int64_t width) {
   const at::Tensor tokens = at::randn({2, height * width, WindowedRefiner::kChannels});
   const at::Tensor image_size = at::tensor({height, width}) * WindowedRefiner::kPatch;
   CAPTURE(height, width);
-  CHECK(is_close(fast(tokens, image_size), fast.original(tokens, image_size)));
+  CHECK(is_near(fast(tokens, image_size), fast.original(tokens, image_size)));
 }
 
 std::vector<Event> rows_at(const std::vector<Event>& events, const std::string& file) {

@@ -13,7 +13,7 @@ namespace wick::test {
 namespace {
 
 using at::Tensor;
-using Program = std::function<Tensors(const Tensor&)>;
+using PointerProgram = std::function<Tensors(const Tensor&)>;
 
 // One size at which exposed data is copied, and one at which it is read at once.
 constexpr int64_t kSmall = 5;
@@ -29,7 +29,7 @@ TEST_CASE("a write through a raw pointer comes after the reads before it", "[tra
     data[0] = 20;
     return Tensors{before, between, x * 4};
   };
-  const std::vector<Program> programs{
+  const std::vector<PointerProgram> programs{
       around_writes,
       [&](const Tensor& x) { return around_writes(x + 1); },
       [&](const Tensor& x) { return around_writes(x.slice(0, 1)); },
@@ -188,7 +188,7 @@ TEST_CASE("versions and inference status are eager's", "[trace]") {
 }
 
 TEST_CASE("writes that eager refuses are refused", "[trace]") {
-  const auto run = [](const Program& f, const Tensor& x) { return wick::compile(f)(x); };
+  const auto run = [](const PointerProgram& f, const Tensor& x) { return wick::compile(f)(x); };
   const Tensor x = at::randn({4});
   CHECK_THROWS_WITH(run([](const Tensor& a) { return Tensors{(a + 1).expand({2, 4}).add_(1)}; }, x),
                     Catch::Matchers::ContainsSubstring("single memory location"));

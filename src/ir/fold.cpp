@@ -9,7 +9,7 @@
 namespace wick::ir {
 namespace {
 
-NodeId constant(Dag& dag, Dtype dtype, int64_t bits) {
+NodeId constant_node(Dag& dag, Dtype dtype, int64_t bits) {
   return dag.add({.op = Op::Constant, .dtype = dtype, .immediate = bits});
 }
 
@@ -45,14 +45,14 @@ NodeId fold_cast(Dag& dag, const Node& node) {
     return dag.add({.op = Op::Cast, .dtype = node.dtype, .operands = {narrow, kNoNode, kNoNode}});
   }
   if (source.op != Op::Constant || is_half(source.dtype) || is_half(node.dtype)) return kNoNode;
-  if (!is_float(source.dtype)) return constant(dag, node.dtype, constant_bits(node.dtype, source.immediate));
-  return is_float(node.dtype) ? constant(dag, node.dtype, constant_bits(node.dtype, real_value(source))) : kNoNode;
+  if (!is_float(source.dtype)) return constant_node(dag, node.dtype, constant_bits(node.dtype, source.immediate));
+  return is_float(node.dtype) ? constant_node(dag, node.dtype, constant_bits(node.dtype, real_value(source))) : kNoNode;
 }
 
 NodeId fold_bitcast(Dag& dag, const Node& node) {
   const Node source = dag[node.operands[0]];
   if (source.dtype == node.dtype) return node.operands[0];
-  if (source.op == Op::Constant) return constant(dag, node.dtype, source.immediate);
+  if (source.op == Op::Constant) return constant_node(dag, node.dtype, source.immediate);
   if (source.op != Op::Bitcast) return kNoNode;
   return dag.add({.op = Op::Bitcast, .dtype = node.dtype, .operands = source.operands});
 }
@@ -61,7 +61,7 @@ NodeId fold_bitcast(Dag& dag, const Node& node) {
 NodeId boolean_behind(Dag& dag, NodeId id) {
   const Node node = dag[id];
   if (node.dtype != Dtype::I32) return kNoNode;
-  if (node.op == Op::Constant && (node.immediate | 1) == 1) return constant(dag, Dtype::Bool, node.immediate);
+  if (node.op == Op::Constant && (node.immediate | 1) == 1) return constant_node(dag, Dtype::Bool, node.immediate);
   return node.op == Op::Cast && dag[node.operands[0]].dtype == Dtype::Bool ? node.operands[0] : kNoNode;
 }
 
@@ -75,7 +75,7 @@ NodeId fold_boolean_arithmetic(Dag& dag, const Node& node) {
     return dag.add({.op = op, .dtype = Dtype::Bool, .operands = {x, y, kNoNode}});
   };
   if (node.op == Op::NotEqual) return logic(Op::Xor, a, b);
-  if (node.op == Op::Equal) return logic(Op::Xor, logic(Op::Xor, a, b), constant(dag, Dtype::Bool, 1));
+  if (node.op == Op::Equal) return logic(Op::Xor, logic(Op::Xor, a, b), constant_node(dag, Dtype::Bool, 1));
   return dag.add({.op = Op::Cast, .dtype = Dtype::I32, .operands = {logic(node.op, a, b), kNoNode, kNoNode}});
 }
 
@@ -84,7 +84,7 @@ NodeId fold_equality(Dag& dag, const Node& node) {
   const Node b = dag[node.operands[1]];
   if (a.op != Op::Constant || b.op != Op::Constant) return fold_boolean_arithmetic(dag, node);
   const bool are_equal = is_float(a.dtype) ? real_value(a) == real_value(b) : a.immediate == b.immediate;
-  return constant(dag, Dtype::Bool, are_equal == (node.op == Op::Equal) ? 1 : 0);
+  return constant_node(dag, Dtype::Bool, are_equal == (node.op == Op::Equal) ? 1 : 0);
 }
 
 NodeId fold_logic(Dag& dag, const Node& node) {
@@ -110,8 +110,8 @@ NodeId fold_sizes(Dag& dag, const Node& node) {
     return is_safe ? dag.add({.op = Op::Index, .dtype = Dtype::I64, .index = size}) : kNoNode;
   };
   const auto decided = [&](Size nonnegative) {
-    if (proves_nonnegative(nonnegative)) return constant(dag, Dtype::Bool, 1);
-    return proves_nonnegative(-nonnegative - 1) ? constant(dag, Dtype::Bool, 0) : kNoNode;
+    if (proves_nonnegative(nonnegative)) return constant_node(dag, Dtype::Bool, 1);
+    return proves_nonnegative(-nonnegative - 1) ? constant_node(dag, Dtype::Bool, 0) : kNoNode;
   };
   const auto is_small = [](Size size) { return size.is_constant() && std::abs(size.hint()) < (1 << 20); };
   switch (node.op) {
@@ -134,7 +134,7 @@ NodeId fold_division(Dag& dag, const Node& node) {
       std::abs(exponent) > 100) {
     return kNoNode;
   }
-  const NodeId reciprocal = constant(dag, node.dtype, constant_bits(node.dtype, 1 / real_value(divisor)));
+  const NodeId reciprocal = constant_node(dag, node.dtype, constant_bits(node.dtype, 1 / real_value(divisor)));
   return dag.add({.op = Op::Mul, .dtype = node.dtype, .operands = {node.operands[0], reciprocal, kNoNode}});
 }
 
@@ -169,10 +169,10 @@ int64_t constant_bits(Dtype dtype, double real) {
 
 NodeId fold(Dag& dag, const Node& node) {
   switch (node.op) {
-    case Op::Index: return node.index.is_constant() ? constant(dag, Dtype::I64, node.index.hint()) : kNoNode;
+    case Op::Index: return node.index.is_constant() ? constant_node(dag, Dtype::I64, node.index.hint()) : kNoNode;
     case Op::Holds:
-      if (proves_nonnegative(node.index)) return constant(dag, Dtype::Bool, 1);
-      return proves_nonnegative(-node.index - 1) ? constant(dag, Dtype::Bool, 0) : kNoNode;
+      if (proves_nonnegative(node.index)) return constant_node(dag, Dtype::Bool, 1);
+      return proves_nonnegative(-node.index - 1) ? constant_node(dag, Dtype::Bool, 0) : kNoNode;
     case Op::Load:
     case Op::Store: return fold_access(dag, node);
     case Op::Div: return fold_division(dag, node);

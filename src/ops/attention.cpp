@@ -8,8 +8,8 @@
 namespace wick::ops {
 namespace {
 
-enum Place : uint8_t { kQuery, kKey, kValue, kDropout, kIsCausal, kMask, kScale };
-enum Axis : uint8_t { kBatch, kHead, kPosition, kFeature };
+enum AttentionPlace : uint8_t { kQuery, kKey, kValue, kDropout, kIsCausal, kMask, kScale };
+enum AttentionAxis : uint8_t { kBatch, kHead, kPosition, kFeature };
 
 Sizes score_sizes(const Operands& args) {
   Sizes sizes = args.tensor(kQuery).sizes;
@@ -20,7 +20,7 @@ Sizes score_sizes(const Operands& args) {
 void attention_shape(const Operands& args, Results& results) {
   const Tensor& query = args.tensor(kQuery);
   const Tensor& key = args.tensor(kKey);
-  for (const Place place : {kQuery, kKey, kValue}) {
+  for (const AttentionPlace place : {kQuery, kKey, kValue}) {
     const Tensor& tensor = args.tensor(place);
     require(tensor.dtype == Dtype::F32, "only attention in float32 is compiled");
     require(tensor.rank() == 4 && !tensor.is_empty() && (tensor.strides.back() == 1 || tensor.sizes.back() == 1));

@@ -163,7 +163,7 @@ void define_folded(const Operands& args, Lowering& l, const Sizes& planes, Body 
 }
 
 /// The input with its channels split into groups, as [batch, group, channel, ...].
-Layout grouped(const Operands& args) {
+Layout in_groups(const Operands& args) {
   Layout layout = static_cast<const Layout&>(args.tensor(0));
   const int64_t groups = args.size(6).fixed();
   require(layout.rank() >= 2 && groups > 0 && layout.sizes[1] % groups == 0, "the groups do not divide the channels");
@@ -177,7 +177,7 @@ Layout grouped(const Operands& args) {
 
 void group_norm_shape(const Operands& args, Results& results) {
   const Tensor& self = args.tensor(0);
-  const Layout groups = grouped(args);
+  const Layout groups = in_groups(args);
   const Dtype statistic = check_weights(args, 1, 3, {self.sizes[1]});
   results.add(dense(self.dtype, self.sizes, suggested_format(self)));
   results.add(results.add(dense(statistic, {groups.sizes[0], groups.sizes[1]})));
@@ -199,7 +199,7 @@ Moments group_moments(Lowering& l, const View& input, AxisSet axes) {
 }
 
 void lower_group_norm(const Operands& args, Lowering& l) {
-  const View input{l.view(0).buffer, grouped(args)};
+  const View input{l.view(0).buffer, in_groups(args)};
   const AxisSet axes = AxisSet().set() << 2;
   const Reducer reducer(input.layout.sizes, axes);
   const Moments moments = group_moments(l, input, axes);

@@ -72,7 +72,7 @@ int existing_axis(const Operands& args, int i) {
   return args.axis(i, args.tensor(0).rank());
 }
 
-void select(const Operands& args, Results& results) {
+void select_slice(const Operands& args, Results& results) {
   const int axis = existing_axis(args, 1);
   const Size size = args.tensor(0).sizes[axis];
   const Size position = args.size(2) < 0 ? args.size(2) + size : args.size(2);
@@ -176,7 +176,7 @@ void add_views(Table& table) {
   add("view.dtype", view_as_dtype, Kinship::Reinterprets);
   add("permute", permute);
   add("expand", [](const Operands& args, Results& results) { results.add(expanded(args.tensor(0), args.sizes(1))); });
-  add("select.int", select);
+  add("select.int", select_slice);
   add("slice.Tensor", slice);
   add("split.Tensor", split);
   add("unsafe_split.Tensor", split, Kinship::None);

@@ -8,9 +8,9 @@
 namespace wick::detail {
 namespace {
 
-using Tensors = c10::SmallVector<at::Tensor, 6>;
+using FewTensors = c10::SmallVector<at::Tensor, 6>;
 
-void collect_tensors(c10::ArrayRef<c10::IValue> values, Tensors& tensors) {
+void collect_tensors(c10::ArrayRef<c10::IValue> values, FewTensors& tensors) {
   for (const c10::IValue& value : values) {
     if (value.isTensor() && storage_of(value.toTensor()) != nullptr) tensors.push_back(value.toTensor());
     if (value.isList()) collect_tensors(value.toListRef(), tensors);
@@ -27,7 +27,7 @@ bool returns_to_host(const c10::FunctionSchema& schema) {
 }
 
 /// Gets the session ready for an operator that is about to run on these operands.
-void interrupt(Session& session, const c10::FunctionSchema& schema, const Tensors& operands, const char* reason) {
+void interrupt(Session& session, const c10::FunctionSchema& schema, const FewTensors& operands, const char* reason) {
   const bool is_aten = schema.name().starts_with("aten::");
   const bool needs_data = std::ranges::any_of(operands, [&](const at::Tensor& tensor) {
     const PendingStorage* pending = PendingStorage::if_pending(storage_of(tensor));
@@ -100,7 +100,7 @@ void fall_back(const c10::OperatorHandle& op, torch::jit::Stack& stack, const ch
   const c10::FunctionSchema& schema = op.schema();
   const size_t first = stack.size() - schema.arguments().size();
   {
-    Tensors operands;
+    FewTensors operands;
     collect_tensors(c10::ArrayRef(stack).slice(first), operands);
     {
       const absl::MutexLock lock(&session->mutex);
@@ -112,7 +112,7 @@ void fall_back(const c10::OperatorHandle& op, torch::jit::Stack& stack, const ch
     op.callBoxed(stack);
   }
 
-  Tensors results;
+  FewTensors results;
   collect_tensors(c10::ArrayRef(stack).slice(first), results);
   if (results.empty()) return;
   const absl::MutexLock lock(&session->mutex);

@@ -23,7 +23,7 @@ using Tensors = std::vector<Tensor>;
 
 constexpr uint64_t kLongestBlock = 8;
 
-enum class Kind : uint8_t { Lstm, Gru };
+enum class CellKind : uint8_t { Lstm, Gru };
 
 struct State {
   Tensor hidden;
@@ -32,19 +32,19 @@ struct State {
 
 /// One direction of one layer.
 struct Cell {
-  Kind kind;
+  CellKind kind;
   Tensor input_weight{}, state_weight{};
   Tensor input_bias{}, state_bias{};  // Both or neither.
   Tensor projection{};
 
   /// The part of the gates that does not depend on the state.
   [[nodiscard]] Tensor input_side(const Tensor& x) const {
-    const bool takes_both_biases = kind == Kind::Lstm && input_bias.defined();
+    const bool takes_both_biases = kind == CellKind::Lstm && input_bias.defined();
     return at::linear(x, input_weight, takes_both_biases ? input_bias.add(state_bias) : input_bias);
   }
 
   [[nodiscard]] State step(const Tensor& from_input, const State& state) const {
-    return kind == Kind::Lstm ? lstm_step(from_input, state) : gru_step(from_input, state);
+    return kind == CellKind::Lstm ? lstm_step(from_input, state) : gru_step(from_input, state);
   }
 
   [[nodiscard]] State lstm_step(const Tensor& from_input, const State& state) const {
@@ -69,8 +69,8 @@ struct Widths {
 };
 
 /// `weights` are the two matrices, then the biases if there are any, then the projection if there is one.
-Cell read_cell(Kind kind, Arguments weights, bool has_biases, const Widths& widths) {
-  const int64_t gates = (kind == Kind::Lstm ? 4 : 3) * widths.inner;
+Cell read_cell(CellKind kind, Arguments weights, bool has_biases, const Widths& widths) {
+  const int64_t gates = (kind == CellKind::Lstm ? 4 : 3) * widths.inner;
   Cell cell{kind, ordinary_f32(weights[0], {gates, widths.input}), ordinary_f32(weights[1], {gates, widths.hidden})};
   if (has_biases) {
     cell.input_bias = ordinary_f32(weights[2], {gates});
@@ -80,8 +80,8 @@ Cell read_cell(Kind kind, Arguments weights, bool has_biases, const Widths& widt
   return cell;
 }
 
-State read_state(Kind kind, const c10::IValue& value, int64_t rank) {
-  if (kind == Kind::Gru) return {ordinary_f32(value, rank)};
+State read_state(CellKind kind, const c10::IValue& value, int64_t rank) {
+  if (kind == CellKind::Gru) return {ordinary_f32(value, rank)};
   const Arguments pair = value.toListRef();
   ops::require(pair.size() == 2);
   State state{ordinary_f32(pair[0], rank), ordinary_f32(pair[1], rank)};
@@ -153,7 +153,7 @@ Tensor run_layer(std::span<const Cell> cells, Tensor input, const State& first, 
   return output;
 }
 
-std::vector<Cell> read_cells(Kind kind, Arguments args, const Tensor& input, const State& first) {
+std::vector<Cell> read_cells(CellKind kind, Arguments args, const Tensor& input, const State& first) {
   const Arguments weights = args[2].toListRef();
   const bool has_biases = args[3].toBool();
   const int64_t directions = args[7].toBool() ? 2 : 1;
@@ -176,7 +176,7 @@ Tensor stacked(const std::vector<State>& states, Tensor State::* member) {
   return at::stack(all);
 }
 
-template <Kind kKind>
+template <CellKind kKind>
 torch::jit::Stack sequence(Arguments args) {
   const Tensor& input = ordinary_f32(args[0], 3);
   const State first = read_state(kKind, args[1], 3);
@@ -193,12 +193,12 @@ torch::jit::Stack sequence(Arguments args) {
     const c10::impl::ExcludeDispatchKeyGuard uncounted(c10::DispatchKey::ADInplaceOrView);  // Eager's have version 0.
     x = run_layer(std::span(cells).subspan(last.size(), directions), std::move(x), first, last);
   }
-  if (is_batch_first) x = untraced([&] { return kKind == Kind::Lstm ? x.transpose(0, 1) : x.transpose_(0, 1); });
-  if (kKind == Kind::Gru) return {x, stacked(last, &State::hidden)};
+  if (is_batch_first) x = untraced([&] { return kKind == CellKind::Lstm ? x.transpose(0, 1) : x.transpose_(0, 1); });
+  if (kKind == CellKind::Gru) return {x, stacked(last, &State::hidden)};
   return {x, stacked(last, &State::hidden), stacked(last, &State::cell)};
 }
 
-template <Kind kKind>
+template <CellKind kKind>
 torch::jit::Stack single_step(Arguments args) {
   const Tensor& input = ordinary_f32(args[0], 2);
   const State state = read_state(kKind, args[1], 2);
@@ -207,19 +207,19 @@ torch::jit::Stack single_step(Arguments args) {
   const auto is_given = [](const c10::IValue& bias) { return bias.isTensor() && bias.toTensor().defined(); };
   const Cell cell = read_cell(kKind, args.slice(2), is_given(args[4]) || is_given(args[5]), widths);
   const State next = cell.step(cell.input_side(input), state);
-  if (kKind == Kind::Gru) return {next.hidden};
+  if (kKind == CellKind::Gru) return {next.hidden};
   return {next.hidden, next.cell};
 }
 
-constexpr auto kDecompositions = std::to_array<Decomposition>({
-    {"lstm.input", sequence<Kind::Lstm>},
-    {"gru.input", sequence<Kind::Gru>},
-    {"lstm_cell", single_step<Kind::Lstm>},
-    {"gru_cell", single_step<Kind::Gru>},
+constexpr auto kRecurrentDecompositions = std::to_array<Decomposition>({
+    {"lstm.input", sequence<CellKind::Lstm>},
+    {"gru.input", sequence<CellKind::Gru>},
+    {"lstm_cell", single_step<CellKind::Lstm>},
+    {"gru_cell", single_step<CellKind::Gru>},
 });
 
 }  // namespace
 
-std::span<const Decomposition> recurrent_decompositions() { return kDecompositions; }
+std::span<const Decomposition> recurrent_decompositions() { return kRecurrentDecompositions; }
 
 }  // namespace wick::detail

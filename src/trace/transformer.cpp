@@ -125,13 +125,13 @@ torch::jit::Stack encoder_layer(Arguments args) {
                         [&](const Tensor& x) { return contract(uses_gelu ? at::gelu(expand(x)) : expand(x).relu()); })};
 }
 
-constexpr auto kDecompositions = std::to_array<Decomposition>({
+constexpr auto kTransformerDecompositions = std::to_array<Decomposition>({
     {"_native_multi_head_attention", multi_head_attention},
     {"_transformer_encoder_layer_fwd", encoder_layer},
 });
 
 }  // namespace
 
-std::span<const Decomposition> transformer_decompositions() { return kDecompositions; }
+std::span<const Decomposition> transformer_decompositions() { return kTransformerDecompositions; }
 
 }  // namespace wick::detail

@@ -74,7 +74,7 @@ Tensors call_boxed(const std::string& op, const Arguments& arguments, const Tens
 }
 
 /// Reads in row-major order, as an extension would.
-void read_raw(const at::Tensor& source, void* destination) {
+void copy_bytes(const at::Tensor& source, void* destination) {
   const auto* from = static_cast<const char*>(source.const_data_ptr());
   const int64_t bytes = source.element_size();
   for (int64_t element = 0; element < source.numel(); ++element) {
@@ -140,7 +140,7 @@ void Frame::add(Id id, const at::Tensor& tensor) {
 
 at::Tensor Frame::borrow(const at::Tensor& source, Id id) {
   void* buffer = buffers_.emplace_back(c10::GetCPUAllocator()->allocate(source.nbytes())).get();
-  read_raw(source, buffer);
+  copy_bytes(source, buffer);
   pointers_[id] = {buffer, {}};
   return at::from_blob(buffer, source.sizes(), source.scalar_type());
 }
@@ -165,7 +165,7 @@ Tensors Frame::evaluate(const Statement& statement) {
     case Action::Poke: write_one(pointers_.at(id).address, x.scalar_type()); return {};
     default: {
       const at::Tensor copy = at::empty(x.sizes(), x.scalar_type());
-      read_raw(x, copy.data_ptr());
+      copy_bytes(x, copy.data_ptr());
       return {copy};
     }
   }

@@ -97,7 +97,7 @@ void apply_binary(Builder& b, const std::string& name, Accuracy accuracy, const 
 
 void unary(Builder& b, const Pointwise& form) { emit_form(b, form, {b.any()}); }
 
-void compare(Builder& b) {
+void comparison(Builder& b) {
   const Value x = b.any();
   apply_binary(b, b.pick(kComparisons), Stepwise, x);
 }
@@ -170,7 +170,7 @@ void ternary(Builder& b) {
   }
 }
 
-void activation(Builder& b) {
+void activate(Builder& b) {
   const Value x = b.real(1);
   switch (b.below(5)) {
     case 0: emit_form(b, {"gelu", Composed}, {x, "tanh"}); break;
@@ -209,14 +209,14 @@ std::span<const Recipe> pointwise_recipes() {
   static constexpr auto kRecipes = std::to_array<Recipe>({
       {14, [](Builder& b) { unary(b, b.pick(kArithmetic)); }},
       {16, [](Builder& b) { unary(b, b.pick(kFunctions)); }},
-      {5, compare},
+      {5, comparison},
       {40, binary},
       {14, with_scalar},
       {8, update_part},
       {4, divide},
       {2, power},
       {5, ternary},
-      {3, activation},
+      {3, activate},
       {3, logic},
       {7, choose},
   });

@@ -137,7 +137,7 @@ void upsample(Builder& b) {
   }
 }
 
-void multiply(Builder& b) {
+void plain_product(Builder& b) {
   const Value x = b.of_rank(b.pick({2, 2, 3}), Dtype::F32);
   Ints sizes = x.sizes;
   sizes[x.rank() - 2] = x.size(-1);
@@ -163,7 +163,7 @@ std::span<const Recipe> reduction_recipes() {
       {7, normalize},
       {4, pool},
       {2, upsample},
-      {4, multiply},
+      {4, plain_product},
   });
   return kRecipes;
 }

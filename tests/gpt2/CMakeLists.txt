@@ -3,5 +3,5 @@ target_link_libraries(gpt2_test
   PRIVATE gpt2_model model_folder wick::wick wick_json Catch2::Catch2WithMain)
 wick_target_defaults(gpt2_test)
 # The code under test takes the time, and optimising these takes long.
-set_property(SOURCE model_test.cpp tokenizer_test.cpp PROPERTY COMPILE_OPTIONS -O0)
+target_compile_options(gpt2_test PRIVATE -O0)
 add_test(NAME gpt2 COMMAND gpt2_test)

@@ -7,6 +7,6 @@ add_executable(minilm_test config_test.cpp model_test.cpp safetensors_test.cpp t
 target_link_libraries(minilm_test PRIVATE minilm_model model_folder wick::wick Catch2::Catch2WithMain)
 wick_target_defaults(minilm_test)
 # The code under test takes the time, and optimising these takes long.
-set_property(SOURCE config_test.cpp folder.cpp model_test.cpp safetensors_test.cpp text_test.cpp
-  PROPERTY COMPILE_OPTIONS -O0)
+target_compile_options(model_folder PRIVATE -O0)
+target_compile_options(minilm_test PRIVATE -O0)
 add_test(NAME minilm COMMAND minilm_test)

@@ -18,7 +18,8 @@ else
   mv wick host
 fi
 "$CMAKE" -S host -B out "${options[@]}" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
-grep -q -e '-ffast-math.*-fno-fast-math.*src/ops/' out/compile_commands.json || fail "the host's -ffast-math reaches wick"
+grep -q -e '-ffast-math.*-fno-fast-math.*wick_compiler' out/compile_commands.json ||
+  fail "the host's -ffast-math reaches wick"
 [[ $2 == run ]] || exit 0
 "$CMAKE" --build out --parallel "$(nproc)"
 check_program out/app

@@ -7,8 +7,7 @@ target_compile_definitions(wick_bench_program PRIVATE AT_PER_OPERATOR_HEADERS)
 target_link_libraries(wick_bench_program
   PRIVATE wick_abseil wick_CLI11 wick_json PUBLIC wick::wick)
 wick_target_defaults(wick_bench_program)
-# Most of the time to compile these goes to reading LibTorch's headers, and to optimising code that is not timed.
-set_target_properties(wick_bench_program PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+# Most of the time to compile these goes to optimising code that is not timed.
 target_compile_options(wick_bench_program PRIVATE "$<$<NOT:$<CONFIG:Debug>>:-O1>")
 set_property(SOURCE arguments.cpp json.cpp PROPERTY COMPILE_OPTIONS -O0)
 set_property(SOURCE arguments.cpp PROPERTY COMPILE_DEFINITIONS

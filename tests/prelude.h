@@ -1,0 +1,8 @@
+// Comes before every file of wick_tests. Each file still includes what it uses.
+#pragma once
+
+// c10's logging has a CHECK too, which aborts. Including it first lets Catch2's stand.
+#include <c10/util/Logging.h>
+#undef CHECK
+
+#include <catch2/catch_test_macros.hpp>
