@@ -98,6 +98,21 @@ TEST_CASE("an edge that meets only a filter's small taps is as accurate as the r
   CHECK(share_of_allowed_error(fast, at::rand({1, 32, 12, 12}) + 1, weight) <= 1);
 }
 
+TEST_CASE("a convolution with few pixels or filters keeps the accuracy promise on equal terms") {
+  const auto [pixels, filters] = GENERATE(table<int64_t, int64_t>({{1, 4}, {8, 4}, {49, 4}, {1, 160}, {8, 160}}));
+  const int64_t taps = GENERATE(1, 3);
+  const bool freezes = GENERATE(false, true);
+  const auto convolve = [](const Tensor& x, const Tensor& weight) { return at::conv2d(x, weight); };
+  for (const int64_t channels : {128, 256, 384}) {
+    const Tensor weight = (at::rand({filters, 1, 1, 1}) + 1).repeat({1, channels, taps, taps});
+    const auto fast = compile(convolve, {.freeze_weights = freezes, .weights = {weight}});
+    CAPTURE(pixels, filters, taps, channels, freezes);
+    for (const double value : {1.1, 1.3, 1.7}) {
+      CHECK(share_of_allowed_error(fast, at::full({1, channels, taps, taps + pixels - 1}, value), weight) <= 1);
+    }
+  }
+}
+
 TEST_CASE("Winograd's method keeps the accuracy promise, however the magnitudes are spread") {
   const Tensor even = at::randn({32, 32, 3, 3});
   const Tensor one_tap = at::randn({32, 32, 3, 3}) * 1e-6;

@@ -22,8 +22,9 @@ void repeat(x86::Tile tile, TileArguments& arguments, int64_t times) {
 /// The promise of accuracy is relative to eager's error. In a thin product, eager spreads each sum over dozens of
 /// accumulators, so the pieces must be short too.
 int64_t piece_depth(const Product& product, int lanes) {
-  const bool is_thin = !product.window && std::min(product.rows(), product.columns()) < 16;
-  const int64_t most = is_thin ? std::clamp<int64_t>(product.depth() / 4, 32, 128) : most_depth(lanes);
+  const bool is_thin = std::min(product.rows(), product.columns()) < 16;
+  const int64_t terms = product.depth() * product.taps();
+  const int64_t most = is_thin ? std::clamp<int64_t>(terms / 4, 32, 128) : most_depth(lanes);
   return even_block(product.depth(), most / product.taps(), x86::kTileUnroll);
 }
 
