@@ -36,6 +36,7 @@ TEST_CASE("a view as a wider dtype may be whole only with the argument's own off
   const Tensor x = at::arange(7, at::kInt).slice(0, 3);
   CHECK(fast(x).equal(fast.original(x)));
   CHECK(fast.avoids_reference());
+  CHECK(fast.explain().notes.size() == (fast.stats().reference_runs > 0 ? 1 : 0));  // Only that no code is generated.
 }
 
 TEST_CASE("gelu keeps an infinity on every CPU", "[regressions]") {
