@@ -99,6 +99,12 @@ NodeId fold_logic(Dag& dag, const Node& node) {
   return kNoNode;
 }
 
+/// The truth of `size >= 0`, if it can be proved either way.
+NodeId fold_nonnegative(Dag& dag, Size size) {
+  if (proves_nonnegative(size)) return constant_node(dag, Dtype::Bool, 1);
+  return proves_nonnegative(-size - 1) ? constant_node(dag, Dtype::Bool, 0) : kNoNode;
+}
+
 /// Keeps arithmetic on positions symbolic, so that an index made by arange needs neither a gather nor a check.
 NodeId fold_sizes(Dag& dag, const Node& node) {
   if (node.op == Op::Mul && as_size(dag, node.operands[1]).value_or(0).is(1)) return node.operands[0];
@@ -109,17 +115,13 @@ NodeId fold_sizes(Dag& dag, const Node& node) {
     const bool is_safe = is_always_modest(*a) && is_always_modest(*b);
     return is_safe ? dag.add({.op = Op::Index, .dtype = Dtype::I64, .index = size}) : kNoNode;
   };
-  const auto decided = [&](Size nonnegative) {
-    if (proves_nonnegative(nonnegative)) return constant_node(dag, Dtype::Bool, 1);
-    return proves_nonnegative(-nonnegative - 1) ? constant_node(dag, Dtype::Bool, 0) : kNoNode;
-  };
   const auto is_small = [](Size size) { return size.is_constant() && std::abs(size.hint()) < (1 << 20); };
   switch (node.op) {
     case Op::Add: return index(*a + *b);
     case Op::Sub: return index(*a - *b);
     case Op::Mul: return is_small(*a) || is_small(*b) ? index(*a * *b) : kNoNode;
-    case Op::Less: return decided(*b - *a - 1);
-    case Op::LessEqual: return decided(*b - *a);
+    case Op::Less: return fold_nonnegative(dag, *b - *a - 1);
+    case Op::LessEqual: return fold_nonnegative(dag, *b - *a);
     default: break;
   }
   if (proves_nonnegative(*b - *a)) return node.operands[node.op == Op::Min ? 0 : 1];
@@ -170,9 +172,7 @@ int64_t constant_bits(Dtype dtype, double real) {
 NodeId fold(Dag& dag, const Node& node) {
   switch (node.op) {
     case Op::Index: return node.index.is_constant() ? constant_node(dag, Dtype::I64, node.index.hint()) : kNoNode;
-    case Op::Holds:
-      if (proves_nonnegative(node.index)) return constant_node(dag, Dtype::Bool, 1);
-      return proves_nonnegative(-node.index - 1) ? constant_node(dag, Dtype::Bool, 0) : kNoNode;
+    case Op::Holds: return fold_nonnegative(dag, node.index);
     case Op::Load:
     case Op::Store: return fold_access(dag, node);
     case Op::Div: return fold_division(dag, node);
