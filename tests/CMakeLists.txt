@@ -8,12 +8,16 @@ target_link_libraries(wick_compiler_tests PRIVATE wick_compiler Catch2::Catch2Wi
 wick_target_defaults(wick_compiler_tests)
 add_test(NAME compiler COMMAND wick_compiler_tests)
 
+# Catch2, for tests that use LibTorch.
+add_library(wick_test_main INTERFACE)
+target_link_libraries(wick_test_main INTERFACE Catch2::Catch2WithMain)
+target_compile_options(wick_test_main INTERFACE -include ${CMAKE_CURRENT_SOURCE_DIR}/prelude.h)
+
 set(WICK_TEST_FILES "*.cpp" CACHE STRING "The files of wick_tests, as a list of patterns")
 file(GLOB test_sources CONFIGURE_DEPENDS ${WICK_TEST_FILES} support/*.cpp)
 add_executable(wick_tests ${test_sources})
 target_include_directories(wick_tests PRIVATE . ${PROJECT_SOURCE_DIR}/examples)
-target_link_libraries(wick_tests PRIVATE wick::wick correlation Catch2::Catch2WithMain)
-target_compile_options(wick_tests PRIVATE -include ${CMAKE_CURRENT_SOURCE_DIR}/prelude.h)
+target_link_libraries(wick_tests PRIVATE wick::wick correlation wick_test_main)
 wick_target_defaults(wick_tests)
 target_compile_definitions(wick_tests PRIVATE WICK_OPERATORS_PAGE="${PROJECT_SOURCE_DIR}/docs/operators.md")
 
@@ -26,8 +30,6 @@ endforeach()
 add_subdirectory(accuracy)
 add_subdirectory(fuzz)
 add_subdirectory(package)
-# In these, LibTorch's CHECK would replace Catch2's for the files after the one that includes it.
-set(WICK_UNITY OFF)
 add_subdirectory(minilm)
 add_subdirectory(gpt2)
 add_subdirectory(wick-bench)

@@ -4,7 +4,7 @@ target_link_libraries(model_folder PUBLIC examples_common Catch2::Catch2 PRIVATE
 wick_target_defaults(model_folder)
 
 add_executable(minilm_test config_test.cpp model_test.cpp safetensors_test.cpp text_test.cpp)
-target_link_libraries(minilm_test PRIVATE minilm_model model_folder wick::wick Catch2::Catch2WithMain)
+target_link_libraries(minilm_test PRIVATE minilm_model model_folder wick::wick wick_test_main)
 wick_target_defaults(minilm_test)
 # The code under test takes the time, and optimising these takes long.
 target_compile_options(model_folder PRIVATE -O0)

@@ -3,8 +3,6 @@
 #include <minilm/similarity.h>
 #include <wick/wick.h>
 
-#undef CHECK  // LibTorch's logging macro gives way to Catch2's.
-
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers.hpp>
