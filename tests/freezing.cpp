@@ -1,5 +1,6 @@
 // Options::freeze_weights.
 #include <ATen/ATen.h>
+#include <ATen/ops/add_cpu_dispatch.h>
 #include <c10/core/GradMode.h>
 #include <c10/core/InferenceMode.h>
 
@@ -75,6 +76,12 @@ TEST_CASE("what depends on frozen weights alone is computed once") {
       {.freeze_weights = true, .weights = weights});
   for (const double scale : {0.5, 0.5, 0.25, 2.0, 0.5}) CHECK_THAT(fast, MatchesEagerOn(rows(3), scale));
   CHECK(fast.is_whole());
+
+  // Only the product with the argument is left, and the adapted weight is kept for it.
+  const int64_t launches = fast.stats().kernel_launches;
+  CHECK_THAT(fast, MatchesEagerOn(rows(3), 0.5));
+  CHECK(fast.stats().kernel_launches - launches == if_compiled(1));
+  CHECK(copies_in(fast) >= if_compiled(1));
 }
 
 TEST_CASE("a frozen weight that changes is read afresh") {
@@ -95,8 +102,16 @@ TEST_CASE("a frozen weight that changes is read afresh") {
   SECTION("by a declined operator") { writes_at_random = true; }
   SECTION("between calls") { weight.add_(1); }
   SECTION("for other data") { weight.set_data(new_weight()); }
-  SECTION("unseen, and then reset() is called") {
-    weight.data().neg_();
+  SECTION("through data()") { weight.data().neg_(); }
+  SECTION("in one element, through a pointer") { weight.data_ptr<float>()[12345] = 50; }
+  SECTION("through a pointer that the host keeps over a call") {
+    auto* data = weight.data_ptr<float>();
+    fast(x);
+    data[12345] = 50;
+  }
+  SECTION("by a kernel that skips the dispatcher") { at::cpu::add_(weight, weight); }
+  SECTION("unheard, and then reset() is called") {
+    const_cast<float*>(weight.const_data_ptr<float>())[12345] = 50;
     fast.reset();
   }
   for (int call = 0; call < 2; ++call) {
@@ -115,6 +130,33 @@ TEST_CASE("a write in any compiled function thaws a weight, even one without a v
   const bool is_declined = GENERATE(false, true);
   compile([&] { is_declined ? weight.normal_() : weight.mul_(2); })();
   CHECK_THAT(fast, MatchesEagerOn(rows(2)));
+}
+
+TEST_CASE("an untraced write thaws a weight without a version, and batch norm's statistics") {
+  const c10::InferenceMode inference;
+  const Tensors weights{at::randn({4, 4}), at::zeros({4}), at::ones({4})};
+  const auto normalise = [&](const Tensor& x, bool trains) {
+    return at::batch_norm(x, {}, {}, weights[1], weights[2], trains, 0.5, 1e-5, false);
+  };
+  const auto fast = compile([&](const Tensor& x) { return normalise(at::linear(x, weights[0]), false); },
+                            {.freeze_weights = true, .weights = weights});
+  for (int call = 0; call < 6; ++call) CHECK_THAT(fast, MatchesEagerOn(at::randn({3, 4})));
+  weights[0].mul_(3);
+  CHECK_THAT(fast, MatchesEagerOn(at::randn({3, 4})));
+  normalise(at::randn({8, 4}) + 5, true);
+  CHECK_THAT(fast, MatchesEagerOn(at::randn({3, 4})));
+}
+
+TEST_CASE("a pointer that changes nothing leaves a weight frozen") {
+  const Tensor weight = new_weight();
+  const auto fast =
+      compile([&](const Tensor& x) { return at::linear(x, weight); }, {.freeze_weights = true, .weights = {weight}});
+  for (int call = 0; call < 5; ++call) {
+    CHECK(weight.data_ptr() != nullptr);
+    CHECK_THAT(fast, MatchesEagerOn(rows(2)));
+  }
+  CHECK(fast.stats().compiles == 1);
+  CHECK(copies_in(fast) == if_compiled(1));
 }
 
 TEST_CASE("overlapping views of a weight do not multiply its copies") {

@@ -222,18 +222,6 @@ TEST_CASE("invalid operands throw eager's own error at their call", "[trace]") {
   CHECK_THROWS_WITH(fast(at::randn({3, 2}), at::tensor({2L})), ContainsSubstring("must match the size"));
 }
 
-TEST_CASE("a bad index that was still pending throws at the flush, and so do that graph's results", "[trace]") {
-  Tensor escaped;
-  const auto fast = wick::compile([&](const Tensor& x, const Tensor& positions) {
-    static_cast<void>(at::embedding(x, positions + 1));  // Unused, and it throws all the same.
-    escaped = x * 2;
-  });
-  CHECK_THROWS_AS(fast(at::randn({3, 2}), at::tensor({0L, 2L})), c10::IndexError);
-  CHECK_THROWS_AS(escaped.sum(), c10::IndexError);
-  fast(at::ones({3, 2}), at::tensor({0L, 1L}));
-  CHECK(escaped.sum().item<float>() == 12);
-}
-
 TEST_CASE("when the function throws, its pending work runs first", "[trace]") {
   Tensor escaped;
   const auto fast = wick::compile([&](const Tensor& x) {

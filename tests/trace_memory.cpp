@@ -212,17 +212,6 @@ TEST_CASE("operators that change a pending tensor's metadata work", "[trace]") {
   CHECK_THAT(fast, MatchesEagerOn(at::randn({3, 4})));
 }
 
-TEST_CASE("verify finds a write that breaks the rule about raw pointers", "[trace]") {
-  const Tensor weight = at::ones({4});
-  const auto f = [&](const Tensor& x) {
-    Tensor y = x * weight;
-    weight.data_ptr<float>()[0] += 1;
-    return y;
-  };
-  CHECK_THROWS_AS(wick::compile(f, {.weights = {weight}, .verify = true})(at::ones({4})), VerifyError);
-  CHECK(wick::compile(f, {.verify = true})(at::ones({4})).sum().item<float>() == 5);
-}
-
 TEST_CASE("a result outlives its compiled function, and behaves as any tensor", "[trace]") {
   Tensor result = wick::compile([](const Tensor& x) { return x * 2; })(at::ones({3}));
   result.resize_({5}).slice(0, 3).fill_(1);

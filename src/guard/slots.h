@@ -16,7 +16,6 @@ namespace wick::detail {
 struct InputOrigin {
   int32_t argument = -1;  // Which of the call's tensor arguments, if it is one.
   bool is_weight = false;
-  uint32_t version = 0;  // Of a weight that has one.
 };
 
 class Slots {

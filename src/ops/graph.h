@@ -54,7 +54,8 @@ struct Graph {
     const Operator* op;
     int32_t first_argument;
     TensorId first_result;
-    int32_t result_count;  // Zero if it writes to an operand instead.
+    int32_t result_count;      // Zero if it writes to an operand instead.
+    bool assumes_f32 = false;  // Whether a dtype in it comes from the default, which was f32 at its call.
   };
 
   std::vector<Node> nodes;

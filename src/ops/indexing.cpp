@@ -6,11 +6,18 @@
 namespace wick::ops {
 namespace {
 
-void check_positions(const Operands& args, TensorId id, Size size, bool may_be_negative, Results& results) {
+enum class Positions : uint8_t { Read, Written };
+
+void check_positions(const Operands& args, TensorId id, int axis, Positions use, bool may_be_negative,
+                     Results& results) {
   const Dtype dtype = args.tensor_with_id(id).dtype;
+  const Size size = args.tensor(0).sizes[axis];
   require(dtype == Dtype::I64 || dtype == Dtype::I32, "the index is not of int32 or int64");
   require(size > 0, "the indexed axis is empty");
-  results.check({.tensor = id, .low = may_be_negative ? -size : 0, .high = size});
+  results.check({.tensor = id,
+                 .low = may_be_negative ? -size : 0,
+                 .high = size,
+                 .picked_axis = use == Positions::Read ? axis : -1});
 }
 
 /// How many elements into the tensor a position along one axis lies.
@@ -28,7 +35,7 @@ Value load_along(Lowering& l, Index index, int axis, Value position) {
 void embedding_shape(const Operands& args, Results& results) {
   const Tensor& weight = args.tensor(0);
   require(weight.rank() == 2, "the weight is not a matrix");
-  check_positions(args, args.id(1), weight.sizes[0], false, results);
+  check_positions(args, args.id(1), 0, Positions::Read, false, results);
   Sizes sizes = args.tensor(1).sizes;
   sizes.push_back(weight.sizes[1]);
   results.add(dense(weight.dtype, sizes));
@@ -47,7 +54,7 @@ void index_select_shape(const Operands& args, Results& results) {
   require(self.rank() > 0, "the tensor has no dimensions");
   require(args.tensor(2).rank() <= 1);
   const int axis = args.axis(1, self.rank());
-  check_positions(args, args.id(2), self.sizes[axis], false, results);
+  check_positions(args, args.id(2), axis, Positions::Read, false, results);
   Sizes sizes = self.sizes;
   sizes[axis] = args.tensor(2).numel();
   results.add(dense(self.dtype, sizes));
@@ -65,7 +72,7 @@ void gather_shape(const Operands& args, Results& results) {
   require(positions.rank() == self.rank(), "the ranks differ");
   const int gathered = args.axis(1, self.rank());
   for (int axis = 0; axis < self.rank(); ++axis) require(axis == gathered || positions.sizes[axis] <= self.sizes[axis]);
-  check_positions(args, args.id(2), self.sizes[gathered], false, results);
+  check_positions(args, args.id(2), gathered, Positions::Read, false, results);
   results.add(dense(self.dtype, positions.sizes));
 }
 
@@ -89,8 +96,8 @@ class Subscript {
     first_ = indexed_.back() - indexed_[0] + 1 == indexed_.size() ? indexed_[0] : 0;
   }
 
-  void check(Results& results) const {
-    for (const int axis : indexed_) check_positions(args_, ids_[axis], self_.sizes[axis], true, results);
+  void check(Positions use, Results& results) const {
+    for (const int axis : indexed_) check_positions(args_, ids_[axis], axis, use, true, results);
   }
 
   /// The tensor with the result's sizes, standing still along the new axes.
@@ -146,7 +153,7 @@ class Subscript {
 
 void index_shape(const Operands& args, Results& results) {
   const Subscript subscript(args);
-  subscript.check(results);
+  subscript.check(Positions::Read, results);
   results.add(subscript.result());
 }
 
@@ -179,7 +186,7 @@ void index_put_shape(const Operands& args, Results& results) {
   results.add(args.tensor(0));
   if (filled_mask(args)) return;
   const Subscript subscript(args);
-  subscript.check(results);
+  subscript.check(Positions::Written, results);
   expanded(args.tensor(2), subscript.base().sizes);
 }
 
@@ -201,7 +208,7 @@ void index_copy_shape(const Operands& args, Results& results) {
   require(args.tensor(2).rank() <= 1 && args.tensor(2).dtype == Dtype::I64 && source.dtype == self.dtype);
   const int axis = args.axis(1, self.rank());
   require(std::ranges::equal(source.sizes, narrowed(self, axis, 0, args.tensor(2).numel()).sizes), "the sizes differ");
-  check_positions(args, args.id(2), self.sizes[axis], false, results);
+  check_positions(args, args.id(2), axis, Positions::Written, false, results);
   results.add(dense(self.dtype, self.sizes));
 }
 

@@ -134,6 +134,7 @@ struct DataCheck {
   Size low{};  // Elements lie in [low, high)...
   Size high{};
   std::optional<Dtype> nonzero_as{};  // ...or else are not zero, once cast to this.
+  int picked_axis = -1;               // If the operator reads its first operand only at these positions along an axis.
 };
 
 /// Receives the layouts of an operator's results. The vector must have room, so that operands stay where they are.

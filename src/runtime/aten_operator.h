@@ -18,7 +18,8 @@ struct AtenOperator : ops::Operator {
   }
 
   c10::OperatorHandle handle;
-  std::bitset<32> flags;  // The integer arguments that belong to the structure: axes and enumerators.
+  bool ignores_elements = false;  // Of its operands, as zeros_like does.
+  std::bitset<32> flags;          // The integer arguments that belong to the structure: axes and enumerators.
 };
 
 }  // namespace wick::detail

@@ -6,53 +6,43 @@
 #include <absl/synchronization/mutex.h>
 #include <c10/core/Storage.h>
 
-#include <span>
-
 #include "report/journal.h"
+#include "runtime/float_mode.h"
 
 namespace wick::detail {
 
 class FrozenWeights {
  public:
   struct Sighting {
-    const c10::Storage* storage = nullptr;  // Null for an input that is no weight.
-    uint32_t version = 0;
+    const c10::Storage& storage;
+    uint64_t events;  // The chances that anyone has had to write it. A new one means "look again", not "changed".
+    bool may_have_pointer;
   };
 
-  explicit FrozenWeights(Journal& journal);
-  FrozenWeights(const FrozenWeights&) = delete;
-  FrozenWeights& operator=(const FrozenWeights&) = delete;
-  ~FrozenWeights();
+  explicit FrozenWeights(Journal& journal) : journal_(journal) {}
 
-  /// For a storage that an operator is about to write. Any number of functions may have frozen it.
-  static void thaw_everywhere(const c10::Storage& storage);
-
-  /// Gives each its serial number, which is 0 unless it is frozen.
-  void identify(std::span<const Sighting> inputs, std::span<int64_t> serials);
-  /// With `is_weight`, the storage need not have been seen before.
-  void thaw(const c10::Storage& storage, bool is_weight);
-  /// The bytes of each weight that has been seen and still exists unchanged, by its serial number.
+  /// The serial number, or 0 if it is thawed. What is computed from a weight depends on the mode, and so does this.
+  int64_t identify(const Sighting& weight, FloatMode mode);
+  /// The bytes of each weight that has been seen and still exists unchanged, by its serial numbers.
   [[nodiscard]] absl::flat_hash_map<int64_t, int64_t> live_weights() const;
-  /// Each weight gets a new serial number. With `refreezes`, so do those that were thawed.
-  void forget(bool refreezes);
+  /// Each weight gets a new serial number, also those that were thawed.
+  void forget();
 
  private:
   struct Record {
     c10::weak_intrusive_ptr<c10::StorageImpl> storage;  // Keeps the address from being given to another.
     const void* data;
-    int64_t bytes;
-    uint32_t version;
+    size_t bytes;
+    uint64_t events;
+    size_t checksum;
     int64_t serial;
 
-    [[nodiscard]] bool describes(const Sighting& input) const {
-      return serial == 0 || (data == input.storage->data() && version == input.version);
+    [[nodiscard]] bool is_in_place(const c10::Storage& now) const {
+      return data == now.data() && bytes == now.nbytes();
     }
   };
 
-  [[nodiscard]] bool identify_known(std::span<const Sighting> inputs, std::span<int64_t> serials) const;
-  Record& record_of(const Sighting& input);
-
-  void report_thaw();
+  int64_t look_again(const Sighting& weight);
 
   Journal& journal_;
   mutable absl::Mutex mutex_;

@@ -1,5 +1,7 @@
 #include "runtime/reference.h"
 
+#include <ATen/core/Tensor.h>
+#include <c10/core/DefaultDtype.h>
 #include <wick/error.h>
 
 #include <cstring>
@@ -11,6 +13,19 @@ namespace wick::detail {
 namespace {
 
 using Kind = ops::Argument::Kind;
+
+/// The default dtype is the whole process's, so an operator that was called before it changed is told f32 outright.
+void call_in_f32(const AtenOperator& op, torch::jit::Stack& stack) {
+  const at::Tensor target = op.effect == ops::Effect::Write ? stack[op.target].toTensor() : at::Tensor();
+  for (size_t i = 0; i < stack.size(); ++i) {
+    const std::string& name = op.argument_names[i];
+    if (name == "dtype") stack[i] = c10::kFloat;
+    if (stack[i].isTensor() && stack[i].toTensor().defined() && name != "condition")
+      stack[i] = stack[i].toTensor().to(c10::kFloat);
+  }
+  op.handle.callBoxed(stack);
+  if (target.defined()) target.copy_(stack[0].toTensor());
+}
 
 class Interpreter {
  public:
@@ -97,7 +112,11 @@ class Interpreter {
     torch::jit::Stack stack;
     for (const c10::Argument& declared : op.handle.schema().arguments())
       stack.push_back(argument(args, static_cast<int>(stack.size()), declared));
-    op.handle.callBoxed(stack);
+    if (node.assumes_f32 && c10::get_default_dtype_as_scalartype() != c10::kFloat) {
+      call_in_f32(op, stack);
+    } else {
+      op.handle.callBoxed(stack);
+    }
     if (op.effect == ops::Effect::Write) return;
 
     std::vector<at::Tensor> results;

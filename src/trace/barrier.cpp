@@ -1,151 +1,117 @@
 #include "trace/barrier.h"
 
-#include <absl/base/no_destructor.h>
-#include <absl/container/inlined_vector.h>
 #include <c10/core/impl/COW.h>
 
 #include "trace/pending.h"
-#include "trace/session.h"
 
 namespace wick::detail {
 namespace {
 
-constexpr size_t kLeastToPrune = 256;
+bool is_owned(const c10::StorageImpl& storage) { return c10::impl::cow::has_simple_data_ptr(storage); }
 
-uint32_t version_of(const at::Tensor& tensor) {
-  const c10::VariableVersion& counter = tensor.unsafeGetTensorImpl()->version_counter();
-  return counter.enabled() ? counter.current_version() : 0;
+/// Unlike clear(), this keeps the table.
+void empty_table(auto& table) {
+  if (!table.empty()) table.erase(table.begin(), table.end());
 }
-
-/// Which sessions have armed each storage. A storage has one materializer, and calls on several threads may share it.
-class Registry {
- public:
-  /// False if the materializer is someone else's, as it is for copy-on-write.
-  static bool arm(c10::StorageImpl& storage, Session& session) {
-    Shard& shard = shard_of(storage);
-    const absl::MutexLock lock(&shard.mutex);
-    if (!storage.has_materializer()) {
-      storage.set_materializer(expose);
-    } else if (std::ranges::find(shard.claims, &storage, &Claim::first) == shard.claims.end()) {
-      return false;
-    }
-    shard.claims.emplace_back(&storage, &session);
-    return true;
-  }
-
-  static void disarm(c10::StorageImpl& storage, Session& session) {
-    Shard& shard = shard_of(storage);
-    const absl::MutexLock lock(&shard.mutex);
-    if (std::erase(shard.claims, Claim{&storage, &session}) == 0) return;
-    if (std::ranges::find(shard.claims, &storage, &Claim::first) == shard.claims.end()) storage.clear_materializer();
-  }
-
-  static absl::InlinedVector<Session*, 2> claimants(c10::StorageImpl& storage) {
-    absl::InlinedVector<Session*, 2> sessions;
-    Shard& shard = shard_of(storage);
-    const absl::MutexLock lock(&shard.mutex);
-    for (const Claim& claim : shard.claims) {
-      if (claim.first == &storage) sessions.push_back(claim.second);
-    }
-    return sessions;
-  }
-
- private:
-  using Claim = std::pair<c10::StorageImpl*, Session*>;
-  struct alignas(64) Shard {
-    absl::Mutex mutex;
-    std::vector<Claim> claims;
-  };
-
-  static Shard& shard_of(const c10::StorageImpl& storage) {
-    static absl::NoDestructor<std::array<Shard, 1024>> shards;
-    return (*shards)[absl::HashOf(&storage) % shards->size()];
-  }
-};
 
 }  // namespace
 
-void expose(c10::StorageImpl* storage) {
-  std::exception_ptr error;
-  for (Session* session : Registry::claimants(*storage)) {
-    try {
-      session->expose(*storage);
-    } catch (...) {
-      error = std::current_exception();  // The other sessions must hear of it all the same.
-    }
-  }
-  if (error) std::rethrow_exception(error);
-}
-
-Barrier::Watch& Barrier::add(const c10::Storage& storage, InputOrigin origin) {
-  if (watches_.size() >= std::max(size_to_prune_at_, kLeastToPrune)) forget_dead_storages();
-  c10::StorageImpl& impl = *storage.unsafeGetStorageImpl();
-  const auto [entry, is_new] = watches_.try_emplace(&impl, Watch{storage.getWeakStorageImpl(), origin, false});
-  // Borrowed memory can change, or be freed, with no pointer asked for. That of arguments and weights outlives the
-  // call.
-  const bool is_lasting = origin.argument >= 0 || origin.is_weight || c10::impl::cow::has_simple_data_ptr(impl);
-  if (is_new && is_lasting) entry->second.is_armed = Registry::arm(impl, session_);
-  return entry->second;
-}
-
-void Barrier::forget_dead_storages() {
-  absl::erase_if(watches_, [&](const auto& entry) {
-    if (!entry.second.storage.expired()) return false;
-    if (entry.second.is_armed) Registry::disarm(*entry.first, session_);
-    return true;
-  });
-  size_to_prune_at_ = 2 * watches_.size();
+void Barrier::begin(std::shared_ptr<const WeightSet> weights) {
+  weights_ = std::move(weights);
+  start_ = Alarm::rearm_lasting();
+  ++call_;
 }
 
 void Barrier::end() {
-  for (const auto& [storage, watch] : watches_) {
-    if (watch.is_armed) Registry::disarm(*storage, session_);
-  }
-  watches_.erase(watches_.begin(), watches_.end());  // Unlike clear(), this keeps the table.
+  for (const auto& [storage, watch] : watches_) watch.alarm->leave(session_);
+  for (const std::shared_ptr<Alarm>& alarm : open_requests_) alarm->close_request();
+  open_requests_.clear();
+  empty_table(watches_);
+  empty_table(own_requests_);
+  empty_table(arguments_);
+  argument_count_ = 0;
+  watches_to_prune_at_ = 0;
   weights_.reset();
-  size_to_prune_at_ = 0;
-  arguments_.clear();
 }
 
-void Barrier::watch_argument(const at::Tensor& tensor) {
-  const auto number = static_cast<int32_t>(arguments_.size());
-  arguments_.push_back(tensor.unsafeGetTensorImpl());
+void Barrier::forget_dead_storages(Watches& watches, size_t& size_to_prune_at) {
+  constexpr size_t kSlack = 256;
+  if (watches.size() < std::max(size_to_prune_at, kSlack)) return;
+  absl::erase_if(watches, [&](const auto& entry) {
+    if (!entry.second.alarm->is_expired()) return false;
+    entry.second.alarm->leave(session_);
+    return true;
+  });
+  absl::erase_if(own_requests_, [](const auto& entry) { return entry.first->is_expired(); });
+  std::erase_if(open_requests_, [](const std::shared_ptr<Alarm>& alarm) { return alarm->is_expired(); });
+  size_to_prune_at = 2 * watches.size();
+}
+
+Barrier::Watch& Barrier::watch(const c10::Storage& storage, Role role) {
+  const bool is_parameter = role == Role::Parameter;
+  Watches& watches = is_parameter ? parameters_ : watches_;
+  if (const auto found = watches.find(storage.unsafeGetStorageImpl()); found != watches.end()) return found->second;
+  forget_dead_storages(watches, is_parameter ? parameters_to_prune_at_ : watches_to_prune_at_);
+  const bool was_armed = storage.unsafeGetStorageImpl()->has_materializer();
+  std::shared_ptr<Alarm> alarm = Alarm::set(storage, &session_, role != Role::Argument && role != Role::Result);
+  if (is_parameter && !was_armed) alarm->add_doubt();
+  return watches.emplace(storage.unsafeGetStorageImpl(), Watch{std::move(alarm), role}).first->second;
+}
+
+void Barrier::add_argument(const at::Tensor& tensor) {
+  arguments_.try_emplace(tensor.unsafeGetTensorImpl(), argument_count_++);
   c10::StorageImpl* storage = storage_of(tensor);
-  if (storage != nullptr && tensor.is_cpu() && PendingStorage::if_pending(storage) == nullptr) {
-    add(tensor.unsafeGetTensorImpl()->unsafe_storage(), {.argument = number, .is_weight = weights_->lists(*storage)});
+  if (storage == nullptr || !tensor.is_cpu() || PendingStorage::if_pending(storage) != nullptr) return;
+  if (is_large(*storage) && is_owned(*storage) && !weights_->lists(*storage))
+    watch(tensor.unsafeGetTensorImpl()->unsafe_storage(), Role::Argument);
+}
+
+void Barrier::add_result(const c10::Storage& storage) {
+  const c10::StorageImpl& impl = *storage.unsafeGetStorageImpl();
+  // One that is armed already is no new storage, but an operand's.
+  if (is_large(impl) && !impl.has_materializer() && is_owned(impl)) watch(storage, Role::Result);
+}
+
+Provenance Barrier::provenance_of(const at::Tensor& tensor) const {
+  const c10::StorageImpl& storage = *storage_of(tensor);
+  Provenance provenance;
+  const auto argument = arguments_.find(tensor.unsafeGetTensorImpl());
+  if (argument != arguments_.end()) provenance = {.origin = {.argument = argument->second}, .role = Role::Argument};
+  if (const auto found = watches_.find(&storage);
+      found != watches_.end() && (found->second.role == Role::Argument || found->second.role == Role::Result)) {
+    provenance.role = found->second.role;
+  } else if (argument == arguments_.end() || weights_->lists(storage)) {
+    const WeightKind kind = weights_->kind_of(tensor);
+    provenance.origin.is_weight = kind != WeightKind::None;
+    if (provenance.origin.is_weight) provenance.role = kind == WeightKind::Parameter ? Role::Parameter : Role::Buffer;
   }
+  provenance.is_borrowed = !provenance.origin.is_weight && !is_owned(storage);
+  return provenance;
 }
 
-Barrier::Verdict Barrier::watch(const at::Tensor& tensor) {
-  if (const auto found = watches_.find(storage_of(tensor)); found != watches_.end()) {
-    InputOrigin origin = found->second.origin;
-    if (origin.argument >= 0 && arguments_[origin.argument] != tensor.unsafeGetTensorImpl()) {  // They share a storage.
-      const auto argument = std::ranges::find(arguments_, tensor.unsafeGetTensorImpl());
-      origin.argument = argument == arguments_.end() ? -1 : static_cast<int32_t>(argument - arguments_.begin());
-    }
-    origin.version = version_of(tensor);
-    return {found->second.is_armed, origin};
-  }
-  // Parameters are trusted, so that threads which share a model do not write to its storages.
-  const WeightKind kind = weights_->kind_of(tensor);
-  const InputOrigin origin{.is_weight = kind != WeightKind::None, .version = version_of(tensor)};
-  return {kind == WeightKind::Parameter || add(tensor.unsafeGetTensorImpl()->unsafe_storage(), origin).is_armed,
-          origin};
+Barrier::Standing Barrier::examine(const c10::Storage& storage, Role role) {
+  Watch& found = watch(storage, role);
+  Alarm& alarm = *found.alarm;
+  if (std::exchange(found.call, call_) != call_) found.is_doubted = alarm.take_doubt();
+  const Alarm::Time quiet_since = alarm.quiet_since();
+  const Standing quiet{found.is_doubted ? Trust::Doubted : Trust::Watched, alarm.events()};
+  if (quiet_since <= start_) [[likely]]
+    return quiet;
+  const auto own = own_requests_.find(&alarm);
+  const bool is_own = own != own_requests_.end();
+  if ((is_own && own->second == Alarm::kNever) || c10::impl::cow::is_cow_data_ptr(storage.data_ptr()))
+    return {Trust::Exposed, 0};
+  return is_own && quiet_since <= own->second ? quiet : Standing{Trust::Disturbed, 0};
 }
 
-void Barrier::watch_result(const c10::Storage& storage) { add(storage, {}); }
-
-bool Barrier::disarm(c10::StorageImpl& storage) {
-  const auto found = watches_.find(&storage);
-  if (found == watches_.end() || !found->second.is_armed) return false;
-  Registry::disarm(storage, session_);
-  found->second.is_armed = false;
-  return true;
+void Barrier::hold_open(const std::shared_ptr<Alarm>& alarm) {
+  open_requests_.push_back(alarm);
+  own_requests_[alarm] = Alarm::kNever;
 }
 
-bool Barrier::rearm(c10::StorageImpl& storage) {
-  const auto found = watches_.find(&storage);
-  return found != watches_.end() && (found->second.is_armed = Registry::arm(storage, session_));
+void Barrier::excuse(const std::shared_ptr<Alarm>& alarm, Alarm::Time was_quiet_since, Alarm::Time quiet_since) {
+  Alarm::Time& excused = own_requests_.try_emplace(alarm, start_).first->second;
+  if (excused != Alarm::kNever && was_quiet_since <= excused && quiet_since != Alarm::kNever) excused = quiet_since;
 }
 
 }  // namespace wick::detail

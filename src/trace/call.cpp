@@ -40,7 +40,7 @@ Call::Call(Function& function) {
 
 Call::~Call() {
   try {
-    finish();
+    finish_after_error();
   } catch (...) {  // NOLINT(bugprone-empty-catch): only an earlier error skips finish(), and that one is on its way
   }
 }
@@ -48,11 +48,15 @@ Call::~Call() {
 void Call::add_argument(const at::Tensor& tensor) {
   if (session_ == nullptr || !tensor.defined()) return;
   const absl::MutexLock lock(&session_->mutex);
-  session_->barrier.watch_argument(tensor);
+  session_->barrier.add_argument(tensor);
 }
 
 void Call::finish() {
-  if (session_ != nullptr) std::exchange(session_, nullptr)->end();
+  if (session_ != nullptr) std::exchange(session_, nullptr)->end(false);
+}
+
+void Call::finish_after_error() {
+  if (session_ != nullptr) std::exchange(session_, nullptr)->end(true);
 }
 
 EagerScope::EagerScope() : session_(tracing_session()) {

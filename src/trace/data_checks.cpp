@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "trace/eligibility.h"
+
 namespace wick::detail {
 namespace {
 
@@ -59,10 +61,7 @@ bool all_elements(const Layout& source, const char* data, const Test& test) {
   }
 }
 
-}  // namespace
-
-bool passes(const ops::DataCheck& check, const Layout& layout, const char* data) {
-  if (layout.is_empty()) return true;
+bool all_pass(const ops::DataCheck& check, const Layout& layout, const char* data) {
   if (check.nonzero_as) {
     const uint64_t kept_bits = UINT64_MAX >> (64 - 8 * bytes_of(*check.nonzero_as));
     return all_elements(layout, data, [=](uint64_t value) { return ((value & kept_bits) - 1) & ~(value & kept_bits); });
@@ -70,6 +69,39 @@ bool passes(const ops::DataCheck& check, const Layout& layout, const char* data)
   const uint64_t low = check.low.hint();
   const uint64_t last = check.high.hint() - 1;
   return all_elements(layout, data, [=](uint64_t value) { return (value - low) | (last - value); });
+}
+
+ops::Range scan_range(const Layout& layout, const char* data) {
+  ops::Range range{INT64_MAX, INT64_MIN};
+  all_elements(layout, data, [&](uint64_t bits) {
+    const auto value = static_cast<int64_t>(bits);
+    range = {std::min(range.low, value), std::max(range.high, value)};
+    return uint64_t{0};
+  });
+  return range;
+}
+
+bool is_proved(Tape& tape, const ops::DataCheck& check) {
+  // Reading all of a table to bound a few of its elements would cost more than computing them.
+  constexpr int64_t kAlwaysScanned = 4096;
+  const int64_t most_scanned = std::max(kAlwaysScanned, tape.graph.tensors[check.tensor].numel().hint());
+  return passes(check, tape.ranges.bound(check.tensor, [&](const ops::Tensor& part) {
+    const Input& input = tape.inputs[part.home];
+    if (part.numel().hint() > most_scanned || (!input.mirror && input.has_shrunk())) return ops::range_of(part.dtype);
+    return scan_range(part, tape.inputs.data_of(part));
+  }));
+}
+
+}  // namespace
+
+const char* apply_data_checks(Tape& tape) {
+  for (const ops::DataCheck& check : tape.checks) {
+    const ops::Tensor& tensor = tape.graph.tensors[check.tensor];
+    if (tensor.is_empty()) continue;
+    if (tensor.is_input_data && !all_pass(check, tensor, tape.inputs.live_data_of(tensor))) return kWillThrow;
+    if (!tensor.is_input_data && !is_proved(tape, check)) return kNeedsData;
+  }
+  return nullptr;
 }
 
 }  // namespace wick::detail

@@ -1,10 +1,11 @@
+// Conditions on data without which eager throws. They are settled at the operator's own call, as eager's are.
 #pragma once
 
-#include "ops/operands.h"
+#include "trace/tape.h"
 
 namespace wick::detail {
 
-/// Applies a check to an integer tensor that already has data, so that eager can throw at the right call.
-bool passes(const ops::DataCheck& check, const Layout& layout, const char* data);
+/// Applies the checks of the operator that is being recorded. Returns null, kWillThrow or kNeedsData.
+const char* apply_data_checks(Tape& tape);
 
 }  // namespace wick::detail

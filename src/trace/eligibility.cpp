@@ -1,6 +1,8 @@
 #include "trace/eligibility.h"
 
+#include <ATen/Context.h>
 #include <ATen/core/Tensor.h>
+#include <c10/core/CPUAllocator.h>
 
 #include "trace/hook.h"
 #include "trace/pending.h"
@@ -30,6 +32,28 @@ const char* check_input(const c10::TensorImpl& tensor) {
   }
   const bool has_data = storage->_mutable_data_ptr_no_checks() && (last + 1) * tensor.itemsize() <= storage->nbytes();
   return has_data ? nullptr : "a tensor has no data";
+}
+
+const char* check_determinism(const ops::Operator& op) {
+  const bool is_affected = !op.lower || op.name.starts_with("index_put") || op.name.starts_with("index_copy");
+  return is_affected && at::globalContext().deterministicAlgorithms() ? "deterministic algorithms are on" : nullptr;
+}
+
+// Memory that is never touched costs two system calls, and only a size that is new to this thread is tried.
+const char* check_allocation(int64_t bytes) {
+  static constinit thread_local const c10::Allocator* tried = nullptr;
+  static constinit thread_local int64_t granted = 0;
+  constexpr int64_t kAlwaysTried = 256 << 20;
+  c10::Allocator* allocator = c10::GetCPUAllocator();
+  if (std::exchange(tried, allocator) != allocator) granted = 0;
+  if (bytes <= granted) return nullptr;
+  try {
+    allocator->allocate(bytes).clear();
+  } catch (const std::exception&) {
+    return kWillThrow;
+  }
+  granted = std::min(bytes, kAlwaysTried);
+  return nullptr;
 }
 
 }  // namespace wick::detail

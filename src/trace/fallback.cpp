@@ -26,6 +26,13 @@ bool returns_to_host(const c10::FunctionSchema& schema) {
   });
 }
 
+/// Schemas cannot be trusted: batch_norm writes its statistics without saying so, and a custom operator may do
+/// anything.
+bool may_write_operands(const c10::FunctionSchema& schema) {
+  return !schema.name().starts_with("aten::") || schema.is_mutable() ||
+         schema.name().find("batch_norm") != std::string::npos;
+}
+
 /// Gets the session ready for an operator that is about to run on these operands.
 void interrupt(Session& session, const c10::FunctionSchema& schema, const FewTensors& operands, const char* reason) {
   const bool is_aten = schema.name().starts_with("aten::");
@@ -45,16 +52,11 @@ void interrupt(Session& session, const c10::FunctionSchema& schema, const FewTen
     return;
   }
   if (reason == kRunsAtOnce) return;
-  // Schemas cannot be trusted: batch_norm writes its statistics without saying so, and a custom operator may do
-  // anything.
   const auto is_being_read = [&](const at::Tensor& tensor) {
-    return session.tape.has_pending_reads(*storage_of(tensor));
+    return session.tape.inputs.has_pending_reads(*storage_of(tensor));
   };
   if (needs_data || !is_aten || schema.is_mutable() || std::ranges::any_of(operands, is_being_read)) session.flush();
-  if (!is_aten || schema.is_mutable() || schema.name().find("batch_norm") != std::string::npos) {
-    for (const at::Tensor& operand : operands)
-      FrozenWeights::thaw_everywhere(operand.unsafeGetTensorImpl()->unsafe_storage());
-  }
+  if (reason == kWillThrow) return;
 
   if (reason == kNeedsAutograd) {
     session.function().journal().warn_once(
@@ -68,28 +70,24 @@ void interrupt(Session& session, const c10::FunctionSchema& schema, const FewTen
   session.report({EventKind::Fallback, is_aten ? reason : "it is a custom operator", hint, schema.name()});
 }
 
-}  // namespace
-
-Unguarded::Unguarded(Session& session, c10::ArrayRef<at::Tensor> tensors) : session_(session) {
+void compute_for_data_check(Session& session, const c10::FunctionSchema& schema) {
   const absl::MutexLock lock(&session.mutex);
-  for (const at::Tensor& tensor : tensors) {
-    if (session.barrier.disarm(*storage_of(tensor)))
-      disarmed_.push_back(tensor.unsafeGetTensorImpl()->unsafe_storage());
-  }
+  session.flush();
+  session.function().journal().record(
+      {EventKind::Note, "an index or a divisor had to be computed to check it, which ends a graph",
+       "One whose range wick can prove, such as the result of a clamp, stays in the graph.", schema.name()},
+      session.call_site());
 }
 
-Unguarded::~Unguarded() {
-  if (disarmed_.empty()) return;
-  const absl::MutexLock lock(&session_.mutex);
-  for (const c10::Storage& storage : disarmed_) {
-    // The operator may have made it copy-on-write. Later reads then need a copy.
-    if (!session_.barrier.rearm(*storage.unsafeGetStorageImpl()))
-      session_.tape.stop_deferring(*storage.unsafeGetStorageImpl());
-  }
-}
+}  // namespace
 
 void fall_back(const c10::OperatorHandle& op, torch::jit::Stack& stack, const char* reason) {
   Session* session = Session::current();
+  if (reason == kNeedsData) {
+    compute_for_data_check(*session, op.schema());
+    op.callBoxed(stack);
+    return;
+  }
   const absl::Cleanup restore = [was_on = is_hook_on()] { set_hook_on(was_on); };
   set_hook_on(false);
   if (session == nullptr) {  // This thread only inherited the key.
@@ -108,8 +106,14 @@ void fall_back(const c10::OperatorHandle& op, torch::jit::Stack& stack, const ch
     }
     for (const at::Tensor& operand : operands)
       operand.has_storage();  // Allocates an empty one, or waits for another call's.
-    const Unguarded unguarded(*session, operands);
-    op.callBoxed(stack);
+    const KernelScope scope(session, operands, may_write_operands(schema));
+    try {
+      op.callBoxed(stack);
+    } catch (...) {
+      const absl::MutexLock lock(&session->mutex);
+      session->tally.has_thrown = true;
+      throw;
+    }
   }
 
   FewTensors results;
@@ -117,7 +121,8 @@ void fall_back(const c10::OperatorHandle& op, torch::jit::Stack& stack, const ch
   if (results.empty()) return;
   const absl::MutexLock lock(&session->mutex);
   for (const at::Tensor& result : results) {
-    if (result.is_cpu() && PendingStorage::if_pending(storage_of(result)) == nullptr) session->barrier.watch(result);
+    if (result.is_cpu() && PendingStorage::if_pending(storage_of(result)) == nullptr)
+      session->barrier.add_result(result.unsafeGetTensorImpl()->unsafe_storage());
   }
 }
 

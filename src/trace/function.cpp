@@ -2,9 +2,12 @@
 
 #include <wick/error.h>
 
+#include "ops/table.h"
 #include "runtime/reference.h"
 #include "runtime/verifier.h"
+#include "trace/alarm.h"
 #include "trace/hook.h"
+#include "trace/pending.h"
 
 namespace wick::detail {
 namespace {
@@ -15,6 +18,15 @@ Options validated(Options options) {
     if (value < 1) throw Error(c10::str("Options::", name, " is ", value, ", but must be at least 1"));
   }
   return options;
+}
+
+/// From here on wick hears of each pointer that is taken to them, between calls too.
+void arm_weights(const std::vector<at::Tensor>& weights, bool are_frozen) {
+  for (const at::Tensor& weight : weights) {
+    c10::StorageImpl* storage = storage_of(weight);
+    if (storage == nullptr || !weight.is_cpu() || PendingStorage::if_pending(storage) != nullptr) continue;
+    if (are_frozen || is_large(*storage)) Alarm::set(weight.unsafeGetTensorImpl()->unsafe_storage(), nullptr, true);
+  }
 }
 
 }  // namespace
@@ -38,6 +50,10 @@ Function::Function(Options options, std::function<Weights()> find_weights)
 void Function::find_weights() {
   const Weights owned = find_weights_();
   for (const std::string& warning : owned.warnings) journal_.warn_once(warning);
+  if (can_trace_) {
+    for (const auto* weights : {&owned.parameters, &owned.buffers, &std::as_const(options_.weights)})
+      arm_weights(*weights, options_.freeze_weights);
+  }
   auto found = std::make_shared<const WeightSet>(owned, options_.weights);
   const absl::MutexLock lock(&weights_mutex_);
   weights_.swap(found);
@@ -45,9 +61,15 @@ void Function::find_weights() {
 
 bool Function::begin_call() {
   journal_.counters.calls.add();
-  const bool traces = can_trace_ && throttle_.should_trace();
-  if (!traces && frozen_ != nullptr) frozen_->forget(false);  // Its operators may write weights unseen.
-  return traces;
+  return can_trace_ && throttle_.should_trace();
+}
+
+void Function::suspect(Role role) {
+  if (!history_.suspect(role)) return;
+  journal_.record({EventKind::Note, "host code wrote a large tensor through a pointer that wick had not heard of",
+                   "Such tensors are copied or read at once from here on, which is slower. Asking the tensor for a "
+                   "mutable pointer inside the function confines that to this tensor."},
+                  nullptr);
 }
 
 void Function::end_call(const Tally& tally) {
@@ -58,10 +80,24 @@ void Function::end_call(const Tally& tally) {
       nullptr);
 }
 
+// LibTorch needs less memory at once than a plan with its arena and constants, so it may succeed where that failed.
+bool Function::try_to_run(const Plan& plan, const ops::Graph& graph, const GraphMemory& memory, const Lookup& lookup) {
+  try {
+    return plan.run(memory, lookup.values.data(), resources_);
+  } catch (const std::exception&) {
+    if (written_input(graph) != nullptr) throw;  // It may have been written already.
+    return false;
+  }
+}
+
 void Function::run(const ops::Graph& graph, std::span<const InputOrigin> origins, const GraphMemory& memory,
-                   Lookup& lookup) {
+                   FloatMode float_mode, Lookup& lookup) {
   Counters& counters = journal_.counters;
-  const std::shared_ptr<Entry> entry = cache_.find(graph, origins, lookup);
+  const std::shared_ptr<Entry> entry = [&] {
+    const ScopedFloatMode compiling(FloatMode::Usual);  // The code serves every mode.
+    return cache_.find(graph, origins, lookup);
+  }();
+  const ScopedFloatMode running(float_mode);
   const int64_t now = counters.graph_runs.add();
   if (entry != nullptr) {
     entry->runs.add();
@@ -71,9 +107,8 @@ void Function::run(const ops::Graph& graph, std::span<const InputOrigin> origins
   std::optional<Verifier> verifier;
   if (options_.verify) verifier.emplace(graph, memory);
 
-  // After a failed data check, the reference backend throws what eager would have thrown.
   const Plan* plan = entry != nullptr ? entry->plan.get() : nullptr;
-  if (plan == nullptr || !plan->run(memory, lookup.values.data(), resources_)) {
+  if (plan == nullptr || !try_to_run(*plan, graph, memory, lookup)) {
     counters.reference_runs.add();
     run_reference(graph, memory, options_.verify);
   }
@@ -97,9 +132,10 @@ Report Function::explain() const {
 
 void Function::reset() {
   cache_.reset();
-  if (frozen_ != nullptr) frozen_->forget(true);
+  if (frozen_ != nullptr) frozen_->forget();
   resources_.arenas.clear();
   throttle_.reset();
+  history_.forget_paths();
   find_weights();
 }
 

@@ -28,9 +28,10 @@ void decline(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
 }
 
 // _lazy_clone needs the materializer for itself. This kernel is on a key that is on in every thread, traced or not.
-void expose_before_lazy_clone(const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::jit::Stack* stack) {
-  c10::StorageImpl* storage = stack->back().toTensor().has_storage() ? storage_of(stack->back().toTensor()) : nullptr;
-  if (storage != nullptr) expose(storage);
+void step_aside_for_lazy_clone(const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::jit::Stack* stack) {
+  const at::Tensor source = stack->back().toTensor();
+  const KernelScope scope(nullptr, source, true);
+  if (source.has_storage()) Alarm::step_aside(*storage_of(source));
   op.redispatchBoxed(keys & c10::DispatchKeySet(c10::DispatchKeySet::FULL_AFTER, DispatchKey::BackendSelect), stack);
 }
 
@@ -75,7 +76,7 @@ class Installation {
 
     handles_.push_back(
         dispatcher_.registerFallback(kHookKey, c10::KernelFunction::makeFromBoxedFunction<decline>(), "wick"));
-    add(find("_lazy_clone"), c10::KernelFunction::makeFromBoxedFunction<expose_before_lazy_clone>(),
+    add(find("_lazy_clone"), c10::KernelFunction::makeFromBoxedFunction<step_aside_for_lazy_clone>(),
         DispatchKey::BackendSelect);
     for (const DispatchKey key : {DispatchKey::AutogradCPU, DispatchKey::BackendSelect}) {
       add(find("_has_compatible_shallow_copy_type"),
@@ -115,6 +116,7 @@ class Installation {
     if (handle.hasKernelForDispatchKey(kHookKey)) return;
     AtenOperator& op = operators_.emplace_back(rule, handle);
     op.name = c10::toString(handle.operator_name()).substr(6);
+    op.ignores_elements = op.short_name().ends_with("_like") || op.name.starts_with("new_");
     op.number = static_cast<int32_t>(operators_.size());
     for (const c10::Argument& argument : handle.schema().arguments()) {
       op.flags[op.argument_names.size()] = is_flag(argument);

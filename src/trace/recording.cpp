@@ -1,13 +1,15 @@
 #include "trace/recording.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <c10/core/GradMode.h>
 
 #include <cstring>
+#include <ranges>
 
 #include "runtime/plain_tensors.h"
 #include "trace/data_checks.h"
 #include "trace/eligibility.h"
-#include "trace/fallback.h"
+#include "trace/reads.h"
 #include "trace/view_tracking.h"
 
 namespace wick::detail {
@@ -15,8 +17,8 @@ namespace {
 
 using Kind = ops::Argument::Kind;
 
-// Up to this size, copying data that may change unseen costs less than cutting the graph to read it at once.
-constexpr int64_t kMostCopiedBytes = 1 << 20;
+// Below this, an allocation fails only in a process that is lost anyway.
+constexpr int64_t kLeastCheckedBytes = 1 << 20;
 
 ops::Tensor layout_of(const c10::TensorImpl& tensor) {
   ops::Tensor layout;
@@ -53,10 +55,7 @@ bool is_list_of_tensors(const c10::IValue& value) {
 /// Copy-on-write, and other calls that have deferred reads of the storage, must hear of a write first.
 const at::Tensor* prepare_write(Session& session, const at::Tensor* target) {
   c10::StorageImpl* storage = target != nullptr ? storage_of(*target) : nullptr;
-  if (storage != nullptr && storage->has_materializer()) {
-    const Unguarded unguarded(session, {target, 1});
-    storage->mutable_data();
-  }
+  if (storage != nullptr) Alarm::announce_write(*storage, session);
   return target;
 }
 
@@ -68,9 +67,12 @@ Recording::Recording(Session& session, const AtenOperator& op, const at::Tensor*
       op_(op),
       target_(prepare_write(session, target)),
       lock_(&session.mutex),
-      reads_(op.lower != nullptr),
-      refusal_(check_modes()) {
-  if (tape_.is_full()) session.flush();
+      reads_(op.lower != nullptr) {
+  const FloatMode float_mode = current_float_mode();
+  refusal_ = check_modes(float_mode);
+  const bool changes_mode = reads_ && refusal_ == nullptr && float_mode != tape_.float_mode;
+  if (tape_.is_full() || (changes_mode && tape_.has_work())) session.flush();
+  if (changes_mode) tape_.float_mode = float_mode;
   writes_input_ = target != nullptr && PendingStorage::if_pending(storage_of(*target)) == nullptr;
   mark_ = tape_.mark();
 }
@@ -162,9 +164,16 @@ ops::TensorId Recording::resolve(const at::Tensor& tensor) {
   if (refusal_ == nullptr) refusal_ = check_operand(*tensor.unsafeGetTensorImpl());
   if (refusal_ != nullptr) return ops::kNoTensor;
   ops::TensorId id = find_on_tape(*tensor.unsafeGetTensorImpl());
-  if (id == ops::kNoTensor) id = add_input(tensor);
-  if (id != ops::kNoTensor && reads_) tape_.use(tape_.graph.tensors[id], session_.function().options().verify);
+  if (id == ops::kNoTensor || !can_use(id, tensor)) id = add_input(tensor);
+  if (id == ops::kNoTensor || !reads_) return id;
+  const ops::Tensor& operand = tape_.graph.tensors[id];
+  operand.is_input_data ? inputs_read_.push_back(id) : tape_.use_storage(operand.home);
   return id;
+}
+
+bool Recording::can_use(ops::TensorId id, const at::Tensor& tensor) {
+  const ops::Tensor& operand = tape_.graph.tensors[id];
+  return !operand.is_input_data || !reads_ || can_read_again(session_, operand, &tensor == target_);
 }
 
 ops::TensorId Recording::find_on_tape(c10::TensorImpl& tensor) {
@@ -175,37 +184,19 @@ ops::TensorId Recording::find_on_tape(c10::TensorImpl& tensor) {
   const ops::Tensor& recorded = tape_.graph.tensors[pending->place.id];
   if (!has_shape(tensor, recorded) || tensor.storage_offset() != recorded.offset.hint()) return ops::kNoTensor;
   c10::StorageImpl* storage = tensor.unsafe_storage().unsafeGetStorageImpl();
-  if (recorded.is_input_data) {
-    const Tape::Input& input = tape_.input(recorded.home);
-    return input.storage.unsafeGetStorageImpl() == storage && (input.can_defer || !reads_) ? pending->place.id
-                                                                                           : ops::kNoTensor;
-  }
-  return tape_.is_pending(recorded.home, storage) ? pending->place.id : ops::kNoTensor;
+  const bool is_same = recorded.is_input_data ? tape_.inputs[recorded.home].storage == storage
+                                              : tape_.is_pending(recorded.home, storage);
+  return is_same ? pending->place.id : ops::kNoTensor;
 }
 
 ops::TensorId Recording::add_input(const at::Tensor& tensor) {
   const c10::TensorImpl& impl = *tensor.unsafeGetTensorImpl();
   refusal_ = tape_.has_room_for_input() ? check_input(impl) : "it has too many operands";
   if (refusal_ != nullptr) return ops::kNoTensor;
-  ops::Tensor layout = layout_of(impl);
-  const auto [can_defer, origin] = session_.barrier.watch(tensor);
-  if (!can_defer && op_.effect == ops::Effect::View) {  // The tape must not delay the release of borrowed memory.
-    refusal_ = kRunsAtOnce;
-    return ops::kNoTensor;
-  }
-  if (can_defer || !reads_ || writes_input_ || layout.is_empty())
-    return tape_.add_input(impl.unsafe_storage(), layout, can_defer, origin);
-
-  const int64_t offset = layout.offset.hint() * bytes_of(layout.dtype);
-  const int64_t bytes = layout.end_byte().hint() - offset;
-  if (bytes > kMostCopiedBytes) {
-    must_run_now_ = true;
-    return tape_.add_input(impl.unsafe_storage(), layout, false, origin);
-  }
-  const c10::Storage copy = allocate(bytes);
-  std::memcpy(copy.mutable_data(), static_cast<const char*>(impl.unsafe_storage().data()) + offset, bytes);
-  layout.offset = 0;
-  return tape_.add_input(copy, layout, true, origin);
+  const ops::Tensor layout = layout_of(impl);
+  const ops::TensorId known = tape_.inputs.find(*storage_of(tensor), layout);
+  if (known != ops::kNoTensor && can_use(known, tensor)) return known;
+  return tape_.inputs.add(impl.unsafe_storage(), layout, session_.barrier.provenance_of(tensor));
 }
 
 // Where eager's result depends on the order of its loop, or eager objects, eager runs the operator.
@@ -228,11 +219,13 @@ void Recording::check_write(const ops::Graph::Node& node) const {
   });
 }
 
-void Recording::infer() {
+ops::Graph::Node Recording::infer() {
   ops::Graph& graph = tape_.graph;
   ops::Graph::Node node{&op_, static_cast<int32_t>(mark_.arguments), static_cast<ops::TensorId>(graph.tensors.size()),
                         0};
   tape_.checks.clear();
+  tape_.node_being_inferred = &node;
+  const absl::Cleanup done = [&] { tape_.node_being_inferred = nullptr; };
   ops::infer(op_, {graph, node.first_argument, graph.tensors.data()}, graph.tensors, graph.storage_count, tape_.checks);
   node.result_count = static_cast<int32_t>(graph.tensors.size()) - node.first_result;
   if (const ops::Tensor& view = graph.tensors.back(); op_.kinship == ops::Kinship::Reinterprets && view.is_input_data) {
@@ -242,10 +235,8 @@ void Recording::infer() {
                  "the input starts in the middle of one of the new elements");
   }
 
-  int64_t elements = 0;
-  for (const ops::Tensor& result : std::span(graph.tensors).subspan(node.first_result)) {
-    elements = (result.numel() * bytes_of(result.dtype)).hint() / bytes_of(result.dtype);  // Throws if that overflows.
-  }
+  for (const ops::Tensor& result : std::span(graph.tensors).subspan(node.first_result))
+    static_cast<void>(result.numel() * bytes_of(result.dtype));  // Throws if that overflows.
   if (op_.effect == ops::Effect::Write) check_write(node);
   if (op_.kinship == ops::Kinship::SharesVersion) {  // Eager gives such a tensor a version counter after all.
     ops::require(!first_->is_inference() || c10::InferenceMode::is_enabled(),
@@ -254,13 +245,34 @@ void Recording::infer() {
   if (op_.effect == ops::Effect::ChangeView) {
     ops::require(can_change_view(*first_), "it changes the layout of a tensor that wick did not make");
   }
-  for (const ops::DataCheck& check : tape_.checks) {
-    const ops::Tensor& tensor = graph.tensors[check.tensor];
-    ops::require(!tensor.is_input_data || passes(check, tensor, tape_.data_of(tensor)),
-                 "an index is out of range, or a divisor is zero");
+  return node;
+}
+
+const char* Recording::check_for_errors(const ops::Graph::Node& node) const {
+  if (op_.effect == ops::Effect::View || op_.effect == ops::Effect::ChangeView) return nullptr;
+  const char* reason = !reads_ || !tape_.checks.empty() ? check_determinism(op_) : nullptr;
+  if (reason == nullptr && !tape_.checks.empty()) reason = apply_data_checks(tape_);
+  for (const ops::Tensor& result : std::span(tape_.graph.tensors).subspan(node.first_result)) {
+    const int64_t bytes = result.end_byte().hint();
+    if (reason == nullptr && bytes >= kLeastCheckedBytes) reason = check_allocation(bytes);
   }
+  return reason;
+}
+
+void Recording::record(const ops::Graph::Node& node) {
   tape_.add_node(node, reads_);
+  is_committed_ = true;
+  if (session_.caution.advance(op_.number)) copy_sampled_inputs(session_);
   if (!reads_) return;
+  if (op_.ignores_elements) inputs_read_.clear();
+  for (const ops::TensorId id : inputs_read_ | std::views::reverse) {  // An index comes before its table.
+    if (!writes_input_) {
+      must_run_now_ |= !protect_read(session_, node, id);
+    } else if (const ops::Tensor& view = tape_.graph.tensors[id]; tape_.inputs[view.home].mirror && !view.is_empty()) {
+      tape_.inputs.copy({id});  // The graph runs now, but finds this input in its mirror.
+    }
+  }
+  const int64_t elements = node.result_count > 0 ? tape_.graph.tensors.back().numel().hint() : 0;
   ++session_.tally.operators;
   session_.tally.elements += std::min<int64_t>(std::max(elements, first_ != nullptr ? first_->numel() : 0), INT32_MAX);
 }
@@ -268,7 +280,9 @@ void Recording::infer() {
 const char* Recording::commit() {
   if (refusal_ != nullptr) return refusal_;
   try {
-    infer();
+    const ops::Graph::Node node = infer();
+    if (const char* reason = check_for_errors(node)) return reason;
+    record(node);
   } catch (const ops::Decline& decline) {
     return decline.what();
   } catch (const std::length_error&) {
@@ -276,7 +290,6 @@ const char* Recording::commit() {
   } catch (const SizeOverflow&) {
     return "a size overflows";
   }
-  is_committed_ = true;
   return nullptr;
 }
 
@@ -309,7 +322,8 @@ void Recording::finish() {
   if (!must_run_now_) return;
   session_.function().journal().record(
       {EventKind::Note, "a large tensor that host code can change unseen was read at once, which ends a graph",
-       "That is a tensor from from_blob, or one whose mutable pointer was taken. Pass it as an argument, or clone it."},
+       "That is a tensor from from_blob, or one whose mutable pointer was taken. Clone it once, or list it in "
+       "Options::weights if it lasts."},
       session_.call_site());
 }
 

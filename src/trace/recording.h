@@ -54,7 +54,10 @@ class Recording {
   ops::TensorId resolve(const at::Tensor& tensor);
   ops::TensorId find_on_tape(c10::TensorImpl& tensor);
   ops::TensorId add_input(const at::Tensor& tensor);
-  void infer();
+  bool can_use(ops::TensorId id, const at::Tensor& tensor);
+  ops::Graph::Node infer();
+  [[nodiscard]] const char* check_for_errors(const ops::Graph::Node& node) const;
+  void record(const ops::Graph::Node& node);
   void check_write(const ops::Graph::Node& node) const;
   at::Tensor make_view(const Layout& layout, TapePlace place) const;
 
@@ -65,6 +68,7 @@ class Recording {
   const at::Tensor* first_ = nullptr;
   absl::MutexLock lock_;
   Tape::Mark mark_{};
+  c10::SmallVector<ops::TensorId, 6> inputs_read_;
   bool writes_input_ = false;
   bool reads_;
   bool must_run_now_ = false;

@@ -5,6 +5,7 @@
 #include <wick/error.h>
 
 #include "trace/hook.h"
+#include "trace/reads.h"
 
 namespace wick::detail {
 namespace {
@@ -68,27 +69,32 @@ Session* Session::begin(Function& function, const void* stack_limit) {
   session->function_ = &function;
   session->stack_limit_ = stack_limit;
   session->thread_ = std::this_thread::get_id();
-  session->outer_ = current_;
+  session->outer_ = std::exchange(innermost_, session);
+  session->was_outer_current_ = current_ != nullptr;
   session->was_hook_on_ = is_hook_on();
   session->tally = {};
   session->barrier.begin(function.weights());
+  session->caution.begin(function.history(), function.options().verify);
   session->resume();
   return session;
 }
 
-void Session::end() {
-  std::vector<c10::Storage> borrowed;  // Released last.
+void Session::end(bool has_thrown) {
+  std::vector<c10::Storage> orphans;  // Released last.
   const absl::Cleanup recycle = [&] { SessionPool::give_back(this); };
   const absl::MutexLock lock(&mutex);
   const std::exception_ptr deferred = std::exchange(deferred_error_, nullptr);
   const absl::Cleanup stop = [&] {
-    borrowed = tape.take_borrowed();
+    orphans = tape.inputs.take_orphans();
     barrier.end();
-    current_ = outer_;
+    innermost_ = outer_;
+    current_ = was_outer_current_ ? outer_ : nullptr;
     set_hook_on(was_hook_on_);
   };
   tally.graph_runs += tape.has_work() ? 1 : 0;
   tape.flush(*function_, [](const c10::Storage&) {});
+  tally.has_thrown |= has_thrown;
+  if (!tally.has_thrown) caution.end();
   function_->end_call(tally);
   if (deferred) std::rethrow_exception(deferred);
 }
@@ -109,7 +115,7 @@ const CallSite* Session::call_site() const { return find_call_site(is_own_thread
 
 void Session::flush() {
   tally.graph_runs += tape.has_work() ? 1 : 0;
-  tape.flush(*function_, [&](const c10::Storage& result) { barrier.watch_result(result); });
+  tape.flush(*function_, [&](const c10::Storage& result) { barrier.add_result(result); });
 }
 
 void Session::report(const Cause& cause, bool is_intended) {
@@ -144,19 +150,18 @@ void Session::demand(PendingStorage& storage) {
       break_graph_from_any_thread(kDataRead);
     } else {
       storage.allocate();
-      barrier.watch_result(c10::Storage(c10::intrusive_ptr<c10::StorageImpl>::reclaim_copy(&storage)));
+      barrier.add_result(c10::Storage(c10::intrusive_ptr<c10::StorageImpl>::reclaim_copy(&storage)));
       storage.set_ready();
     }
   }
   if (storage.error) std::rethrow_exception(storage.error);
 }
 
-void Session::expose(c10::StorageImpl& storage) {
+void Session::before_write(c10::StorageImpl& storage) {
   const absl::MutexLock lock(&mutex);
-  // It stays armed until the readers have run, so that a second thread which asks for a pointer waits too.
-  const absl::Cleanup disarm = [&] { barrier.disarm(storage); };
-  tape.stop_deferring(storage);
-  if (tape.has_pending_reads(storage)) break_graph_from_any_thread(kPointerTaken);
+  if (!tape.inputs.has_pending_reads(storage)) return;
+  // Another thread comes at any moment, and a graph that is cut there would have to be compiled.
+  if (is_own_thread() || !copy_pending_reads(*this, storage)) break_graph_from_any_thread(kPointerTaken);
 }
 
 }  // namespace wick::detail

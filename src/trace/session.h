@@ -25,10 +25,13 @@ class Session {
   /// The one that is tracing this thread, if any.
   static Session* current() { return current_; }
 
+  /// The same, even inside wick::eager.
+  static Session* innermost() { return innermost_; }
+
   /// Starts tracing this thread. `stack_limit` is an address in the frame of the compiled call.
   static Session* begin(Function& function, const void* stack_limit);
   /// Runs the pending work and stops tracing, even if that work throws.
-  void end();
+  void end(bool has_thrown);
 
   /// Stops and resumes tracing on the session's own thread.
   void suspend();
@@ -36,8 +39,8 @@ class Session {
 
   /// Gives a pending storage its data, or rethrows the error that it got instead.
   void demand(PendingStorage& storage);
-  /// The barrier of a storage has gone off.
-  void expose(c10::StorageImpl& storage);
+  /// Some thread is about to write a storage, or to get a pointer with which it can.
+  void before_write(c10::StorageImpl& storage);
 
   // The rest needs the mutex.
 
@@ -53,6 +56,7 @@ class Session {
   absl::Mutex mutex;
   Tape tape;
   Barrier barrier{*this};
+  Caution caution;
   Tally tally;
 
  private:
@@ -61,11 +65,13 @@ class Session {
   [[nodiscard]] bool is_own_thread() const;
 
   static inline constinit thread_local Session* current_ = nullptr;
+  static inline constinit thread_local Session* innermost_ = nullptr;
 
   Function* function_ = nullptr;
   const void* stack_limit_ = nullptr;
   std::thread::id thread_;
   Session* outer_ = nullptr;
+  bool was_outer_current_ = false;
   bool was_hook_on_ = false;
   std::exception_ptr deferred_error_;
 };

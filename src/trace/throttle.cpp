@@ -14,11 +14,16 @@ constexpr int64_t kSavedPerOperator = 500;
 constexpr int64_t kElementsPerSavedNanosecond = 16;
 constexpr int64_t kCostPerGraphRun = 400;
 constexpr int64_t kCostPerInterruption = 500;
+constexpr int64_t kCostPerCall = 300;
+constexpr int64_t kCopiedBytesPerNanosecond = 32;
+constexpr int64_t kMostCredit = 10'000'000;
 
-bool is_futile(const Tally& tally) {
-  if (tally.operators == 0) return true;
+/// Negative if the call was futile.
+int64_t gain_of(const Tally& tally) {
   const int64_t saved = tally.operators * kSavedPerOperator + tally.elements / kElementsPerSavedNanosecond;
-  return saved < tally.graph_runs * kCostPerGraphRun + tally.interruptions * kCostPerInterruption;
+  const int64_t cost = tally.graph_runs * kCostPerGraphRun + tally.interruptions * kCostPerInterruption +
+                       tally.copied_bytes / kCopiedBytesPerNanosecond;
+  return saved - (tally.operators == 0 ? cost + kCostPerCall : cost);
 }
 
 }  // namespace
@@ -29,11 +34,14 @@ bool Throttle::should_trace() {
 }
 
 bool Throttle::learn(const Tally& tally) {
+  if (tally.has_thrown) return false;
+  const int64_t gain = gain_of(tally);
+  const int64_t credit = credit_.load(std::memory_order_relaxed);
+  const int64_t left = std::clamp<int64_t>(credit + gain, 0, kMostCredit);
+  if (left != credit) credit_.store(left, std::memory_order_relaxed);
   const int before = futile_calls_.load(std::memory_order_relaxed);
-  if (!is_futile(tally)) {
-    if (before != 0) reset();
-    return false;
-  }
+  if (gain >= 0 && before != 0) reset();
+  if (gain >= 0 || left > 0) return false;
   const int futile = std::min(before + 1, kPatience + kMostDoublings);
   futile_calls_.store(futile, std::memory_order_relaxed);
   if (futile < kPatience) return false;

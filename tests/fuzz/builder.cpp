@@ -25,7 +25,8 @@ std::optional<Ints> broadcast(Ints a, Ints b) {
 }
 
 bool keeps_pointer(const Statement& statement, Id id) {
-  return (statement.action == Action::TakePointer && statement.subject().id == id) ||
+  const bool takes = statement.action == Action::TakePointer || statement.action == Action::TakeOldPointer;
+  return (takes && statement.subject().id == id) ||
          (statement.action == Action::Borrow && statement.first_result == id);
 }
 
@@ -52,7 +53,7 @@ void Builder::run_step(int step, const std::vector<Recipe>& recipes) {
   next_id_ = step * kIdsPerStep;
   for (int attempt = 0; attempt < kAttemptsPerStep && !script_.throws; ++attempt) {
     static_cast<Random&>(*this) = Random(mix(mix(program_.seed, step), attempt));
-    ends_on_failure_ = false;
+    keeps_failure_ = false;
     try {
       pick(recipes).add(*this);
       return;
@@ -171,6 +172,7 @@ Input Builder::new_input(const Ints& sizes, Dtype dtype) {
   require_room(product(sizes));
   Input input{.value = {.id = next_id_, .dtype = dtype, .sizes = sizes}, .storage = next_id_};
   input.is_inference = percent(program_.mode == Mode::Inference ? 50 : 2);
+  input.is_borrowed = percent(8);
   ++next_id_;
   return input;
 }
@@ -238,12 +240,12 @@ Value Builder::distinct_indices(int64_t count, int64_t end) {
 Value Builder::emit(Statement statement) {
   statement.first_result = next_id_;
   statement.is_untraced = below(200) == 0;
-  const bool ends_on_failure = percent(3) || ends_on_failure_;
+  const bool keeps_failure = percent(3) || keeps_failure_;
   const Oracle::Verdict verdict = oracle_.run(statement);
-  require(verdict != Oracle::Verdict::Unsound && (verdict != Oracle::Verdict::Threw || ends_on_failure));
-  // Pending data may fail later than eager's does, so only the last statement may depend on data to throw.
-  statement.is_caught = verdict == Oracle::Verdict::ThrewAfterStart;
-  script_.throws = verdict == Oracle::Verdict::Threw;
+  require(verdict != Oracle::Verdict::Unsound && (verdict != Oracle::Verdict::Threw || keeps_failure));
+  script_.throws = verdict == Oracle::Verdict::Threw && percent(30);
+  statement.is_caught = verdict != Oracle::Verdict::Ran && !script_.throws;
+  if (verdict == Oracle::Verdict::Threw && statement.is_caught) oracle_.count_as_caught();
   const Statement& added = script_.statements.emplace_back(std::move(statement));
   require(verdict == Oracle::Verdict::Ran);
   for (int result = 0; result < added.result_count; ++result, ++next_id_) {

@@ -23,6 +23,8 @@ class Oracle {
   virtual void add(const Input& input) = 0;
   /// Sets `result_count`.
   virtual Verdict run(Statement& statement) = 0;
+  /// The program goes on after the statement that threw.
+  virtual void count_as_caught() = 0;
   [[nodiscard]] virtual Value describe(Id id) const = 0;
   [[nodiscard]] virtual bool has_zero(Id id) const = 0;
 };
@@ -78,8 +80,8 @@ class Builder : public Random {
   Value call(std::string op, Accuracy accuracy, Arguments arguments);
   Value move(std::string op, Arguments arguments) { return call(std::move(op), Accuracy::Moved, std::move(arguments)); }
   Value write(std::string op, Arguments arguments);
-  /// If the next statement throws, that ends the program.
-  void expect_failure() { ends_on_failure_ = true; }
+  /// If the next statement throws, it stays in the program, which catches the error or ends there.
+  void expect_failure() { keeps_failure_ = true; }
 
   [[nodiscard]] bool has_zero(const Value& x) const { return oracle_.has_zero(x.id); }
   [[nodiscard]] bool has_pointer(const Value& x) const;
@@ -102,7 +104,7 @@ class Builder : public Random {
   Script script_;
   std::map<Id, Value> values_;
   Id next_id_ = 0;
-  bool ends_on_failure_ = false;
+  bool keeps_failure_ = false;
 };
 
 inline Value selector(Value x) {

@@ -19,10 +19,7 @@ bool has_alias(const Tensors& tensors, const Tensor& tensor) {
 
 std::string type_of(const std::exception& error) { return c10::demangle(typeid(error).name()); }
 
-void Eager::add(const Input& input) {
-  frame_.add(input);
-  if (input.requires_grad || input.weight != 0) unwatched_.push_back(frame_[input.value.id]);
-}
+void Eager::add(const Input& input) { frame_.add(input); }
 
 Oracle::Verdict Eager::run(Statement& statement) {
   last_error_.clear();
@@ -61,7 +58,6 @@ Oracle::Verdict Eager::compute(Statement& statement) {
   if (!bounds_.is_defined(statement, *results)) return Verdict::Unsound;
   bounds_.record(statement, *results);
   frame_.name(statement, *results);
-  if (statement.is_untraced) unwatched_.insert(unwatched_.end(), results->begin(), results->end());
   statement.result_count = static_cast<int>(results->size());
   return Verdict::Ran;
 }
@@ -69,7 +65,7 @@ Oracle::Verdict Eager::compute(Statement& statement) {
 Oracle::Verdict Eager::write(const Statement& statement) {
   const Tensor& target = frame_[statement.subject().id];
   if (!bounds_.can_write(statement)) return Verdict::Unsound;
-  if (statement.action == Action::Poke) return poke(statement, target);
+  if (statement.action == Action::Poke) return attempt(statement) ? Verdict::Ran : Verdict::Unsound;
   // Outside InferenceMode, eager writes to an inference tensor and only then throws.
   const bool must_be_exact = target.is_inference() && !c10::InferenceMode::is_enabled();
   if (!statement.functional.empty()) return write_pointwise(statement, target, must_be_exact);
@@ -98,15 +94,8 @@ Oracle::Verdict Eager::write_pointwise(const Statement& statement, const Tensor&
   return Verdict::Ran;
 }
 
-/// Users must not write through a pointer into a parameter, or one taken before wick saw the tensor.
-Oracle::Verdict Eager::poke(const Statement& statement, const Tensor& target) {
-  if (has_alias(unwatched_, target)) return Verdict::Unsound;
-  frame_.evaluate(statement);
-  return Verdict::Ran;
-}
-
 Oracle::Verdict Eager::caught() {
-  caught_.push_back(last_error_);
+  count_as_caught();
   return Verdict::ThrewAfterStart;
 }
 

@@ -15,6 +15,7 @@ class Eager final : public Oracle {
  public:
   void add(const Input& input) override;
   Verdict run(Statement& statement) override;
+  void count_as_caught() override { caught_.push_back(last_error_); }
   [[nodiscard]] Value describe(Id id) const override;
   [[nodiscard]] bool has_zero(Id id) const override;
 
@@ -29,12 +30,10 @@ class Eager final : public Oracle {
   Verdict compute(Statement& statement);
   Verdict write(const Statement& statement);
   Verdict write_pointwise(const Statement& statement, const at::Tensor& target, bool must_be_exact);
-  Verdict poke(const Statement& statement, const at::Tensor& target);
   Verdict caught();
 
   Frame frame_;
   Bounds bounds_{frame_};
-  Tensors unwatched_;  // Parameters, and what wick::eager made.
   Tensors changed_;
   Exceptions caught_;
   std::string last_error_;

@@ -78,7 +78,7 @@ void write_raw(Builder& b) {
   if (!target || b.percent(25)) {
     target = b.any();
     require(target->numel() > 0);
-    b.emit({.action = b.pick({Action::TakePointer, Action::TakePointer, Action::Borrow}), .arguments = {*target}});
+    b.emit({.action = b.pick({Action::TakePointer, Action::TakeOldPointer, Action::Borrow}), .arguments = {*target}});
     target = b.find([&](const Value& x) { return b.has_pointer(x); });
   }
   require(target->numel() > 0);
@@ -113,6 +113,54 @@ void fail(Builder& b) {
   }
 }
 
+Value some_integers(Builder& b) {
+  const Dtype dtype = b.pick({Dtype::I64, Dtype::I64, Dtype::I32, Dtype::I8, Dtype::U8});
+  switch (b.below(5)) {
+    case 0:
+      return b.move("arange.start_step", {Number{b.between(-2, 3)}, Number{b.between(4, 9)}, Number{b.between(1, 3)}});
+    case 1: return b.call("argmax", Accuracy::Stepwise, {b.fresh({3, b.between(1, 6)}, Dtype::I32), 1});
+    case 2: return b.move("flatten.using_ints", {b.fresh({b.between(1, 4)}, dtype)});
+    default: return b.move("to.dtype", {b.indices({b.between(1, 4)}, b.between(-3, 1), b.between(2, 7)), dtype});
+  }
+}
+
+Value change_integers(Builder& b, const Value& x) {
+  const auto exact = [&](const std::string& op, Arguments arguments) {
+    return b.call(op, Accuracy::Stepwise, std::move(arguments));
+  };
+  const Number small{b.pick<int64_t>({-3, -1, 0, 1, 1, 2, 2, 3, 5, 100})};
+  const auto other = [&] { return b.move("to.dtype", {b.indices(x.sizes, -1, 4), x.dtype}); };
+  switch (b.below(11)) {
+    case 0: return exact(b.pick<std::string>({"add", "sub", "rsub", "mul"}) + ".Scalar", {x, small});
+    case 1:
+      return exact(b.pick<std::string>({"remainder", "fmod", "floor_divide", "bitwise_and"}) + ".Scalar", {x, small});
+    case 2:
+      return exact(b.pick<std::string>({"clamp_min", "clamp_max", "bitwise_right_shift.Tensor_Scalar"}), {x, small});
+    case 3: return exact("clamp", {x, Number{b.between(-1, 1)}, small});
+    case 4: return exact(b.pick<std::string>({"neg", "abs", "relu", "clone"}), {x});
+    case 5: return exact(b.pick<std::string>({"add", "sub", "mul", "remainder", "fmod"}) + ".Tensor", {x, other()});
+    case 6: return exact(b.pick<std::string>({"maximum", "minimum", "floor_divide"}), {other(), x});
+    case 7: return b.call("cumsum", Accuracy::Sum, {x, 0});
+    case 8: return b.move("cat", {Values{x, other()}});
+    case 9: return exact("where.self", {selector(exact("gt.Scalar", {x, small})), x, other()});
+    default: {
+      const Value copy = b.move("clone", {x});
+      b.write("fill_.Scalar", {random_part(b, copy), small});
+      return copy;
+    }
+  }
+}
+
+/// Its range may or may not be provable, and it may or may not be in range.
+void look_up_computed_index(Builder& b) {
+  Value index = some_integers(b);
+  b.expect_failure();
+  for (int64_t steps = b.between(0, 3); steps > 0; --steps) index = change_integers(b, index);
+  index = selector(b.move("to.dtype", {index, Dtype::I64}));
+  const Value table = b.fresh({b.between(1, 9)}, b.dtype());
+  b.percent(50) ? b.move("index_select", {table, 0, index}) : b.move("index.Tensor", {table, Values{index}});
+}
+
 }  // namespace
 
 std::span<const Recipe> effect_recipes() {
@@ -126,7 +174,8 @@ std::span<const Recipe> effect_recipes() {
       {2, read_raw},
       {4, write_raw},
       {3, interrupt},
-      {2, fail},
+      {3, fail},
+      {4, look_up_computed_index},
   });
   return kRecipes;
 }

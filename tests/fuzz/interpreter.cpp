@@ -108,7 +108,9 @@ c10::Storage storage_of(const Input& input) {
   } else {
     std::ranges::copy(input.integers, wide.data_ptr<int64_t>());
   }
-  return wide.to(type).storage();
+  const at::Tensor owner = wide.to(type);
+  if (!input.is_borrowed) return owner.storage();
+  return at::from_blob(owner.data_ptr(), owner.sizes(), [owner](void* /*data*/) {}, type).storage();
 }
 
 }  // namespace
@@ -162,6 +164,7 @@ Tensors Frame::evaluate(const Statement& statement) {
     case Action::Item: return {at::full({}, x.item(), x.scalar_type())};
     case Action::Borrow: return {borrow(x, statement.first_result)};
     case Action::TakePointer: pointers_[id] = {x.data_ptr(), x}; return {};
+    case Action::TakeOldPointer: pointers_[id] = {const_cast<void*>(x.const_data_ptr()), x}; return {};
     case Action::Poke: write_one(pointers_.at(id).address, x.scalar_type()); return {};
     default: {
       const at::Tensor copy = at::empty(x.sizes(), x.scalar_type());

@@ -79,6 +79,7 @@ string expression(const Statement& statement) {
     case Action::RawCopy: return "raw_copy(" + x + ")";
     case Action::Borrow: return "borrowed_copy(" + x + ", p" + name(statement.first_result) + ")";
     case Action::TakePointer: return "p" + x + " = " + x + ".data_ptr()";
+    case Action::TakeOldPointer: return "p" + x + " = const_cast<void*>(" + x + ".const_data_ptr())";
     default: return "write_one(p" + x + ", " + text(statement.subject().dtype) + ")";
   }
 }
@@ -110,6 +111,7 @@ void print_call(std::ostream& out, const Script& script) {
     out << "  auto " << text(input.value) << " = " << storage_text(input) << ".as_strided("
         << list({input.value.sizes, input.strides, input.offset}) << ")"
         << (input.requires_grad ? ".requires_grad_();" : ";") << (input.is_inference ? "  // inference" : "");
+    out << (input.is_borrowed ? "  // from_blob" : "");
     out << (input.weight != 0 ? "  // weight " + std::to_string(input.weight % 1000) : "") << '\n';
   }
   out << "  fast.run([&](auto&...) {\n";

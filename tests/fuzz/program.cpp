@@ -40,6 +40,8 @@ Program random_program(uint64_t seed) {
     call.variation = random.word();
     program.calls.push_back(call);
   }
+  // Large inputs are treated with more caution on a graph's first calls.
+  if (program.is_large && random.percent(15)) program.calls.insert(program.calls.end(), 4, call);
   program.freezes_weights = program.is_model && random.percent(50);
   // Errors compound through products, until a bound says little.
   if (program.is_model) program.steps.resize(random.between(1, 2 + std::ssize(program.steps) / 4));

@@ -65,12 +65,13 @@ enum class Accuracy : uint8_t {
 };
 
 enum class Action : uint8_t {
-  Call,         // An ATen operator.
-  Item,         // full({}, operand.item()).
-  RawCopy,      // Reads the operand and fills an `empty` through raw pointers.
-  Borrow,       // Reads the operand into a host buffer, keeps the pointer, and wraps it with from_blob.
-  TakePointer,  // Keeps the operand's data_ptr().
-  Poke,         // Writes 1 through the pointer kept for the operand.
+  Call,            // An ATen operator.
+  Item,            // full({}, operand.item()).
+  RawCopy,         // Reads the operand and fills an `empty` through raw pointers.
+  Borrow,          // Reads the operand into a host buffer, keeps the pointer, and wraps it with from_blob.
+  TakePointer,     // Keeps the operand's data_ptr().
+  TakeOldPointer,  // Keeps a pointer that wick cannot hear of, as one from before the call.
+  Poke,            // Writes 1 through the pointer kept for the operand.
   Break,
   Throw,
 };
@@ -114,6 +115,7 @@ struct Input {
   std::vector<int64_t> integers{};
   bool is_inference = false;
   bool requires_grad = false;
+  bool is_borrowed = false;  // Its storage is from from_blob.
   uint64_t weight = 0;  // If not 0, it is captured and listed as a weight. Calls share weights with the same number.
 
   [[nodiscard]] int64_t storage_size() const { return std::ssize(reals) + std::ssize(integers); }

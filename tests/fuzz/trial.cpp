@@ -75,14 +75,17 @@ Outcome run_compiled(const Compiled<Body>& fast, const Rehearsal& call, Frame& f
     frame.release_all();
     return results;
   };
+  Tensors results;
   try {
-    const Tensors results = fast.run(body, arguments);
-    outcome.ids.insert(outcome.ids.end(), script.results.begin(), script.results.end());
-    outcome.tensors.insert(outcome.tensors.end(), results.begin(), results.end());
+    results = fast.run(body, arguments);
   } catch (const std::exception& error) {
     outcome.exceptions.push_back(type_of(error));
     outcome.message = std::string(error.what()).substr(0, std::string_view(error.what()).find('\n'));
+    if (!script.throws || outcome.exceptions != call.eager.exceptions(script)) return outcome;
+    for (const Id id : script.results) results.push_back(frame[id]);  // What the program still holds.
   }
+  outcome.ids.insert(outcome.ids.end(), script.results.begin(), script.results.end());
+  outcome.tensors.insert(outcome.tensors.end(), results.begin(), results.end());
   return outcome;
 }
 

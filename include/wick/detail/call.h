@@ -52,6 +52,7 @@ class WICK_API Call {
   void add_argument(const at::Tensor& tensor);
   /// Runs the pending work and stops tracing. Does nothing the second time.
   void finish();
+  void finish_after_error();
 
  private:
   Session* session_ = nullptr;  // Null if the call runs untraced or joins an outer call.
@@ -165,7 +166,7 @@ decltype(auto) finish_after(Call& call, Body&& body) {
       }
     }
   } catch (...) {
-    call.finish();  // If the pending work fails too, its error came first and replaces this one.
+    call.finish_after_error();  // If the pending work fails too, its error came first and replaces this one.
     throw;
   }
 }

@@ -1,0 +1,121 @@
+#include "trace/reads.h"
+
+namespace wick::detail {
+namespace {
+
+Trust trust_in(Session& session, const Input& input) {
+  if (input.is_borrowed()) return input.role == Role::Argument ? Trust::Disturbed : Trust::Exposed;
+  return session.caution.tempered(session.barrier.examine(input.owner, input.role).trust, input.role);
+}
+
+bool add_mirror(Session& session, int32_t number) {
+  const std::optional<int64_t> copied = session.tape.inputs.add_mirror(number);
+  session.tally.copied_bytes += copied.value_or(0);
+  return copied.has_value();
+}
+
+/// The check that says which slices of this operand are read, if only some are.
+const ops::DataCheck* find_lookup(const Tape& tape, const ops::Graph::Node& node, ops::TensorId operand) {
+  const auto shares_input = [&](const ops::DataCheck& check) {
+    const ops::Tensor& index = tape.graph.tensors[check.tensor];
+    return index.is_input_data && index.home == tape.graph.tensors[operand].home;
+  };
+  const bool is_table = !tape.checks.empty() && tape.checks[0].picked_axis >= 0 &&
+                        tape.graph.arguments[node.first_argument].index == operand &&
+                        std::ranges::none_of(tape.checks, shares_input);
+  return is_table ? tape.checks.data() : nullptr;
+}
+
+Part part_of(const Tape& tape, ops::TensorId operand, const ops::DataCheck* lookup) {
+  if (lookup == nullptr) return {operand};
+  const ops::Tensor& index = tape.graph.tensors[lookup->tensor];
+  const int64_t span = span_in_bytes(tape.graph.tensors[operand]);
+  const bool are_few =
+      span > kMostSmallBytes && index.is_input_data && !index.is_empty() && index.numel().hint() <= span / kPageBytes;
+  return are_few ? Part{operand, lookup->tensor, lookup->picked_axis} : Part{operand};
+}
+
+/// Returns whether it is frozen.
+bool try_freeze(Session& session, FrozenWeights& weights, int32_t number) {
+  Inputs& inputs = session.tape.inputs;
+  const auto [trust, events] = session.barrier.examine(inputs[number].owner, inputs[number].role);
+  if (trust >= Trust::Disturbed) return false;
+  const c10::Storage& storage = inputs[number].owner;
+  const bool may_have_pointer = trust == Trust::Doubted || (events > 0 && !is_large(*storage.unsafeGetStorageImpl()));
+  inputs.serials()[number] = weights.identify({storage, events, may_have_pointer}, session.tape.float_mode);
+  return inputs.serials()[number] != 0;
+}
+
+}  // namespace
+
+bool can_read_again(Session& session, const ops::Tensor& view, bool is_written) {
+  Inputs& inputs = session.tape.inputs;
+  Input& input = inputs[view.home];
+  if (input.is_outdated) return false;
+  if (!input.mirror) return input.bytes == 0 || !input.has_shrunk();
+  if (is_written || input.mirror.is_whole() || span_in_bytes(view) <= kMostBytesPerCall) {
+    // A written input has one address for all its reads, which must be the program's own.
+    if (is_written ? inputs.matches_mirror(view.home) : inputs.matches_mirror(view)) return true;
+    if (std::exchange(input.is_on_trial, false)) session.function().suspect(input.role);
+  }
+  input.is_outdated = true;
+  return false;
+}
+
+bool protect_read(Session& session, const ops::Graph::Node& node, ops::TensorId operand) {
+  Inputs& inputs = session.tape.inputs;
+  const ops::Tensor& view = session.tape.graph.tensors[operand];
+  const int32_t number = view.home;
+  Input& input = inputs[number];
+  if (input.mirror.is_whole() || inputs.serials()[number] != 0 || input.bytes == 0) return true;
+  if (!std::exchange(input.is_read, true) && inputs.origins()[number].is_weight) {
+    if (input.role == Role::Parameter) session.caution.count_parameter(input.bytes);
+    FrozenWeights* weights = session.function().frozen_weights();
+    if (weights != nullptr && try_freeze(session, *weights, number)) return true;
+  }
+  if (view.is_empty()) return true;
+
+  const ops::DataCheck* lookup = find_lookup(session.tape, node, operand);
+  const Part part = part_of(session.tape, operand, lookup);
+  const Trust trust = input.bytes > kMostSmallBytes ? trust_in(session, input) : Trust::Exposed;
+  const int64_t bytes = input.bytes > kMostSmallBytes ? inputs.bytes_to_copy(part) : input.bytes;
+  if (!input.mirror) {
+    const bool is_sparse = lookup != nullptr && part.index == ops::kNoTensor;
+    const Protection protection = session.caution.choose({input.role, trust, bytes, is_sparse});
+    if (protection == Protection::Sample) inputs.take_sample(part);
+    if (protection != Protection::Copy) return protection == Protection::Sample;
+    if (!add_mirror(session, number)) return false;
+    input.is_on_trial = trust < Trust::Disturbed;
+  }
+  const int64_t copied = inputs.copy(part);
+  session.tally.copied_bytes += copied;
+  if (trust >= Trust::Disturbed && bytes <= kMostCopiedBytes) inputs.add_to_hoard(copied);
+  return true;
+}
+
+void copy_sampled_inputs(Session& session) {
+  Inputs& inputs = session.tape.inputs;
+  for (int32_t number = 0; number < inputs.size(); ++number) {
+    Input& input = inputs[number];
+    if (input.last_sample >= 0 && !input.mirror &&
+        session.caution.copies_for_new_path(input.role, inputs.sampled_bytes(number))) {
+      input.is_on_trial = add_mirror(session, number);
+    }
+  }
+}
+
+bool copy_pending_reads(Session& session, const c10::StorageImpl& storage) {
+  Inputs& inputs = session.tape.inputs;
+  bool are_all_copied = true;
+  inputs.for_each_on(storage, [&](int32_t number) {
+    Input& input = inputs[number];
+    input.is_on_trial = false;
+    if (!are_all_copied || !input.is_read || input.mirror) return;
+    are_all_copied = inputs.serials()[number] == 0 &&
+                     session.caution.can_afford(input.role, inputs.sampled_bytes(number)) &&
+                     add_mirror(session, number);
+  });
+  return are_all_copied;
+}
+
+}  // namespace wick::detail
