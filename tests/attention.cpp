@@ -6,6 +6,7 @@
 
 #include "support/scopes.h"
 #include "support/subject.h"
+#include "support/threads.h"
 
 namespace wick::test {
 namespace {
@@ -50,6 +51,13 @@ TEST_CASE("attention reads heads where they lie, on any number of threads") {
     CHECK_THAT(fast, MatchesEagerOn(heads(3, queries), heads(3, keys), heads(3, keys)));
   }
   CHECK(fast.is_whole());
+}
+
+TEST_CASE("attention has the same bits on any number of threads") {
+  const auto fast = compile(GENERATE(by_operator, causal, by_matmul));
+  const Tensor queries = heads(3, GENERATE(1, 130), 64);
+  const Tensor keys = heads(3, 700, 64);
+  CHECK(is_same_on_any_threads([&] { return fast(queries, keys, keys); }));
 }
 
 TEST_CASE("grouped queries share keys and values") {

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <limits>
 
-#include "support/guarded_pages.h"
+#include "support/guarded_allocator.h"
 #include "support/subject.h"
 
 namespace wick::test {
@@ -206,20 +206,18 @@ TEST_CASE_METHOD(AtEachLength, "empty and 0-dim tensors", "[cases]") {
                                 at::zeros({0, length}), repeated({1}));
 }
 
-// A result's own memory comes from LibTorch's allocator, so these tests reach the same stores through in-place targets.
 TEST_CASE_METHOD(AtEachLength, "a tail touches nothing beyond a page boundary", "[cases]") {
   const auto dtype = GENERATE(at::kBool, at::kByte, at::kShort, at::kHalf, at::kBFloat16, at::kInt, at::kFloat,
                               at::kLong, at::kDouble);
-  const auto place = GENERATE(&GuardedPages::at_start, &GuardedPages::at_end);
+  const bool at_start = GENERATE(false, true);
   const Binary program = GENERATE(
       Binary([](const Tensor& x, const Tensor& y) { return x.add_(y); }),
       Binary([](const Tensor& x, const Tensor& y) { return x.copy_(y.to(at::kDouble).flip(0) * 2); }),
       Binary([](const Tensor& x, const Tensor& y) { return x.copy_(at::pad(y, {1, 1}).narrow(0, 2, x.size(0))); }),
       Binary([](const Tensor& x, const Tensor& y) { return x.copy_(y.amax(0)); }));
-  const GuardedPages target_pages(8 * length);
-  const GuardedPages source_pages(8 * length);
-  const Tensor target = target_pages.open((target_pages.*place)({length}, dtype)).fill_(1);
-  const Tensor source = source_pages.open((source_pages.*place)({length}, dtype)).copy_(at::arange(length));
+  const ScopedGuardPages guarded(at_start);
+  const Tensor target = at::ones({length}, dtype);
+  const Tensor source = at::arange(length).to(dtype);
   const Tensor expected = program(target.clone(), source);
   const auto fast = compile(program);
   check_values(fast(target, source), expected);
@@ -295,8 +293,8 @@ TEST_CASE_METHOD(AtEachLength, "a bad index throws what eager throws", "[cases]"
   const auto ending_in = [&](int64_t last) {
     return at::cat({at::zeros({length - 1}, at::kLong), at::tensor({last})});
   };
-  const GuardedPages pages(4 * 1024);
-  const Tensor table = pages.open(pages.at_start({4, 256}, at::kFloat)).copy_(at::arange(4).unsqueeze(1));
+  const ScopedGuardPages guarded(/*at_start=*/true);  // The table fills its page, so it has a guard at both ends.
+  const Tensor table = at::empty({4, 256}).copy_(at::arange(4).unsqueeze(1));
 
   const Binary embedding = [=](const Tensor& x, const Tensor& i) { return at::embedding(x, index(i)); };
   const Binary select = [=](const Tensor& x, const Tensor& i) { return x.index_select(0, index(i)); };

@@ -6,9 +6,10 @@
 #include <catch2/generators/catch_generators_range.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
-#include "support/guarded_pages.h"
+#include "support/guarded_allocator.h"
 #include "support/scopes.h"
 #include "support/sums.h"
+#include "support/threads.h"
 
 namespace wick::test {
 namespace {
@@ -77,8 +78,8 @@ TEST_CASE("a convolution in one dimension matches eager") {
 
 TEST_CASE("a convolution stays inside its image") {
   const int64_t channels = GENERATE(3, 16);
-  const GuardedPages pages(channels * 9 * 7 * 4);
-  const Tensor x = pages.open(pages.at_end({1, 9, 7, channels}, at::kFloat)).normal_().permute({0, 3, 1, 2});
+  const ScopedGuardPages guarded(GENERATE(false, true));
+  const Tensor x = at::randn({1, 9, 7, channels}).permute({0, 3, 1, 2});
   const Tensor weight = at::randn({16, channels, 3, 3});
   CHECK_THAT(difference(compile(padded, {.freeze_weights = true, .weights = {weight}})(x, weight), padded(x, weight)),
              Equals(""));
@@ -95,7 +96,7 @@ TEST_CASE("an edge that meets only a filter's small taps is as accurate as the r
   weight.select(3, 2).mul_(1e-4);
   const auto fast = compile([](const Tensor& x, const Tensor& w) { return at::conv2d(x, w, {}, 1, 2).select(3, 0); },
                             {.freeze_weights = true, .weights = {weight}});
-  CHECK(share_of_allowed_error(fast, at::rand({1, 32, 12, 12}) + 1, weight) <= 1);
+  CHECK(ProductErrors(fast, at::rand({1, 32, 12, 12}) + 1, weight).share_of_usual() <= 1);
 }
 
 TEST_CASE("a convolution with few pixels or filters keeps the accuracy promise on equal terms") {
@@ -108,12 +109,12 @@ TEST_CASE("a convolution with few pixels or filters keeps the accuracy promise o
     const auto fast = compile(convolve, {.freeze_weights = freezes, .weights = {weight}});
     CAPTURE(pixels, filters, taps, channels, freezes);
     for (const double value : {1.1, 1.3, 1.7}) {
-      CHECK(share_of_allowed_error(fast, at::full({1, channels, taps, taps + pixels - 1}, value), weight) <= 1);
+      CHECK(ProductErrors(fast, at::full({1, channels, taps, taps + pixels - 1}, value), weight).share_of_usual() <= 1);
     }
   }
 }
 
-TEST_CASE("Winograd's method keeps the accuracy promise, however the magnitudes are spread") {
+TEST_CASE("a convolution keeps the accuracy promise, however the magnitudes are spread") {
   const Tensor even = at::randn({32, 32, 3, 3});
   const Tensor one_tap = at::randn({32, 32, 3, 3}) * 1e-6;
   one_tap.select(3, 0).select(2, 0).normal_();
@@ -132,7 +133,7 @@ TEST_CASE("Winograd's method keeps the accuracy promise, however the magnitudes 
     int x = 0;
     for (const Tensor& input : {image, image.relu(), image + 100, spike, sparse, wild}) {
       CAPTURE(w, x++);
-      CHECK(share_of_allowed_error(fast, input, weights[w]) <= 1);
+      CHECK(ProductErrors(fast, input, weights[w]).share_of_usual() <= 1);
     }
   }
   CHECK(fast.is_whole());
@@ -145,7 +146,27 @@ TEST_CASE("a pruned filter gives zero where all of its terms are zero") {
   const Tensor x = at::zeros({1, 32, 16, 16});
   x.narrow(1, 0, 16).fill_(1);
   x[0][20][7][8] = 1.3;
-  CHECK(share_of_allowed_error(compile(padded), x, weight) <= 1);
+  CHECK(ProductErrors(compile(padded), x, weight).share_of_usual() <= 1);
+}
+
+TEST_CASE("a convolution of non-negative operands is non-negative, and zero where eager's is") {
+  const Tensor cross = at::tensor({0.0F, 1.0F, 0.0F, 1.0F, 1.0F, 1.0F, 0.0F, 1.0F, 0.0F}).view({3, 3});
+  const Tensor weight = at::rand({32, 32, 3, 3}) * cross;
+  const Tensor x = at::rand({1, 32, 24, 24}) * (at::rand({24, 24}) < 0.15);
+  const auto fast = compile([&](const Tensor& image) { return padded(image, weight).sqrt(); },
+                            {.freeze_weights = GENERATE(false, true), .weights = {weight}});
+  CHECK(fast(x).allclose(fast.original(x), 1e-6, 0));
+}
+
+TEST_CASE("a result does not change with a pixel that its filter multiplies by zero") {
+  const Tensor weight = at::randn({32, 32, 9}).mul(at::arange(9) < 4).view({32, 32, 3, 3});
+  const auto fast = compile(padded, {.freeze_weights = GENERATE(false, true), .weights = {weight}});
+  const Tensor x = at::randn({1, 32, 16, 16});
+  const Tensor before = fast(x, weight);
+  for (const int64_t pixel : {170, 135, 120, 37}) {
+    x.flatten(2).slice(2, pixel).normal_(0, 100);
+    CHECK(fast(x, weight).flatten(2).slice(2, 0, pixel + 1).equal(before.flatten(2).slice(2, 0, pixel + 1)));
+  }
 }
 
 TEST_CASE("a convolution has NaN and infinities where eager has them") {
@@ -160,15 +181,14 @@ TEST_CASE("a convolution has NaN and infinities where eager has them") {
   CHECK_THAT(fast, MatchesEagerOn(x));
 }
 
-TEST_CASE("a convolution is the same on any number of threads") {
+TEST_CASE("a convolution has the same bits on any number of threads") {
   const auto [side, filters] = GENERATE(Pair{7, 150}, Pair{45, 24}, Pair{33, 100});
   const Tensor weight = at::randn({filters, 48, 3, 3});
   const Tensor x = at::randn({1, 48, side, side});
   const auto fast = compile(padded, {.freeze_weights = GENERATE(false, true), .weights = {weight}});
-  for (const int count : {1, 2, 5}) {
-    const ScopedThreads threads(count);
-    CHECK_THAT(difference(fast(x, weight), padded(x, weight)), Equals(""));
-  }
+  CHECK(is_same_on_any_threads([&] { return fast(x, weight); }));
+  const ScopedThreads threads(5);
+  CHECK(ProductErrors(fast, x, weight).share_of_usual() <= 1);
 }
 
 TEST_CASE("a depthwise convolution takes its padding and its activation with it") {

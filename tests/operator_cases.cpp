@@ -89,7 +89,7 @@ class Maker {
     std::vector<double> special{0, 1, NAN, INFINITY};
     if (may_overflow) std::ranges::copy(extreme_reals(dtype), std::back_inserter(special));
     // Where elements are combined, many NaNs would leave nothing else.
-    const uint32_t rarity = sample_.match == Match::Combined ? count / 3 + 1 : 2;
+    const uint32_t rarity = sample_.match >= Match::Shares ? count / 3 + 1 : 2;
     std::vector<double> all(count);
     for (double& value : all) {
       value = static_cast<double>(values_()) * 0x1p-32 * 6;
@@ -106,7 +106,7 @@ class Maker {
     const bool may_trap = mentions(sample_.text, "trunc") || sample_.name == "fmod";
     const std::array<int64_t, 8> special{greatest, -greatest, may_trap ? 1 : -greatest - 1, greatest / 3, 31, 32,
                                          63,       64};
-    const bool has_special = case_.has_special_values && sample_.match != Match::Combined;
+    const bool has_special = case_.has_special_values && sample_.match < Match::Shares;
     const bool avoids_zero = may_divide && !one_in(4, values_);
     Sizes all(count);
     for (int64_t& value : all) {

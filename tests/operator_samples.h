@@ -23,11 +23,14 @@ struct Operands {
 
 /// How close to eager's a real result must be. Other results are always exact.
 enum class Match : uint8_t {
-  Bits,      ///< Equal, with the same sign of zero.
-  Value,     ///< Equal. Eager's own vector and scalar loops disagree on the sign of zero.
-  Ulps,      ///< Each element is within a few roundings of itself.
-  Formula,   ///< Each is within a few roundings of itself or of one, on operands that cannot overflow.
-  Combined,  ///< Each is within a few roundings of the largest, on operands that cannot overflow.
+  Bits,     ///< Equal, with the same sign of zero.
+  Value,    ///< Equal. Eager's own vector and scalar loops disagree on the sign of zero.
+  Ulps,     ///< Each element is within a few roundings of itself.
+  Formula,  ///< Each is within a few roundings of itself or of one, on operands that cannot overflow.
+  // In the rest, many elements go into each, and the operands cannot overflow.
+  Shares,    ///< Each is within a few dozen roundings of itself, however small it is.
+  Combined,  ///< Each is within a few dozen roundings of the largest. A half is that, rounded once more.
+  Staged,    ///< The same, but a half is within two of its own roundings of the largest, since eager rounds on the way.
 };
 
 struct Sample {

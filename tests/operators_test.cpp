@@ -78,9 +78,11 @@ Tolerance tolerance_of(Match match, at::ScalarType dtype, const std::vector<doub
   const double wide = dtype == at::kDouble ? 0x1p-52 : 0x1p-23;
   const double least_normal = dtype == at::kHalf ? 0x1p-24 : (dtype == at::kDouble ? 0x1p-1022 : 0x1p-126);
   if (match == Match::Ulps) return {relative + 6 * wide, least_normal};
-  if (match == Match::Formula) return {relative + 6 * wide, 2 * relative + 16 * wide};
+  if (match == Match::Formula) return {relative + 6 * wide, least_normal + 16 * wide};
+  if (match == Match::Shares) return {relative + 32 * wide, least_normal};
   double largest = 6;  // That of the operands.
   for (const double value : expected) largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
+  if (match == Match::Combined) return {relative, 64 * wide * largest};
   return {0, (2 * relative + 64 * wide) * largest};
 }
 

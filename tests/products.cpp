@@ -5,9 +5,10 @@
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
-#include "support/guarded_pages.h"
+#include "support/guarded_allocator.h"
 #include "support/scopes.h"
 #include "support/sums.h"
+#include "support/threads.h"
 
 namespace wick::test {
 namespace {
@@ -44,7 +45,7 @@ TEST_CASE("a product keeps the accuracy promise") {
   CAPTURE(rows, depth, freezes);
   const Tensors weights{at::rand({depth, 150}), at::rand({150, depth}).t(), at::randn({150, depth}).t()};
   const auto fast = compile(product, {.freeze_weights = freezes, .weights = weights});
-  for (const Tensor& b : weights) CHECK(share_of_allowed_error(fast, at::rand({rows, depth}), b) <= 1);
+  for (const Tensor& b : weights) CHECK(ProductErrors(fast, at::rand({rows, depth}), b).share_of_usual() <= 1);
 }
 
 TEST_CASE("a long sum of equal terms keeps the accuracy promise") {
@@ -52,7 +53,7 @@ TEST_CASE("a long sum of equal terms keeps the accuracy promise") {
   const Tensor weight = at::ones({GENERATE(1, 800), depth});
   const auto fast = compile(product, {.freeze_weights = GENERATE(false, true), .weights = {weight}});
   CAPTURE(weight.sizes());
-  CHECK(share_of_allowed_error(fast, at::full({depth}, 1.1), weight.t()) <= 1);
+  CHECK(ProductErrors(fast, at::full({depth}, 1.1), weight.t()).share_of_usual() <= 1);
 }
 
 TEST_CASE("a thin product of equal terms keeps the accuracy promise") {
@@ -63,8 +64,28 @@ TEST_CASE("a thin product of equal terms keeps the accuracy promise") {
     const Tensors weights{equal_rows(columns).t(), equal_rows(columns).t().contiguous()};
     const auto fast = compile(product, {.freeze_weights = freezes, .weights = weights});
     CAPTURE(rows, depth, columns, freezes);
-    for (const Tensor& b : weights) CHECK(share_of_allowed_error(fast, equal_rows(rows), b) <= 1);
+    for (const Tensor& b : weights) CHECK(ProductErrors(fast, equal_rows(rows), b).share_of_usual() <= 1);
   }
+}
+
+TEST_CASE("a product keeps the accuracy promise where every rounding goes the same way") {
+  const int64_t rows = GENERATE(1, 40);
+  const int64_t depth = GENERATE(3, 384, 5000);
+  // After the first, each term is just under half of the last place of the sum.
+  const Tensor x = at::full({rows, depth}, 0x1.Fp-25);
+  x.select(1, 0).fill_(1);
+  const Tensors weights{at::ones({depth, 150}), at::ones({150, depth}).t()};
+  const auto fast = compile(product, {.freeze_weights = GENERATE(false, true), .weights = weights});
+  CAPTURE(rows, depth);
+  for (const Tensor& b : weights) CHECK(ProductErrors(fast, x, b).share_of_promise() <= 1);
+}
+
+TEST_CASE("a product's small elements are as accurate as its large ones") {
+  const int64_t rows = GENERATE(3, 40);
+  const auto scales = [](int64_t count) { return (at::randn({count, 1}) * 8).exp(); };
+  const Tensor x = at::randn({rows, 500}) * scales(rows) * (at::rand({rows, 500}) < 0.1);
+  const Tensor weight = at::randn({70, 500}) * scales(70) * (at::rand({70, 500}) < 0.1);
+  CHECK(ProductErrors(compile(product), x, weight.t()).share_of_usual() <= 1);
 }
 
 TEST_CASE("a product has NaN and infinities where eager has them") {
@@ -84,10 +105,9 @@ TEST_CASE("a product stays inside its operands") {
   const int64_t columns = GENERATE(3, 8, 21, 141);
   const bool is_transposed = GENERATE(false, true);
   constexpr int64_t kDepth = 13;
-  const GuardedPages left(rows * kDepth * 4);
-  const GuardedPages right(columns * kDepth * 4);
-  const Tensor a = left.open(left.at_end({rows, kDepth}, at::kFloat)).normal_();
-  const Tensor b = right.open(right.at_end({kDepth, columns}, at::kFloat)).normal_();
+  const ScopedGuardPages guarded(GENERATE(false, true));
+  const Tensor a = at::randn({rows, kDepth});
+  const Tensor b = at::randn({kDepth, columns});
   const Tensor weight = is_transposed ? b.view({columns, kDepth}).t() : b;
   CHECK_THAT(difference(compile(product)(a, weight), product(a, weight)), Equals(""));
 }
@@ -155,16 +175,24 @@ TEST_CASE("the input side of a recurrent layer is one product") {
   CHECK(fast.launches_per_call(1 + kSteps));
 }
 
-TEST_CASE("a product is the same on any number of threads") {
-  const auto [batch, rows, columns] = GENERATE(std::array<int64_t, 3>{1, 1, 3001}, std::array<int64_t, 3>{1, 333, 17},
-                                               std::array<int64_t, 3>{1, 50, 150}, std::array<int64_t, 3>{5, 31, 70},
-                                               std::array<int64_t, 3>{3, 200, 190}, std::array<int64_t, 3>{41, 30, 70});
-  const Tensor a = at::randn({batch, rows, 300});
-  const Tensor b = at::randn({batch, 300, columns});
-  const auto fast = compile([](const Tensor& x, const Tensor& y) { return x.bmm(y).relu(); });
-  for (const int count : {1, 2, 3, 7}) {
-    const ScopedThreads threads(count);
-    CHECK_THAT(fast, MatchesEagerOn(a, b));
+TEST_CASE("a product has the same bits on any number of threads") {
+  const auto [batch, rows, depth, columns] = GENERATE(table<int64_t, int64_t, int64_t, int64_t>({{1, 1, 300, 3001},
+                                                                                                 {1, 3, 700, 250},
+                                                                                                 {1, 333, 300, 17},
+                                                                                                 {1, 13, 9000, 16},
+                                                                                                 {1, 20, 700, 900},
+                                                                                                 {1, 50, 300, 150},
+                                                                                                 {5, 31, 300, 70},
+                                                                                                 {3, 200, 300, 190},
+                                                                                                 {41, 30, 300, 70}}));
+  CAPTURE(batch, rows, depth, columns);
+  const Tensor a = at::randn({batch, rows, depth});
+  const Tensors weights{at::randn({batch, depth, columns}), at::randn({batch, columns, depth}).mT()};
+  const auto fast = compile(product, {.freeze_weights = GENERATE(false, true), .weights = weights});
+  for (const Tensor& b : weights) {
+    CHECK(is_same_on_any_threads([&] { return fast(a, b); }));
+    const ScopedThreads threads(3);
+    CHECK(ProductErrors(fast, a, b).share_of_usual() <= 1);
   }
   CHECK(fast.launches_per_call(1));
 }

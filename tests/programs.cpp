@@ -19,16 +19,11 @@ namespace wick::test {
 namespace {
 
 using Catch::Matchers::ContainsSubstring;
+using Catch::Matchers::Equals;
 using Catch::Matchers::Matches;
 using programs::kGroups;
 using programs::kRowLength;
 using programs::WindowedRefiner;
-
-/// Long chains of products round differently from eager's, by more than MatchesEagerOn allows one operator.
-bool is_near(const at::Tensor& actual, const at::Tensor& expected) {
-  return actual.sizes() == expected.sizes() && actual.strides() == expected.strides() &&
-         (actual - expected).abs().max().item<double>() <= 2e-5 * expected.abs().max().item<double>();
-}
 
 TEST_CASE_METHOD(c10::InferenceMode, "reinterpret: three floats are twelve bytes", "[programs]") {
   const auto fast = compile<Unary>([](const at::Tensor& x) { return programs::reinterpret(x, at::kChar); });
@@ -80,10 +75,8 @@ TEST_CASE_METHOD(c10::InferenceMode, "self-attention: one graph, symbolic in bat
   const auto fast = compile(
       uses_einsum ? Unary(programs::EinsumAttention(hidden, heads)) : Unary(programs::BertAttention(hidden, heads)),
       {.dynamic = policy});
-  for (const auto [batch, length] : {std::array{2, 7}, {3, 3}, {5, 2}, {2, 12}, {4, 5}, {2, 17}}) {
-    const at::Tensor x = at::randn({batch, length, hidden});
-    CHECK(is_near(fast(x), fast.original(x)));
-  }
+  for (const auto [batch, length] : {std::array{2, 7}, {3, 3}, {5, 2}, {2, 12}, {4, 5}, {2, 17}})
+    CHECK_THAT(fast, MatchesEagerOn(at::randn({batch, length, hidden})));
   CAPTURE(hidden, uses_einsum, fast);
   CHECK(fast.is_whole());
   CHECK(fast.stats().compiles == (policy == Dynamic::Auto ? 2 : 1));
@@ -134,7 +127,7 @@ void check_windows(const Subject<Binary>& fast, int64_t height, int64_t width) {
   const at::Tensor tokens = at::randn({2, height * width, WindowedRefiner::kChannels});
   const at::Tensor image_size = at::tensor({height, width}) * WindowedRefiner::kPatch;
   CAPTURE(height, width);
-  CHECK(is_near(fast(tokens, image_size), fast.original(tokens, image_size)));
+  CHECK_THAT(difference(fast(tokens, image_size), fast.original(tokens, image_size)), Equals(""));
 }
 
 std::vector<Event> rows_at(const std::vector<Event>& events, const std::string& file) {

@@ -1,5 +1,12 @@
 // A piece of a panel stays in the first cache while the tiles go down all rows, and the rows stay in the second while
 // the panels go by. Meanwhile the tiles fetch the next piece, so weights that come from memory cost no waiting.
+//
+// A right operand that is not packed yet is read in one of these ways:
+//
+//   few rows,  columns contiguous:  dot tiles, where it lies;
+//   few rows,  rows contiguous:     outer tiles, where it lies, and as a few long streams if it is large;
+//   many rows, rows contiguous:     packed in slabs, which are a few rows of all the block's panels;
+//   otherwise:                      packed one piece at a time.
 #include "matrix/multiplier.h"
 
 namespace wick::matrix {
@@ -13,19 +20,25 @@ constexpr int64_t kMostDotDepth = 2048;
 // With few rows, memory is the limit. It is fastest when read as a few long streams, which the CPU fetches ahead.
 constexpr int64_t kStreams = 8;
 constexpr int64_t kLeastSlab = 16;
+// With this many columns to a block, fetching its rows costs little beside multiplying them.
+constexpr int64_t kLeastBlockColumns = 128;
 
 void repeat(x86::Tile tile, TileArguments& arguments, int64_t times) {
   arguments.repeats = times;
   if (times > 0) tile(&arguments);
 }
 
-/// The promise of accuracy is relative to eager's error. In a thin product, eager spreads each sum over dozens of
-/// accumulators, so the pieces must be short too.
+/// The most steps of the depth to take at once, so that a piece of a panel stays in the first cache.
+int64_t most_depth(int lanes) {
+  return std::clamp<int64_t>(caches().first * 3 / 4 / (kFloat * lanes * x86::panel_vectors(lanes)), 128, 384);
+}
+
+/// In a thin product, eager spreads each sum over dozens of accumulators. To be as accurate, the pieces must be short.
 int64_t piece_depth(const Product& product, int lanes) {
   const bool is_thin = std::min(product.rows(), product.columns()) < 16;
   const int64_t terms = product.depth() * product.taps();
-  const int64_t most = is_thin ? std::clamp<int64_t>(terms / 4, 32, 128) : most_depth(lanes);
-  return even_block(product.depth(), most / product.taps(), x86::kTileUnroll);
+  const int64_t most = (is_thin ? std::clamp<int64_t>(terms / 4, 32, 128) : most_depth(lanes)) / product.taps();
+  return even_block(product.depth(), most - most % x86::kTileUnroll, x86::kTileUnroll);
 }
 
 /// Room for a piece of one panel, or for a slab of many if the right operand's rows are contiguous.
@@ -36,8 +49,23 @@ int64_t piece_elements(const Product& product, int64_t depth, int lanes) {
   return std::max(one, std::min(caches().second / 4 / kFloat, packed_elements(depth, product.columns(), lanes)));
 }
 
-}  // namespace
+/// How many rows of all a block's panels fit in that room, or 0 if slabs do not suit. They are for contiguous rows, of
+/// which one panel alone would take a single cache line from each.
+int64_t slab_depth(const Product& product, int64_t room, int lanes) {
+  if (room == 0 || product.right.stride(-1) != 1 || product.taps() != 1 || Multiplier::reads_in_place(product.rows()))
+    return 0;
+  const int64_t columns = std::min(product.columns(), most_block_columns(product, lanes));
+  const int64_t depth = room / packed_elements(1, columns, lanes);
+  return depth >= std::min(product.depth(), kLeastSlab) ? depth : 0;
+}
 
+/// Memory that tiles fetch into the cache as they work.
+struct Upcoming {
+  const float* data = nullptr;
+  int64_t elements = 0;
+};
+
+/// Runs tiles down `rows` rows of one panel.
 void run_tiles(const x86::Tiles& tiles, TileArguments arguments, int64_t rows, int64_t columns, Upcoming upcoming) {
   const int lanes = tiles.lanes();
   const bool is_dense =
@@ -58,8 +86,17 @@ void run_tiles(const x86::Tiles& tiles, TileArguments arguments, int64_t rows, i
   repeat(tiles.outer(fewer, vectors, is_dense), arguments, count - taller);
 }
 
-int64_t most_depth(int lanes) {
-  return std::clamp<int64_t>(caches().first * 3 / 4 / (kFloat * lanes * x86::panel_vectors(lanes)), 128, 384);
+}  // namespace
+
+int64_t most_block_rows(const Product& product, int lanes) {
+  const int64_t rows = product.is_depthwise
+                           ? blocks_in(caches().first / 2 / kFloat, std::max(product.columns(), int64_t{64}))
+                           : caches().second / 2 / (most_depth(lanes) * kFloat);
+  return std::min(product.rows(), round_up(rows, kTileRows));
+}
+
+int64_t most_block_columns(const Product& product, int lanes) {
+  return round_up(caches().first / 2 / kFloat / most_block_rows(product, lanes), kLeastBlockColumns);
 }
 
 /// One call of Multiplier::run.
@@ -93,25 +130,23 @@ class Multiplier::Pass {
   }
 
   void run(int64_t depth) {
-    const bool is_few = reads_in_place(rows_) && !right_.is_packed;
+    const bool is_few = owner_.has_few_rows_ && !right_.is_packed;
     if (is_few && right_.row_step == 1 && common_.left_step == kFloat && common_.taps == 1) {
       run_dots(depth);
       return;
     }
     is_in_place_ = is_few && right_.column_step == 1;
-    if (is_in_place_ && common_.taps == 1 && depth * columns_.count() * kFloat > caches().second) stream_rows(depth);
-    const int64_t all_panels = round_up(std::max(columns_.count(), width_), width_);
-    packs_slabs_ = !is_few && !right_.is_packed && right_.column_step == 1 && common_.taps == 1 &&
-                   all_panels * std::min(depth, kLeastSlab) <= owner_.piece_elements_;
-    const int64_t most =
-        packs_slabs_ ? std::min(owner_.piece_depth_, owner_.piece_elements_ / all_panels) : owner_.piece_depth_;
+    if (is_in_place_ && common_.taps == 1 && is_worth_streaming(depth)) stream_rows(depth);
+    const int64_t most = packs_slabs() ? std::min(owner_.piece_depth_, owner_.slab_depth_) : owner_.piece_depth_;
     piece_depth_ = std::min(most, even_block(depth, most, x86::kTileUnroll));
     const int64_t pieces_in_cache = std::max<int64_t>(1, caches().second / 2 / (rows_ * piece_depth_ * kFloat));
-    const int64_t slab = packs_slabs_ ? piece_depth_ : piece_depth_ * pieces_in_cache;
+    const int64_t slab = packs_slabs() ? piece_depth_ : piece_depth_ * pieces_in_cache;
     for (int64_t first = 0; first < depth; first += slab) run_slab({first, std::min(first + slab, depth)});
   }
 
  private:
+  [[nodiscard]] bool packs_slabs() const { return owner_.slab_depth_ > 0; }
+
   [[nodiscard]] TileArguments arguments_for(int64_t column, Interval depth) const {
     TileArguments arguments = common_;
     arguments.left_offset = depth.first * arguments.left_step;
@@ -126,27 +161,36 @@ class Multiplier::Pass {
     return int64_t{panels} * x86::panel_vectors(tiles_.lanes()) * tiles_.lanes();
   }
 
-  /// Takes the columns that fill wide tiles out of the pass. Each stream is one part of the right operand's rows.
+  [[nodiscard]] bool is_worth_streaming(int64_t depth) const {
+    return right_.columns >= wide_columns() && depth * right_.columns * kFloat > caches().second;
+  }
+
+  /// Takes the columns that fill whole panels out of the pass. Each stream is one part of the right operand's rows.
   void stream_rows(int64_t depth) {
+    const int64_t end = columns_.end - columns_.count() % width_;
     const int64_t repeats = columns_.count() / wide_columns();
-    if (repeats == 0) return;
     const auto add_rows = [&](int64_t first, int64_t count, int64_t gap) {
-      TileArguments arguments = arguments_for(columns_.first, {first, first + count});
-      arguments.left_step *= gap;
-      arguments.right = right_.data + first * right_.row_step + columns_.first;
-      arguments.right_step = gap * right_.row_step * kFloat;
-      arguments.right_panel_step = width_ * kFloat;
+      const auto arguments_from = [&](int64_t column) {
+        TileArguments arguments = arguments_for(column, {first, first + count});
+        arguments.left_step *= gap;
+        arguments.right = right_.data + first * right_.row_step + column;
+        arguments.right_step = gap * right_.row_step * kFloat;
+        arguments.right_panel_step = width_ * kFloat;
+        return arguments;
+      };
+      TileArguments arguments = arguments_from(columns_.first);
       repeat(tiles_.wide(static_cast<int>(rows_)), arguments, repeats);
+      for (int64_t column = columns_.first + repeats * wide_columns(); column < end; column += width_)
+        run_tiles(tiles_, arguments_from(column), rows_, width_, {});
     };
     const int64_t gap = depth / kStreams;
     for (int64_t first = 0; first < gap; ++first) add_rows(first, kStreams, gap);
     if (depth % kStreams != 0) add_rows(gap * kStreams, depth % kStreams, 1);
-    columns_.first += repeats * wide_columns();
-    common_.sums += repeats * wide_columns();
+    common_.sums += end - std::exchange(columns_.first, end);
   }
 
   void run_slab(Interval slab) const {
-    if (packs_slabs_) pack_panels(right_, slab, columns_, width_, owner_.piece_);
+    if (packs_slabs()) pack_panels(right_, slab, columns_, width_, owner_.piece_);
     const int64_t wide = wide_columns();
     for (int64_t column = columns_.first; column < columns_.end;) {
       const bool is_wide = (right_.is_packed || is_in_place_) && column + wide <= columns_.end;
@@ -165,7 +209,7 @@ class Multiplier::Pass {
     if (right_.is_packed) {
       arguments.right = packed_at(columns.first, depth.first);
       arguments.right_panel_step = width_ * right_.rows * kFloat;
-    } else if (packs_slabs_) {
+    } else if (packs_slabs()) {
       arguments.right = owner_.piece_ + (columns.first - columns_.first) * depth.count();
     } else if (is_in_place_ && columns.count() % tiles_.lanes() == 0) {
       row_step = right_.row_step;
@@ -242,15 +286,16 @@ class Multiplier::Pass {
   int64_t width_;
   TileArguments common_;
   bool is_in_place_ = false;
-  bool packs_slabs_ = false;  // All panels at once, since one alone would take a single cache line from each row.
   int64_t piece_depth_ = 0;
 };
 
 Multiplier::Multiplier(const Product& product, bool gets_panels, const x86::Tiles& tiles, Scratch& scratch)
     : tiles_(tiles),
+      has_few_rows_(reads_in_place(product.rows())),
       piece_depth_(piece_depth(product, tiles.lanes())),
       piece_elements_(gets_panels ? 0 : piece_elements(product, piece_depth_, tiles.lanes())),
       piece_(scratch.take<float>(piece_elements_)),
+      slab_depth_(slab_depth(product, piece_elements_, tiles.lanes())),
       is_depthwise_(product.is_depthwise) {}
 
 void Multiplier::run(const Rows& rows, const Right& right, Interval columns, int64_t depth, float* sums, int64_t step) {

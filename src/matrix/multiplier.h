@@ -5,20 +5,13 @@
 
 namespace wick::matrix {
 
-/// Memory that tiles fetch into the cache as they work.
-struct Upcoming {
-  const float* data = nullptr;
-  int64_t elements = 0;
-};
+/// A piece of each row must fit in half of the second cache.
+int64_t most_block_rows(const Product& product, int lanes);
+/// The block's sums should fit in half of the first.
+int64_t most_block_columns(const Product& product, int lanes);
 
-/// Runs tiles down `rows` rows of one panel.
-void run_tiles(const x86::Tiles& tiles, x86::TileArguments arguments, int64_t rows, int64_t columns,
-               Upcoming upcoming = {});
-
-/// The most steps of the depth to take at once, so that a piece of a panel stays in the first cache.
-int64_t most_depth(int lanes);
-
-/// Computes blocks of a product on one thread.
+/// Computes blocks of a product on one thread. The order of a sum depends on the whole product and not on the block, so
+/// results are the same however the work is divided.
 class Multiplier {
  public:
   /// With `gets_panels`, every right operand that it is given must be packed.
@@ -35,9 +28,11 @@ class Multiplier {
   class Pass;
 
   const x86::Tiles& tiles_;
+  bool has_few_rows_;
   int64_t piece_depth_;
   int64_t piece_elements_;
-  float* piece_;  // Of a right operand that is packed on the way.
+  float* piece_;        // Of a right operand that is packed on the way.
+  int64_t slab_depth_;  // 0 unless it is packed in slabs.
   bool is_depthwise_;
 };
 

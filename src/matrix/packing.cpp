@@ -3,7 +3,6 @@
 #include <cstring>
 
 #include "matrix/vector.h"
-#include "matrix/winograd.h"
 
 namespace wick::matrix {
 namespace {
@@ -92,22 +91,12 @@ Right pack(const Right& source, int lanes, float* panels) {
   return {.data = panels, .rows = source.rows, .columns = source.columns, .is_packed = true};
 }
 
-bool examines_weights(const std::optional<ir::Window>& window) { return window && suits_winograd(*window); }
-
-void pack_weights(const Operand& weights, const std::optional<ir::Window>& window, int lanes, char* memory) {
+void pack_weights(const Operand& weights, int lanes, float* panels) {
   const Product product{.target = weights, .left = {}, .right = weights, .window = {}};
-  auto* panels = reinterpret_cast<float*>(memory + kPackedHeaderBytes);
-  bool are_even = examines_weights(window);
   for (int64_t batch = 0; batch < product.batches(); ++batch) {
     const Right packed = pack(right_of(product, batch), lanes, panels);
-    are_even = are_even && are_weights_even(packed, lanes);
     panels += packed_elements(packed.rows, packed.columns, lanes);
   }
-  *memory = static_cast<char>(are_even);
-}
-
-bool were_found_even(const Operand& packed) {
-  return *(reinterpret_cast<const char*>(packed.data) - kPackedHeaderBytes) != 0;
 }
 
 }  // namespace wick::matrix

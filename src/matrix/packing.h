@@ -32,14 +32,7 @@ void pack_panel(const Right& source, Interval rows, int64_t column, int64_t widt
 void pack_panels(const Right& source, Interval rows, Interval columns, int64_t width, float* panels);
 /// Copies all panels, and describes the copy.
 Right pack(const Right& source, int lanes, float* panels);
-
-/// Packed weights begin with a cache line that says whether they suit Winograd's method. Their batches follow.
-constexpr int64_t kPackedHeaderBytes = kCacheLine;
-
-/// Whether that line is filled in for the weights of a product with this window.
-bool examines_weights(const std::optional<ir::Window>& window);
-/// `weights` are [batch..., rows, columns].
-void pack_weights(const Operand& weights, const std::optional<ir::Window>& window, int lanes, char* memory);
-bool were_found_even(const Operand& packed);
+/// The same for each batch of `weights`, which are [batch..., rows, columns].
+void pack_weights(const Operand& weights, int lanes, float* panels);
 
 }  // namespace wick::matrix

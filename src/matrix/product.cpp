@@ -5,26 +5,23 @@
 #include "matrix/delivery.h"
 #include "matrix/division.h"
 #include "matrix/multiplier.h"
-#include "matrix/winograd.h"
 
 namespace wick::matrix {
 namespace {
 
-// With this many columns to a block, fetching its rows costs little beside multiplying them.
-constexpr int64_t kLeastBlockColumns = 128;
 // Reading an element of the right operand takes as long as multiplying about this many rows by it.
 constexpr int64_t kRowsPerRead = 4;
 
-/// One thread's part of a product, computed as it is written.
-class DirectMethod {
+/// One thread's part of a product.
+class ProductShare {
  public:
-  DirectMethod(const Task& task, const x86::Tiles& tiles, int64_t shares, Scratch& scratch)
+  ProductShare(const Task& task, const x86::Tiles& tiles, int64_t shares, Scratch& scratch)
       : task_(task),
         product_(task.product),
         lanes_(tiles.lanes()),
         division_(product_, product_.rows(), x86::kTileRows, lanes_, shares),
-        block_rows_(std::min(division_.most_units(), most_rows())),
-        block_columns_(std::min(division_.most_columns(), most_columns())),
+        block_rows_(std::min(division_.most_units(), most_block_rows(product_, lanes_))),
+        block_columns_(std::min(division_.most_columns(), most_block_columns(product_, lanes_))),
         rows_(product_, block_rows_, scratch),
         multiplier_(product_, product_.is_packed, tiles, scratch),
         sums_(scratch.take<float>(is_direct(task, product_.columns(), lanes_) ? 0 : block_rows_ * block_columns_)) {}
@@ -40,18 +37,6 @@ class DirectMethod {
   }
 
  private:
-  /// A piece of each row must fit in half of the second cache.
-  [[nodiscard]] int64_t most_rows() const {
-    if (product_.is_depthwise)
-      return round_up(blocks_in(caches().first / 2 / kFloat, std::max(product_.columns(), int64_t{64})),
-                      x86::kTileRows);
-    return round_up(caches().second / 2 / (most_depth(lanes_) * kFloat), x86::kTileRows);
-  }
-
-  [[nodiscard]] int64_t most_columns() const {
-    return round_up(caches().first / 2 / kFloat / block_rows_, kLeastBlockColumns);
-  }
-
   void run_rows(int64_t batch, Interval rows, Interval all_columns) {
     rows_.assign(batch, rows);
     const Right right = right_of(product_, batch);
@@ -74,17 +59,6 @@ class DirectMethod {
   Multiplier multiplier_;
   float* sums_;
 };
-
-/// Takes the memory that a task needs from `scratch`, and gives `use` the method that computes it.
-void with_method(const Task& task, const x86::Tiles& tiles, int64_t shares, Scratch& scratch, const auto& use) {
-  if (winograd_pays(task.product)) {
-    WinogradMethod method(task, tiles, shares, scratch);
-    use(method);
-  } else {
-    DirectMethod method(task, tiles, shares, scratch);
-    use(method);
-  }
-}
 
 }  // namespace
 
@@ -114,14 +88,14 @@ void multiply(std::span<const Task> tasks, const x86::Tiles& tiles, Workers& wor
   int64_t bytes = 0;
   for (const Task& task : tasks) {
     Scratch measure;
-    with_method(task, tiles, shares, measure, [](const auto& /*method*/) {});
+    const ProductShare measured(task, tiles, shares, measure);
     bytes = std::max(bytes, measure.bytes());
   }
   absl::FixedArray<Dealer, 4> dealers(tasks.size());
   workers.run(shares, bytes, [&](int64_t share, char* memory) {
     for (size_t number = 0; number < tasks.size(); ++number) {
       Scratch scratch(memory);
-      with_method(tasks[number], tiles, shares, scratch, [&](auto& method) { method.run(share, dealers[number]); });
+      ProductShare(tasks[number], tiles, shares, scratch).run(share, dealers[number]);
     }
   });
 }

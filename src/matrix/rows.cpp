@@ -33,7 +33,7 @@ void Rows::prepare() const {
 void Rows::assign(int64_t batch, Interval rows) {
   const Operand& left = product_.left;
   const float* start = product_.start(left, batch);
-  clear();
+  count_ = 0;
   if (copy_step_ > 0) {
     pack_panel({start, product_.rows(), product_.depth(), 1, left.stride(-1)}, rows, 0, copy_step_, copy_);
     for (; count_ < rows.count(); ++count_) table_[count_] = copy_ + count_ * copy_step_;

@@ -13,15 +13,15 @@ class Rows {
   /// Call it once before the rest.
   void prepare() const;
   void assign(int64_t batch, Interval rows);
-  void clear() { count_ = 0; }
-  /// Adds the windows of some of a convolution's results. `image` is the first element of the image that they read.
-  void add_windows(const float* image, int64_t y, Interval xs);
 
   [[nodiscard]] int64_t count() const { return count_; }
   /// Arguments with everything about the left operand filled in.
   [[nodiscard]] x86::TileArguments arguments() const;
 
  private:
+  /// Adds the windows of some of a convolution's results. `image` is the first element of the image that they read.
+  void add_windows(const float* image, int64_t y, Interval xs);
+
   const Product& product_;
   int64_t capacity_;
   int64_t count_ = 0;

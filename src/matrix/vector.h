@@ -16,7 +16,6 @@ constexpr int64_t kEight = 8;
 
 using Eight [[gnu::vector_size(32), gnu::aligned(4), gnu::may_alias]] = float;
 using Four [[gnu::vector_size(16), gnu::aligned(4), gnu::may_alias]] = float;
-using EightIntegers [[gnu::vector_size(32)]] = int32_t;
 
 // Macros, since a function's reference would lose the alignment.
 #define EIGHT_AT(address) (*reinterpret_cast<Eight*>(address))

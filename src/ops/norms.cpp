@@ -1,6 +1,6 @@
 // Operators that rescale a tensor by statistics of its own: softmax and the normalisations.
 #include "ir/math.h"
-#include "ops/reducer.h"
+#include "ops/moments.h"
 #include "ops/strides.h"
 
 namespace wick::ops {
@@ -57,46 +57,31 @@ Element elements_of(Lowering& l, const View& view) {
   return [&l, view](const Index& index) { return widen(l.load(view, index)); };
 }
 
-Element rounded_to(Dtype dtype, Element x) {
-  return [dtype, x = std::move(x)](const Index& index) { return cast(x(index), dtype); };
-}
-
-Element squared_distance(Element a, Element b) {
-  return [a = std::move(a), b = std::move(b)](const Index& index) {
-    const Value distance = a(index) - b(index);
-    return distance * distance;
+/// Finds the moments along `first_axes` first, with both passes in the cache, and then pools them over all `axes`.
+Moments pooled_moments(Lowering& l, const View& input, AxisSet first_axes, AxisSet axes) {
+  const Reducer first(input.layout.sizes, first_axes);
+  const auto for_each_part = [&](Body body) {
+    return temporary_like(l, input.layout.strides, first.result_sizes(true), body);
   };
+  const Moments parts = moments_of(l, first, elements_of(l, input), for_each_part);
+  const Element variances = elements_of(l, for_each_part(parts.variance));
+  const Element means = elements_of(l, parts.mean);
+  const Reducer rest(first.result_sizes(true), axes);
+  const View mean = centre_of(l, rest, means);
+  return {mean, rest.mean(l, [&l, variances, means, mean](const Index& index) {
+            const Value distance = cast(means(index) - l.load(mean, index), Dtype::F64);
+            return variances(index) + distance * distance;
+          })};
 }
 
-/// The mean and the reciprocal of the standard deviation, found in two passes.
-struct Moments {
-  Moments(Lowering& l, const View& input, const Reducer& reducer, int epsilon)
-      : mean(reducer.partial(l,
-                             rounded_to(arithmetic_type(input.layout.dtype), reducer.mean(l, elements_of(l, input))))) {
-    set_scale(l, reducer, reducer.mean(l, squared_distance(elements_of(l, input), elements_of(l, mean))), epsilon);
-  }
-
-  /// Finds the moments along `first_axes` first, with both passes in the cache, and then pools them over all `axes`.
-  Moments(Lowering& l, const View& input, AxisSet first_axes, AxisSet axes, int epsilon) {
-    const Dtype dtype = arithmetic_type(input.layout.dtype);
-    const Reducer first(input.layout.sizes, first_axes);
-    const auto mean_of_parts = [&](Element x) {
-      return elements_of(l, temporary_like(l, input.layout.strides, first.result_sizes(true),
-                                           rounded_to(dtype, first.mean(l, std::move(x)))));
-    };
-    const Element means = mean_of_parts(elements_of(l, input));
-    const Element variances = mean_of_parts(squared_distance(elements_of(l, input), means));
-    const Reducer rest(first.result_sizes(true), axes);
-    mean = rest.partial(l, rounded_to(dtype, rest.mean(l, means)));
-    const Element between = squared_distance(means, elements_of(l, mean));
-    set_scale(l, rest, rest.mean(l, [&](const Index& index) { return variances(index) + between(index); }), epsilon);
-  }
-
-  void set_scale(Lowering& l, const Reducer& reducer, const Element& variance, int epsilon) {
-    const Dtype dtype = mean.layout.dtype;
-    scale = reducer.partial(
-        l, [&](const Index& at) { return 1 / sqrt(cast(variance(at), dtype) + l.scalar(epsilon, dtype)); });
-  }
+/// The mean and the reciprocal of the standard deviation.
+struct Statistics {
+  /// A variance beyond even f64 gives NaN, since a scale of zero would pass for an answer.
+  Statistics(Lowering& l, const Reducer& reducer, const Moments& moments, int epsilon)
+      : mean(moments.mean), scale(reducer.partial(l, [&](const Index& at) {
+          const Value deviation = cast(sqrt(moments.variance(at) + l.scalar(epsilon, Dtype::F64)), mean.layout.dtype);
+          return 1 / fma(deviation, 0, deviation);
+        })) {}
 
   Value normalize(Lowering& l, Value x, const Index& index) const {
     return (widen(x) - l.load(mean, index)) * l.load(scale, index);
@@ -138,29 +123,30 @@ void layer_norm_shape(const Operands& args, Results& results) {
 
 void lower_layer_norm(const Operands& args, Lowering& l) {
   const Reducer reducer = layer_reducer(args);
-  const Moments moments(l, l.view(0), reducer, 4);
-  moments.define(l, reducer);
+  const Statistics statistics(l, reducer, moments_of(l, reducer, elements_of(l, l.view(0))), 4);
+  statistics.define(l, reducer);
   l.define(0, [&](const Index& index) {
-    return affine(args, l, moments.normalize(l, l.element(0, index), index), 2, index);
+    return affine(args, l, statistics.normalize(l, l.element(0, index), index), 2, index);
   });
 }
 
-/// Defines the result as x * scale + shift, with the statistics and the weights at arguments 1 and 2 folded into two
-/// tables. That is one instruction for each element, and puts NaN where eager's same folding does. `planes` is
-/// [batch or 1, channels], and the statistics take such an index.
-void define_folded(const Operands& args, Lowering& l, const Sizes& planes, Body mean, Body inverse_deviation) {
-  const View scale = l.temporary(planes, [&](const Index& plane) {
+/// Defines the result as (x - mean) * scale + bias, with the weight at argument 1 folded into the scale. Folding the
+/// mean into the bias too would cancel badly where x is near it. `planes` is [batch or 1, channels], and the statistics
+/// take such an index.
+void define_by_planes(const Operands& args, Lowering& l, const Sizes& planes, Body mean, Body inverse_deviation) {
+  const View means = l.temporary(planes, mean);
+  const View scales = l.temporary(planes, [&](const Index& plane) {
     return args.has(1) ? inverse_deviation(plane) * widen(l.element(1, plane)) : inverse_deviation(plane);
-  });
-  const View shift = l.temporary(planes, [&](const Index& plane) {
-    const Value factor = l.load(scale, plane);
-    return fma(-mean(plane), factor, args.has(2) ? widen(l.element(2, plane)) : constant_like(factor, 0));
   });
   l.define(0, [&](const Index& index) {
     const Index plane{index[0], index[1]};
-    return fma(widen(l.element(0, index)), l.load(scale, plane), l.load(shift, plane));
+    const Value centred = widen(l.element(0, index)) - l.load(means, plane);
+    const Value scale = l.load(scales, plane);
+    return args.has(2) ? fma(centred, scale, widen(l.element(2, plane))) : centred * scale;
   });
 }
+
+constexpr int kFirstSpatial = 3;
 
 /// The input with its channels split into groups, as [batch, group, channel, ...].
 Layout in_groups(const Operands& args) {
@@ -183,34 +169,43 @@ void group_norm_shape(const Operands& args, Results& results) {
   results.add(results.add(dense(statistic, {groups.sizes[0], groups.sizes[1]})));
 }
 
+/// As one axis, a contiguous image is one long loop in each pass.
+Layout with_flat_image(Layout groups) {
+  if (groups.rank() <= kFirstSpatial + 1 || !is_contiguous(groups)) return groups;
+  for (; groups.rank() > kFirstSpatial + 1; groups.strides.erase(kFirstSpatial)) {
+    groups.sizes[kFirstSpatial + 1] *= groups.sizes[kFirstSpatial];
+    groups.sizes.erase(kFirstSpatial);
+  }
+  groups.strides.back() = 1;
+  return groups;
+}
+
 /// Where the channels are innermost, a group's elements are scattered in short runs, but each channel is a column.
 Moments group_moments(Lowering& l, const View& input, AxisSet axes) {
-  constexpr int kEpsilon = 7;
-  constexpr int kFirstSpatial = 3;
   constexpr int64_t kCachedElements = 1 << 14;
   const Layout& layout = input.layout;
   const bool has_columns = layout.rank() > kFirstSpatial && layout.strides[2].hint() == 1 &&
                            layout.sizes[1].hint() > 1 && layout.strides.back().hint() > 1;
-  if (!has_columns) return {l, input, Reducer(layout, axes), kEpsilon};
+  if (!has_columns) return moments_of(l, Reducer(layout, axes), elements_of(l, input));
   int first = layout.rank() - 1;
   while (first > kFirstSpatial && (layout.sizes[first - 1] * layout.strides[first - 1]).hint() <= kCachedElements)
     --first;
-  return {l, input, AxisSet().set() << first, axes, kEpsilon};
+  return pooled_moments(l, input, AxisSet().set() << first, axes);
 }
 
 void lower_group_norm(const Operands& args, Lowering& l) {
-  const View input{l.view(0).buffer, in_groups(args)};
+  const View input{l.view(0).buffer, with_flat_image(in_groups(args))};
   const AxisSet axes = AxisSet().set() << 2;
   const Reducer reducer(input.layout.sizes, axes);
-  const Moments moments = group_moments(l, input, axes);
-  moments.define(l, reducer);
+  const Statistics statistics(l, reducer, group_moments(l, input, axes), 7);
+  statistics.define(l, reducer);
   const auto of_group = [&](const View& statistic) {
     return [&](const Index& plane) {
       return l.load(statistic, reducer.full_index({plane[0], plane[1] / input.layout.sizes[2]}));
     };
   };
-  define_folded(args, l, {input.layout.sizes[0], args.tensor(0).sizes[1]}, of_group(moments.mean),
-                of_group(moments.scale));
+  define_by_planes(args, l, {input.layout.sizes[0], args.tensor(0).sizes[1]}, of_group(statistics.mean),
+                   of_group(statistics.scale));
 }
 
 /// Axes of size one make a layout ambiguous, and eager reads it differently when every operand is dense.
@@ -228,6 +223,7 @@ void batch_norm_shape(const Operands& args, Results& results) {
   const bool uses_own_statistics = args.is_set(5);
   require(self.rank() >= 2 && args.has(3) != uses_own_statistics && args.has(4) != uses_own_statistics,
           "it updates running statistics");
+  require(!uses_own_statistics || args.scalar(7).hint() != 0, "its epsilon is zero");
   const Dtype statistic = check_weights(args, 1, 5, {self.sizes[1]});
   results.add(dense(self.dtype, self.sizes, batch_norm_format(args)));
   results.add(results.add(dense(statistic, {uses_own_statistics ? self.sizes[1] : 0})));
@@ -240,19 +236,20 @@ void lower_batch_norm(const Operands& args, Lowering& l) {
       const Value variance = widen(l.element(4, plane));
       return 1 / sqrt(variance + l.scalar(7, variance.dtype()));
     };
-    define_folded(args, l, planes, [&](const Index& plane) { return widen(l.element(3, plane)); }, inverse_deviation);
+    define_by_planes(
+        args, l, planes, [&](const Index& plane) { return widen(l.element(3, plane)); }, inverse_deviation);
     return;
   }
   const Reducer reducer(args.tensor(0), AxisSet().set().reset(1));
-  const Moments moments(l, l.view(0), reducer, 7);
-  moments.define(l, reducer);
+  const Statistics statistics(l, reducer, moments_of(l, reducer, elements_of(l, l.view(0))), 7);
+  statistics.define(l, reducer);
   const auto of_channel = [&](const View& statistic) {
     // Eager normalises by the statistics as it returns them, rounded to their dtype.
     return [&](const Index& plane) {
       return widen(cast(l.load(statistic, reducer.full_index({plane[1]})), l.result(1).dtype));
     };
   };
-  define_folded(args, l, planes, of_channel(moments.mean), of_channel(moments.scale));
+  define_by_planes(args, l, planes, of_channel(statistics.mean), of_channel(statistics.scale));
 }
 
 }  // namespace

@@ -1,8 +1,8 @@
 #include <cmath>
 
 #include "ir/math.h"
+#include "ops/moments.h"
 #include "ops/promotion.h"
-#include "ops/reducer.h"
 #include "ops/strides.h"
 
 namespace wick::ops {
@@ -141,7 +141,9 @@ Dtype spread_dtype(const Signature& signature, const Operands& args) {
 /// squares nor a large mean costs accuracy.
 View define_spread(const Reducer& reducer, const Operands& args, Lowering& l, bool takes_root) {
   const auto x = [&](const Index& index) { return cast(l.element(0, index), Dtype::F64); };
-  const View mean = reducer.partial(l, reducer.mean(l, x));
+  // Equal elements of a narrower dtype add up exactly in f64.
+  const View mean =
+      args.tensor(0).dtype == Dtype::F64 ? centre_of(l, reducer, x) : reducer.partial(l, reducer.mean(l, x));
   const Element squares = reducer.reduce(l, Op::Sum, [&](const Index& index) {
     const Value deviation = x(index) - l.load(mean, index);
     return deviation * deviation;

@@ -2,8 +2,6 @@
 
 #include <absl/strings/str_cat.h>
 
-#include "matrix/packing.h"
-
 namespace wick::detail {
 namespace {
 
@@ -125,8 +123,7 @@ class Linker {
 
   PackStep link(const schedule::Pack& pack) {
     need_tiles();
-    note(matrix::examines_weights(pack.window) ? 1 : 0);
-    return {strided(pack.source), pack.window, address(pack.target, 0)};
+    return {strided(pack.source), address(pack.target, 0)};
   }
 
   CheckStep link(const ir::Check& check) { return {address(check.flag, 0)}; }

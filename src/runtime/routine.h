@@ -70,7 +70,6 @@ struct AttentionStep {
 
 struct PackStep {
   Strided source;
-  std::optional<ir::Window> window;
   Address target;
 };
 

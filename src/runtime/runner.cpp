@@ -67,7 +67,7 @@ class Runner final : public matrix::Workers {
   bool operator()(const PackStep& step) const {
     matrix::Operand source;
     resolve(step.source, source);
-    matrix::pack_weights(source, step.window, routine_.tiles->lanes(), pointer<char>(step.target));
+    matrix::pack_weights(source, routine_.tiles->lanes(), pointer<float>(step.target));
     return true;
   }
 

@@ -6,7 +6,6 @@
 #include <map>
 #include <ranges>
 
-#include "matrix/packing.h"
 #include "schedule/memory.h"
 #include "schedule/panels.h"
 #include "schedule/steps.h"
@@ -134,8 +133,7 @@ class Extractor {
   }
 
   BufferId packed_buffer(Pack pack, int64_t bytes) {
-    std::vector<int64_t> key{pack.source.buffer, pack.source.layout.offset.hint(),
-                             matrix::examines_weights(pack.window) ? 1 : 0};
+    std::vector<int64_t> key{pack.source.buffer, pack.source.layout.offset.hint()};
     for (const Sizes& list : {pack.source.layout.sizes, pack.source.layout.strides}) {
       for (const Size size : list) key.push_back(size.hint());
     }

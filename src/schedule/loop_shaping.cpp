@@ -216,7 +216,8 @@ class Shaper {
     constexpr size_t kMostNodes = 8;
     const Atom* variable = as_atom(sum.domain);
     if (sum.op != ir::Op::Sum || variable == nullptr || dag_[sum.operands[0]].dtype != Dtype::F32) return nullptr;
-    const std::vector<NodeId> body = dag_.reachable({sum.operands.data(), 1});
+    std::vector<NodeId> body = dag_.reachable({sum.operands.data(), 1});
+    std::erase_if(body, [&](NodeId id) { return (dag_[id].free & variable->variables) == 0; });
     const auto is_simple = [&](NodeId id) {
       const std::optional<Size> stride = stride_along(dag_[id].index, variable);
       return !is_reduction(dag_[id].op) && stride && (stride->is(0) || std::abs(stride->hint()) >= 8);
@@ -247,9 +248,9 @@ class Shaper {
     if (id == ir::kNoNode) return id;
     if (const auto found = blocked_.find(id); found != blocked_.end()) return found->second;
     Node node = dag_[id];
+    for (NodeId& operand : node.operands) operand = block_column_sums(operand);
     if (const Atom* variable = has_variables() ? column_variable(node) : nullptr)
       return blocked_[id] = block_sum(node, variable);
-    for (NodeId& operand : node.operands) operand = block_column_sums(operand);
     return blocked_[id] = dag_.add(node);
   }
 

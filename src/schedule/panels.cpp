@@ -7,8 +7,8 @@
 namespace wick::schedule {
 namespace {
 
-// From this many results for each filter, Winograd's method saves more than packing costs.
-constexpr int64_t kLeastRows = 128;
+// With this many results for each filter there are several blocks of rows, each of which would pack the weights again.
+constexpr int64_t kLeastRows = 512;
 
 /// A dot tile takes one row through small weights as fast as a panel would, unless vectors are wider than its own.
 bool is_as_fast_in_place(const ir::Product& product, int lanes) {
@@ -42,13 +42,13 @@ std::optional<Panels> switch_to_panels(ir::Product& product, int lanes) {
     elements *= layout.sizes[axis].hint();
   }
   product.is_packed = true;
-  product.right.layout.offset = matrix::kPackedHeaderBytes / matrix::kFloat;
-  return Panels{{source, product.window, 0}, matrix::kPackedHeaderBytes + elements * matrix::kFloat};
+  product.right.layout.offset = 0;
+  return Panels{{source, 0}, elements * matrix::kFloat};
 }
 
 std::optional<Pack> pack_on_each_run(ir::Program& program, ir::Product& product, int lanes) {
   const Sizes& sizes = product.target.layout.sizes;
-  if (product.is_packed || !matrix::examines_weights(product.window) || sizes[sizes.size() - 2].hint() < kLeastRows) {
+  if (product.is_packed || !product.window || sizes[sizes.size() - 2].hint() < kLeastRows) {
     return std::nullopt;
   }
   std::optional<Panels> panels = switch_to_panels(product, lanes);

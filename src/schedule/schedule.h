@@ -58,7 +58,6 @@ struct Attention {
 /// Puts a right operand into panels.
 struct Pack {
   ir::View source;
-  std::optional<ir::Window> window;
   ir::BufferId target;
 };
 

@@ -12,6 +12,9 @@ namespace {
 using asmjit::Support::isInt32;
 using asmjit::x86::ptr;
 
+// A displacement has 32 bits, and asmjit lets it wrap. This leaves room to step to the other parts of a vector.
+constexpr int64_t kGreatestDisplacement = 1 << 30;
+
 Size without_constant(Size size) { return size - constant_term(size); }
 
 /// The shift of an addressing mode that scales by this much.
@@ -82,7 +85,8 @@ Gp IndexEmitter::to_register(const Mem& address) {
 }
 
 Mem IndexEmitter::displace(const Mem& address, int64_t bytes) {
-  if (isInt32(bytes) && isInt32(address.offset() + bytes)) return address.cloneAdjusted(bytes);
+  if (isInt32(bytes) && std::abs(address.offset() + bytes) <= kGreatestDisplacement)
+    return address.cloneAdjusted(bytes);
   return ptr(to_register(ptr(to_register(address), evaluate(bytes))));
 }
 

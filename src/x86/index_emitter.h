@@ -28,6 +28,7 @@ class IndexEmitter {
   Gp evaluate(Size size);
   /// The address of a Load or a Store, without its data offset.
   Mem address(const ir::Instruction& access);
+  /// For any distance. Only a step within a vector may be added to an address in another way.
   Mem displace(const Mem& address, int64_t bytes);
   Gp to_register(const Mem& address);
   Gp copy(const Gp& value);

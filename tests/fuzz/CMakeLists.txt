@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(wick_fuzz ${sources})
+add_executable(wick_fuzz ${sources} ../support/guarded_allocator.cpp)
 target_link_libraries(wick_fuzz PRIVATE wick::wick)
 wick_target_defaults(wick_fuzz)
 

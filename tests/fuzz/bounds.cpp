@@ -1,6 +1,7 @@
 #include "bounds.h"
 
 #include <ATen/TensorOperators.h>
+#include <ATen/ops/empty.h>
 #include <ATen/ops/zeros.h>
 #include <c10/core/GradMode.h>
 
@@ -8,6 +9,7 @@
 #include <array>
 #include <cmath>
 
+#include "../support/guarded_allocator.h"
 #include "derivation.h"
 
 namespace wick::fuzz {
@@ -16,6 +18,13 @@ namespace {
 using at::Tensor;
 
 const c10::StorageImpl* key_of(const Tensor& tensor) { return tensor.storage().unsafeGetStorageImpl(); }
+
+/// A zero for each element of the tensor's storage. Sparse memory stays untouched.
+Tensor zeros_beside(const Tensor& tensor, at::ScalarType type) {
+  const auto elements = static_cast<int64_t>(tensor.storage().nbytes() / tensor.element_size());
+  const bool is_sparse = elements * static_cast<int64_t>(c10::elementSize(type)) >= test::kLeastSparseBytes;
+  return is_sparse ? at::empty({elements}, type) : at::zeros({elements}, type);
+}
 
 bool has_negative_zero(const Tensor& tensor) {
   return tensor.is_floating_point() && has_any(tensor.eq(0).logical_and(tensor.signbit()));
@@ -39,7 +48,7 @@ bool repeats_elements(const Tensor& tensor) {
 bool is_racy(const Tensor& target, const Tensor& source) {
   if (key_of(target) != key_of(source)) return false;
   if (target.dtype() != source.dtype()) return true;
-  const Tensor marks = at::zeros({static_cast<int64_t>(target.storage().nbytes() / target.element_size())}, at::kBool);
+  const Tensor marks = zeros_beside(target, at::kBool);
   marks.as_strided(target.sizes(), target.strides(), target.storage_offset()).fill_(true);
   return has_any(marks.as_strided(source.sizes(), source.strides(), source.storage_offset()));
 }
@@ -164,8 +173,7 @@ void Bounds::assign(const Tensor& tensor, const Tensor& bound, at::ScalarType so
     return;
   }
   Tensor& shadow = shadows_[key_of(tensor)];
-  const auto elements = static_cast<int64_t>(tensor.storage().nbytes() / tensor.element_size());
-  if (!shadow.defined()) shadow = at::zeros({elements}, at::kDouble);
+  if (!shadow.defined()) shadow = zeros_beside(tensor, at::kDouble);
   const Tensor stored =
       source == tensor.scalar_type() ? bound : after_rounding(bound, wide(tensor), tensor.scalar_type());
   // Of the writes to repeated elements that get here, eager allows only a copy to the same place, which does nothing.

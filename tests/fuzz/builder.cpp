@@ -239,7 +239,7 @@ Value Builder::distinct_indices(int64_t count, int64_t end) {
 
 Value Builder::emit(Statement statement) {
   statement.first_result = next_id_;
-  statement.is_untraced = below(200) == 0;
+  statement.is_untraced |= below(200) == 0;
   const bool keeps_failure = percent(3) || keeps_failure_;
   const Oracle::Verdict verdict = oracle_.run(statement);
   require(verdict != Oracle::Verdict::Unsound && (verdict != Oracle::Verdict::Threw || keeps_failure));

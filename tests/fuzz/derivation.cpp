@@ -1,6 +1,7 @@
 #include "derivation.h"
 
 #include <ATen/TensorOperators.h>
+#include <ATen/ops/ones_like.h>
 #include <ATen/ops/zeros.h>
 
 #include <algorithm>
@@ -14,7 +15,8 @@ using at::Tensor;
 
 constexpr double kUnknown = std::numeric_limits<double>::quiet_NaN();
 constexpr double kEitherZero = std::numeric_limits<double>::min();
-constexpr double kUlps = 8;  // Four of wick's, and as many of eager's.
+constexpr double kUlps = 8;            // Four of wick's, and as many of eager's.
+constexpr double kLongestChain = 384;  // Of additions in a product, before their sum joins the total.
 
 struct Precision {
   double epsilon;
@@ -33,9 +35,9 @@ Precision precision_of(at::ScalarType type) {
 
 bool is_finite(const Tensor& tensor) { return tensor.isfinite().all().item<bool>(); }
 
-Arguments with_positive_numbers(Arguments arguments) {
+Arguments with_numbers(Arguments arguments, double (*change)(double)) {
   for (Argument& argument : arguments) {
-    if (auto* number = std::get_if<Number>(&argument)) number->value = std::abs(std::get<double>(number->value));
+    if (auto* number = std::get_if<Number>(&argument)) number->value = change(std::get<double>(number->value));
   }
   return arguments;
 }
@@ -169,14 +171,14 @@ class Derivation {
         .where(terms.lt(std::min(std::sqrt(computed_.most) / 4, stored_.most / 2)), kUnknown);
   }
 
-  /// wick may be off by four times eager's error and four roundings, both relative to the sum of the terms' magnitudes.
-  /// Eager's error is the worst in this result, since in any one element it may be zero by luck.
+  /// Eager's own error in each element, and what wick promises for that element's terms.
   [[nodiscard]] Tensor product() const {
     // An infinite weight gives NaN over the padding in some of eager's kernels, and not in others.
     if (statement_.op.starts_with("conv") && !is_finite(operands_[1].value)) return magnitude_ + kUnknown;
-    const Arguments positive = with_positive_numbers(arguments_);
+    const Arguments positive = with_numbers(arguments_, [](double number) { return std::abs(number); });
     // Some multiply a factor by alpha first, which may overflow even where the other factor is zero.
-    if (const auto* alpha = std::get_if<Number>(&positive.back())) {
+    const auto* alpha = std::get_if<Number>(&positive.back());
+    if (alpha != nullptr) {
       const auto overflows = [&](const Operand& x) {
         return greatest(finite_magnitude(x.value)) * std::get<double>(alpha->value) > computed_.most;
       };
@@ -187,7 +189,11 @@ class Derivation {
     const Tensor exact = evaluate([](const Operand& x, int) { return x.value; });
     const Tensor is_in_range = terms.lt(std::sqrt(computed_.most));
     const Tensor eager_error = finite_magnitude(result_ - exact).where(is_in_range, 0);
-    Tensor bound = eager_error + terms * (4 * greatest(eager_error / terms) + 4 * computed_.epsilon) + computed_.least;
+    const Tensor counts = evaluate(with_numbers(arguments_, [](double) { return 1.0; }),
+                                   [](const Operand& x, int) { return at::ones_like(x.value); });
+    // Alpha and beta are rounded, and so are the products with them.
+    const Tensor roundings = counts.minimum(counts / 8 + kLongestChain) + (alpha != nullptr ? 2 : 0);
+    Tensor bound = eager_error + terms * roundings * (computed_.epsilon / 2) + computed_.least;
     if (worst_inherited() != 0) {
       bound +=
           2 *
@@ -218,7 +224,8 @@ class Derivation {
       if (position == 3) return mask;
       return position == 2 ? x.value.abs() : x.value;
     });
-    return terms * (std::expm1(4 * drift) + summation_error()) + 2 * greatest(operands_[2].bound) +
+    const double mixing = computed_.epsilon * std::min(static_cast<double>(operands_[2].value.size(-2)), kLongestChain);
+    return terms * (std::expm1(4 * drift) + summation_error() + mixing) + 2 * greatest(operands_[2].bound) +
            (1 + reach(2)) * std::sqrt(computed_.least);
   }
 

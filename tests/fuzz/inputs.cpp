@@ -33,6 +33,34 @@ uint64_t special_integer(Random& random) {
   return (uint64_t{1} << random.pick({0, 7, 8, 15, 24, 31, 32, 53, 63})) + random.between(-1, 1);
 }
 
+/// Data on which roundings do not average out, and from which exact zeros must come.
+class Pattern {
+ public:
+  explicit Pattern(Random& random)
+      : is_constant_(random.percent(12)),
+        constant_(random.pick({0.0, 1.0, 0.1, -1.7, 255.0, 100000.7})),
+        zero_percent_(random.pick({0, 0, 0, 0, 0, 0, 0, 0, 50, 95})),
+        mask_(random.percent(10) ? random.pick({kCross, kCausal, kCentre}) : kAll) {}
+
+  double apply(double plain, int64_t element, Random& random) const {
+    if (random.percent(zero_percent_) || (mask_ >> element % kTaps & 1) == 0) return 0;
+    return is_constant_ ? constant_ : plain;
+  }
+
+ private:
+  // Masks of a 3x3 filter.
+  static constexpr int kTaps = 9;
+  static constexpr int kAll = 0b111'111'111;
+  static constexpr int kCross = 0b010'111'010;
+  static constexpr int kCausal = 0b000'001'111;
+  static constexpr int kCentre = 0b000'010'000;
+
+  bool is_constant_;
+  double constant_;
+  int zero_percent_;
+  int mask_;
+};
+
 }  // namespace
 
 int64_t lay_out(Input& input, Random random) {
@@ -60,11 +88,13 @@ void fill(Input& input, int64_t count, bool has_specials, Random& random) {
   const int special_percent = has_specials ? random.pick({2, 10, 50}) : 0;
   const bool has_ties = random.percent(30);
   const bool is_positive = random.percent(25);
+  const Pattern pattern(random);
   for (int64_t element = 0; element < count; ++element) {
     const bool is_special = special_percent != 0 && random.percent(special_percent);
     if (is_real(dtype)) {
       const double plain = has_ties ? static_cast<double>(random.between(-6, 6)) / 2 : random.unit() * 6 - 3;
-      input.reals.push_back(is_special ? special_real(dtype, random) : is_positive ? std::abs(plain) + 0.25 : plain);
+      const double value = pattern.apply(is_positive ? std::abs(plain) + 0.25 : plain, element, random);
+      input.reals.push_back(is_special ? special_real(dtype, random) : value);
     } else {
       const int64_t plain = random.between(is_positive ? 1 : -9, 10);
       input.integers.push_back(wrapped(is_special ? special_integer(random) : plain, dtype));

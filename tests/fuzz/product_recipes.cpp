@@ -263,7 +263,7 @@ void convolution(Builder& b) {
   add_epilogue(b, x);
 }
 
-/// With frozen weights, most of these are large enough for Winograd's method.
+/// The commonest convolution, with enough channels and pixels for several pieces and blocks.
 void convolution_3x3(Builder& b) {
   const int64_t longest = b.is_large() ? 30 : 11;
   const auto side = [&] { return 3 + b.extent() % longest; };

@@ -145,9 +145,9 @@ void plain_product(Builder& b) {
   const Value y = b.percent(25) ? b.move("mT", {x}) : b.shaped(sizes, Dtype::F32);
   b.require_room(product(Ints(x.sizes.begin(), x.sizes.end() - 1)) * y.size(-1));
   if (x.rank() == 2 && b.percent(30)) {
-    b.call("addmm", Sum, {b.shaped({y.size(1)}, Dtype::F32), x, y});
+    b.call("addmm", Product, {b.shaped({y.size(1)}, Dtype::F32), x, y});
   } else {
-    b.call(b.percent(30) ? "matmul" : x.rank() == 2 ? "mm" : "bmm", Sum, {x, y});
+    b.call(b.percent(30) ? "matmul" : x.rank() == 2 ? "mm" : "bmm", Product, {x, y});
   }
 }
 

@@ -1,6 +1,7 @@
 // Views, copies, factories and indexing.
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "recipes.h"
 
@@ -120,6 +121,29 @@ void copy(Builder& b) {
     case 2: b.move("dropout", {x, 0.5, false}); break;
     default: b.move("contiguous", {x, format});
   }
+}
+
+/// Copies into memory where some steps along one axis come to about 2^31 or 2^32 bytes or elements.
+void spread_out(Builder& b) {
+  constexpr int64_t kMostSpan = int64_t{3} << 32;
+  const Value x = b.any(1);
+  const int64_t far = b.below(x.rank());
+  const int64_t last = x.size(far) - 1;
+  require(last > 0 && x.numel() > 0);
+  const int64_t reach = int64_t{1} << b.pick({28, 28, 29, 29, 30, 31, 32});
+  const int64_t steps = std::min(last, b.pick<int64_t>({1, 1, 7, last}));
+  const int64_t stride = reach / steps - b.between(0, 7);
+  require(stride * last <= kMostSpan && stride >= x.numel());
+  Ints strides(x.rank(), stride);
+  for (int64_t axis = x.rank() - 1, inner = 1; axis >= 0; --axis) {
+    if (axis != far) strides[axis] = std::exchange(inner, inner * x.size(axis));
+  }
+  // Untraced, since fusion would keep a traced tensor out of memory.
+  const Value target = b.emit({.op = "empty_strided",
+                               .accuracy = Accuracy::Unrelated,
+                               .arguments = {x.sizes, strides, x.dtype},
+                               .is_untraced = true});
+  b.write("copy_", {target, x});
 }
 
 void convert(Builder& b) {
@@ -312,6 +336,7 @@ std::span<const Recipe> shape_recipes() {
       {4, split},
       {3, reinterpret},
       {6, copy},
+      {4, spread_out},
       {8, convert},
       {10, cat},
       {3, stack},

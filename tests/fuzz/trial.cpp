@@ -8,8 +8,8 @@
 #include <deque>
 #include <iostream>
 
+#include "../support/guarded_allocator.h"
 #include "comparison.h"
-#include "guarded_allocator.h"
 
 namespace wick::fuzz {
 namespace {
@@ -96,7 +96,7 @@ class Setting {
       : inference_(program.mode == Mode::Inference), grad_(program.mode == Mode::Grad) {
     const int threads = program.is_large ? 3 : 1;
     if (at::get_num_threads() != threads) at::set_num_threads(threads);
-    guard_the_start(program.guards_the_start);
+    test::guard_the_start(program.guards_the_start);
   }
 
  private:
@@ -126,7 +126,7 @@ void prepare_libtorch() {
   set_log_handler([](LogLevel level, std::string_view message) {
     if (level == LogLevel::Info) std::cerr << message << '\n';  // What WICK_LOG asks for.
   });
-  install_guarded_allocator();
+  test::install_guarded_allocator();
 }
 
 std::optional<Fault> run_trial(const Program& program, Totals& totals) {

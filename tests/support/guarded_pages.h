@@ -1,7 +1,8 @@
 // Sanitizers cannot see generated code, so tests put tensors beside pages that fault.
 #pragma once
 
-#include <ATen/ops/from_blob.h>
+#include <ATen/ops/empty.h>
+#include <c10/core/CPUAllocator.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -23,15 +24,13 @@ class GuardedPages {
   GuardedPages& operator=(const GuardedPages&) = delete;
   ~GuardedPages() { munmap(mapping_, size_); }
 
-  /// A tensor that begins where a guard page ends.
+  /// A tensor that begins where a guard page ends. Its storage looks like an allocator's, since wick would copy from
+  /// borrowed memory. It copies small tensors too, so those need ScopedGuardPages instead.
   [[nodiscard]] at::Tensor at_start(at::IntArrayRef sizes, at::ScalarType dtype) const {
-    return at::from_blob(address(page()), sizes, dtype);
-  }
-
-  /// A tensor that ends where a guard page begins.
-  [[nodiscard]] at::Tensor at_end(at::IntArrayRef sizes, at::ScalarType dtype) const {
-    const int64_t bytes = c10::multiply_integers(sizes) * static_cast<int64_t>(at::elementSize(dtype));
-    return at::from_blob(address(size_ - page() - bytes), sizes, dtype);
+    c10::DataPtr data(address(page()), address(page()), [](void* /*unused*/) {}, c10::kCPU);
+    c10::Storage storage({}, c10::multiply_integers(sizes) * at::elementSize(dtype), std::move(data),
+                         c10::GetCPUAllocator(), /*resizable=*/true);
+    return at::empty({0}, dtype).set_(std::move(storage), 0, sizes);
   }
 
   /// Allows access to the pages under a contiguous part of such a tensor, and returns that part.
