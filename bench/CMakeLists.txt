@@ -27,3 +27,11 @@ set_property(SOURCE json.cpp settings.cpp PROPERTY COMPILE_OPTIONS -O0)
 add_executable(wick_scaling scaling.cpp)
 target_link_libraries(wick_scaling PRIVATE wick_abseil wick::wick Threads::Threads)
 wick_target_defaults(wick_scaling)
+
+if(WICK_BUILD_TESTS)  # Its programs come from the tests and the fuzzer.
+  add_executable(wick_growth growth.cpp)
+  target_include_directories(wick_growth PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(wick_growth PRIVATE wick_abseil wick_fuzzer)
+  target_compile_options(wick_growth PRIVATE -O1)
+  wick_target_defaults(wick_growth)
+endif()

@@ -4,17 +4,13 @@
 #include <ATen/ops/rand.h>
 #include <absl/strings/str_format.h>
 #include <c10/core/InferenceMode.h>
-#include <malloc.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
 #include <wick/wick.h>
 
 #include <chrono>
 #include <cstdlib>
-#include <fstream>
 #include <thread>
+
+#include "isolation.h"
 
 namespace wick::bench {
 namespace {
@@ -36,18 +32,6 @@ double seconds_of(const std::function<void()>& work) {
   const auto start = std::chrono::steady_clock::now();
   work();
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
-double peak_bytes() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return 1024.0 * static_cast<double>(usage.ru_maxrss);
-}
-
-/// Otherwise small amounts would fit into what the warm-up has freed, and seem to cost nothing.
-void forget_peak() {
-  malloc_trim(0);
-  std::ofstream("/proc/self/clear_refs") << 5;
 }
 
 Tensor layer(const Tensor& x, const Tensor& weight) { return at::linear(x, weight).softmax(-1).add(x); }
@@ -105,25 +89,20 @@ Cost threads_of_one_function(int count) {
   return {0, seconds, 0};
 }
 
-/// Each round has a process of its own, so that it reuses no memory of another. The least of each cost counts.
+/// The least of each cost counts.
 Cost measure(const std::function<Cost(int)>& work, int amount) {
-  static auto* const result =
-      static_cast<Cost*>(mmap(nullptr, sizeof(Cost), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
   Cost least{1e30, 1e30, 1e30};
   for (int round = 0; round < kRounds; ++round) {
-    const pid_t child = fork();
-    if (child == 0) {
+    const Cost cost = in_child([&] {
       work(0);  // Pages in the code.
       forget_peak();
       const double before = peak_bytes();
-      *result = work(amount);
-      result->bytes = peak_bytes() - before;
-      _exit(EXIT_SUCCESS);
-    }
-    int status = -1;
-    if (child < 0 || waitpid(child, &status, 0) != child || status != 0) throw std::runtime_error("a round failed");
-    least = {std::min(least.first_seconds, result->first_seconds), std::min(least.seconds, result->seconds),
-             std::min(least.bytes, result->bytes)};
+      Cost result = work(amount);
+      result.bytes = peak_bytes() - before;
+      return result;
+    });
+    least = {std::min(least.first_seconds, cost.first_seconds), std::min(least.seconds, cost.seconds),
+             std::min(least.bytes, cost.bytes)};
   }
   return least;
 }

@@ -28,6 +28,7 @@ foreach(isa IN ITEMS avx2 avx512 none)
 endforeach()
 
 add_subdirectory(accuracy)
+add_subdirectory(allocation)
 add_subdirectory(fuzz)
 add_subdirectory(package)
 add_subdirectory(minilm)

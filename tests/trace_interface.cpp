@@ -126,7 +126,7 @@ TEST_CASE("the reference backend runs the same graphs", "[trace]") {
 TEST_CASE("memory is counted, and reset() returns it", "[trace]") {
   auto fast = wick::compile([](const Tensor& x) { return at::mm(x + 1, x).relu(); }, {.verify = true});
   fast(at::randn({32, 32}));
-  CHECK((fast.stats().memory_bytes > 0) == generates_code());
+  CHECK(fast.stats().memory_bytes > 0);
   CHECK(fast.stats().compile_time.count() > 0);
   fast.reset();
   CHECK(fast.stats().memory_bytes == 0);

@@ -27,8 +27,9 @@ struct Stats {
   int64_t compiled_ops = 0;     ///< Operator calls served by a compiled graph.
   int64_t fallback_ops = 0;     ///< Operator calls that wick declined.
   int64_t kernel_launches = 0;  ///< Generated kernels run.
-  int64_t memory_bytes = 0;     ///< Held now: code, arenas and packed weights.
+  int64_t memory_bytes = 0;     ///< Held now: code, guards, steps, arenas and packed weights.
   std::chrono::nanoseconds compile_time{0};
+  int64_t compile_work = 0;  ///< What compiles have spent of their budgets. Unlike a time, it repeats exactly.
 };
 
 /// One cause at one call site.

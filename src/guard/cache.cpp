@@ -8,12 +8,15 @@
 
 #include "ops/replay.h"
 #include "ops/table.h"
+#include "runtime/footprint.h"
 
 namespace wick::detail {
 namespace {
 
 constexpr int kMostUnusedGraphs = 32;
 constexpr size_t kMostSighted = 4096;
+constexpr int64_t kShortestPause = 16;
+constexpr int64_t kLongestPause = 1 << 16;
 
 /// Everything about a graph but its slots, as bytes.
 void write_structure(const ops::Graph& graph, std::string& structure) {
@@ -58,7 +61,20 @@ std::shared_ptr<Entry> Cache::find(const ops::Graph& graph, std::span<const Inpu
   lookup.slots.clear();
   collect_slots(graph, lookup.slots);
   if (std::shared_ptr<Entry> entry = find_compiled(lookup)) return entry;
-  return compile({graph, origins, lookup.slots}, lookup);
+  try {
+    return compile({graph, origins, lookup.slots}, lookup);
+  } catch (const std::bad_alloc&) {
+    note_lack_of_memory();
+    return nullptr;
+  }
+}
+
+void Cache::note_lack_of_memory() noexcept {
+  try {
+    note("memory ran out while a graph was compiled",
+         "It runs on the reference backend. wick tries again after some runs, and ever more rarely.");
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the call matters more than the note
+  }
 }
 
 std::shared_ptr<Entry> Cache::find_compiled(Lookup& lookup) const {
@@ -78,7 +94,7 @@ std::shared_ptr<Entry> Cache::compile(const Request& request, Lookup& lookup) {
          "It ran on the reference backend. Warm up with such inputs before sealing.");
     return nullptr;
   }
-  const std::shared_ptr<Bucket> bucket = find_or_add_bucket(lookup.structure);
+  const std::shared_ptr<Bucket> bucket = find_or_add_bucket(lookup);
   if (bucket == nullptr) {
     note("new graph structures keep coming",
          "Each is now compiled only when it comes a second time. A loop of varying length does this.");
@@ -86,6 +102,20 @@ std::shared_ptr<Entry> Cache::compile(const Request& request, Lookup& lookup) {
   }
   const absl::MutexLock turn(&bucket->compiling);
   if (std::shared_ptr<Entry> entry = find_compiled(lookup)) return entry;
+  if (bucket->misses_to_skip > 0) {
+    --bucket->misses_to_skip;
+    return nullptr;
+  }
+  try {
+    return add_version(request, lookup, bucket);
+  } catch (const std::bad_alloc&) {
+    bucket->misses_to_skip = bucket->pause = std::clamp(2 * bucket->pause, kShortestPause, kLongestPause);
+    throw;
+  }
+}
+
+std::shared_ptr<Entry> Cache::add_version(const Request& request, Lookup& lookup,
+                                          const std::shared_ptr<Bucket>& bucket) {
   const std::vector<std::shared_ptr<Entry>> entries = [&] {
     const absl::ReaderMutexLock lock(&mutex_);
     return bucket->entries;
@@ -108,25 +138,36 @@ std::shared_ptr<Entry> Cache::compile(const Request& request, Lookup& lookup) {
 
   const std::shared_ptr<Entry> entry = compiler_.compile(request, bucket->id, bucket->changed);
   journal_.counters.compiles.add();
+  const int64_t bucket_bytes = entries.empty() ? std::ssize(lookup.structure) + heap_bytes(bucket->first_slots) : 0;
+  entry->memory.emplace(journal_.counters.memory_bytes,
+                        bucket_bytes + entry->guards.bytes() + (entry->plan ? entry->plan->bytes() : 0));
   insert(lookup.structure, bucket, entry);
   return entry->guards.admits(lookup.slots, lookup.values) ? entry : nullptr;
 }
 
-std::shared_ptr<Cache::Bucket> Cache::find_or_add_bucket(const std::string& structure) {
+std::shared_ptr<Cache::Bucket> Cache::find_or_add_bucket(const Lookup& lookup) {
+  const std::string& structure = lookup.structure;
   const absl::MutexLock lock(&mutex_);
   if (const auto found = buckets_.find(structure); found != buckets_.end()) return found->second;
   if (sighted_.size() >= kMostSighted) sighted_.clear();
-  if (are_structures_churning() && sighted_.insert(absl::HashOf(structure)).second) return nullptr;
+  if (are_structures_churning() && sighted_.insert(absl::HashOf(structure))) return nullptr;
   const auto bucket = std::make_shared<Bucket>();
   bucket->id = next_id_++;
+  bucket->first_call = lookup.call;
   return buckets_[structure] = bucket;
 }
 
+// The graphs of one call have had no chance to run again, so they count as one while the cache has room for them.
 bool Cache::are_structures_churning() const {
-  const auto has_run_once = [](const auto& bucket) {
-    return bucket.second->entries.size() == 1 && bucket.second->entries[0]->runs.total() <= 1;
-  };
-  return std::ranges::count_if(buckets_, has_run_once) >= kMostUnusedGraphs;
+  std::vector<int64_t> calls;
+  for (const auto& [structure, bucket] : buckets_) {
+    if (bucket->entries.size() == 1 && bucket->entries[0]->runs.total() <= 1) calls.push_back(bucket->first_call);
+  }
+  if (entry_count_ < options_.max_graphs) {
+    std::ranges::sort(calls);
+    calls.erase(std::ranges::unique(calls).begin(), calls.end());
+  }
+  return std::ssize(calls) >= kMostUnusedGraphs;
 }
 
 void Cache::report_recompile(const Request& request, const Bucket& bucket, const Entry& newest, bool has_new_symbols) {

@@ -5,16 +5,16 @@
 // that miss in one bucket take turns, so the later ones find the entry. An entry lives while someone runs it.
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
 #include <absl/synchronization/mutex.h>
 
 #include "guard/compile.h"
+#include "symbolic/hash_table.h"
 
 namespace wick::detail {
 
 /// Memory that lookups reuse, so that a hit allocates nothing.
 struct Lookup {
+  int64_t call = 0;  // The same for the graphs of one call.
   std::string structure;
   std::vector<int64_t> slots;
   std::vector<int64_t> values;  // For the Formulas of the entry that was found.
@@ -34,15 +34,20 @@ class Cache {
  private:
   struct Bucket {
     int64_t id = 0;
+    int64_t first_call = 0;
     std::vector<std::shared_ptr<Entry>> entries;  // Newest last. The cache's mutex guards them.
     absl::Mutex compiling;                        // Guards the rest.
     std::vector<int64_t> first_slots;
     std::vector<bool> changed;
+    int64_t pause = 0;  // How many misses compile nothing since memory last ran out.
+    int64_t misses_to_skip = 0;
   };
 
   std::shared_ptr<Entry> find_compiled(Lookup& lookup) const;
   std::shared_ptr<Entry> compile(const Request& request, Lookup& lookup);
-  std::shared_ptr<Bucket> find_or_add_bucket(const std::string& structure);
+  std::shared_ptr<Entry> add_version(const Request& request, Lookup& lookup, const std::shared_ptr<Bucket>& bucket);
+  void note_lack_of_memory() noexcept;
+  std::shared_ptr<Bucket> find_or_add_bucket(const Lookup& lookup);
   [[nodiscard]] bool are_structures_churning() const;
   void report_recompile(const Request& request, const Bucket& bucket, const Entry& newest, bool has_new_symbols);
   void insert(const std::string& structure, const std::shared_ptr<Bucket>& bucket, const std::shared_ptr<Entry>& entry);
@@ -57,8 +62,8 @@ class Cache {
   std::atomic<bool> is_sealed_ = false;
 
   mutable absl::Mutex mutex_;
-  absl::flat_hash_map<std::string, std::shared_ptr<Bucket>> buckets_;
-  absl::flat_hash_set<size_t> sighted_;  // Hashes of structures that were seen once and not compiled.
+  HashMap<std::string, std::shared_ptr<Bucket>> buckets_;
+  HashSet<size_t> sighted_;  // Hashes of structures that were seen once and not compiled.
   int64_t next_id_ = 0;
   int entry_count_ = 0;
 };

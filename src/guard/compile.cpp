@@ -1,14 +1,20 @@
 #include "guard/compile.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
 #include "guard/lister.h"
 #include "ops/print.h"
 #include "ops/replay.h"
+#include "symbolic/budget.h"
 
 namespace wick::detail {
 namespace {
+
+constexpr int64_t kWorkOfAnyGraph = 50'000'000;
+constexpr int64_t kWorkPerTensor = 25'000;
+constexpr int64_t kMostCompileBytes = 512 << 20;
 
 /// An entry for exactly these integers, which runs on the reference backend.
 std::shared_ptr<Entry> reference_entry(const Request& request) {
@@ -50,23 +56,42 @@ std::shared_ptr<Entry> Compiler::try_compile(const Request& request, const std::
   return entry;
 }
 
-std::shared_ptr<Entry> Compiler::compile(const Request& request, int64_t graph_id, const std::vector<bool>& changed) {
+std::shared_ptr<Entry> Compiler::compile_within_budget(const Request& request, const std::vector<bool>& changed) {
+  const int64_t tensors = std::max(std::ssize(request.graph.tensors), std::ssize(request.graph.nodes));
+  const Budget budget(kWorkOfAnyGraph + kWorkPerTensor * tensors, kMostCompileBytes);
   const auto start = std::chrono::steady_clock::now();
+  const absl::Cleanup count = [&] {
+    journal_.counters.compile_work.add(budget.work());
+    journal_.counters.compile_nanoseconds.add(
+        std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count());
+  };
+  return try_compile(request, changed);
+}
+
+std::shared_ptr<Entry> Compiler::compile(const Request& request, int64_t graph_id, const std::vector<bool>& changed) {
   if (journal_.logs(Topic::Graphs)) journal_.log(absl::StrCat("graph ", graph_id, ":\n", to_string(request.graph)));
+  const auto note_failure = [&](const std::exception& error, std::string_view hint) {
+    const std::string reason = absl::StrCat("graph ", graph_id, " could not be compiled (", error.what(), ")");
+    journal_.record({EventKind::Note, reason, hint}, nullptr);
+  };
   std::shared_ptr<Entry> entry;
   try {
-    entry = try_compile(request, changed);
+    entry = compile_within_budget(request, changed);
   } catch (const std::bad_alloc&) {
-    throw;  // It may succeed later, so it must not be remembered as a failure.
+    throw;
+  } catch (const OverBudget& error) {
+    // Other sizes would only spend the budget again.
+    note_failure(error,
+                 "It runs on the reference backend, at all sizes that no earlier version covers. A call of "
+                 "wick::graph_break() divides it.");
+    entry = std::make_shared<Entry>(std::ssize(request.graph.nodes), GuardSet());
   } catch (const std::exception& error) {
-    const std::string reason = absl::StrCat("graph ", graph_id, " could not be compiled (", error.what(), ")");
-    journal_.record({EventKind::Note, reason, "It runs on the reference backend."}, nullptr);
+    note_failure(error, "It runs on the reference backend.");
     entry = reference_entry(request);
   }
   if (journal_.logs(Topic::Guards)) {
     journal_.log(absl::StrCat("guards of graph ", graph_id, ":\n  ", absl::StrJoin(entry->guards.lines(), "\n  ")));
   }
-  journal_.counters.compile_nanoseconds.add(std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count());
   return entry;
 }
 

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <memory>
+#include <optional>
 
 #include "guard/guard_set.h"
 #include "report/journal.h"
@@ -17,6 +18,7 @@ struct Entry {
   GuardSet guards;
   std::unique_ptr<Plan> plan;                   // Null if it runs on the reference backend.
   std::shared_ptr<const GraphListing> listing;  // Null without Options::profile.
+  std::optional<Share> memory;                  // What its tables add to Stats::memory_bytes.
   Counter runs;
   std::atomic<int64_t> last_use = 0;
 };
@@ -34,10 +36,12 @@ class Compiler {
       : journal_(journal), options_(options), kernels_(journal, isa) {}
 
   /// `changed` marks the slots that have been seen to change. A compile that fails gives an entry without a plan.
+  /// Only std::bad_alloc comes out, since that may pass.
   std::shared_ptr<Entry> compile(const Request& request, int64_t graph_id, const std::vector<bool>& changed);
 
  private:
   std::shared_ptr<Entry> try_compile(const Request& request, const std::vector<bool>& changed);
+  std::shared_ptr<Entry> compile_within_budget(const Request& request, const std::vector<bool>& changed);
 
   Journal& journal_;
   const Options& options_;

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "runtime/footprint.h"
+#include "symbolic/abbreviation.h"
 #include "symbolic/condense.h"
 
 namespace wick::detail {
@@ -18,6 +20,17 @@ std::string text_of(const Slots& slots, const Guard& guard) {
   return absl::StrCat(slots.text(left), kRelations[static_cast<size_t>(guard.relation)], slots.text(right));
 }
 
+/// Says what each abbreviation in these Sizes stands for.
+void describe_abbreviations(const Slots& slots, std::span<const Size> sizes, std::vector<std::string>& lines) {
+  HashSet<const Atom*> described;
+  for (const Size size : sizes) {
+    for (const Atom* atom : abbreviations_in(size, [&](const Atom& other) { return described.contains(&other); })) {
+      described.insert(atom);
+      lines.push_back(absl::StrCat(slots.text(size_of(atom)), " stands for ", slots.text(atom->b)));
+    }
+  }
+}
+
 }  // namespace
 
 GuardSet::GuardSet(const Slots& slots, std::span<const Size> sizes, std::span<const Guard> guards)
@@ -30,10 +43,22 @@ GuardSet::GuardSet(const Slots& slots, std::span<const Size> sizes, std::span<co
     const bool is_free = atom != nullptr && atom->kind == Atom::Kind::Symbol && atom->index == slot && atom->a.is(1);
     if (!size.is_constant() && !is_free) derived_.push_back({slot, evaluator_.add(size), slots.text(size)});
   }
+  std::vector<Size> shown(sizes.begin(), sizes.end());
   for (const Guard& guard : condense(guards)) {
+    shown.push_back(guard.size);
     conditions_.push_back({evaluator_.add(guard.size), guard.relation, text_of(slots, guard)});
     lines_.push_back(conditions_.back().text);
   }
+  describe_abbreviations(slots, shown, lines_);
+}
+
+int64_t GuardSet::bytes() const {
+  int64_t all = heap_bytes(constants_) + heap_bytes(constant_masks_) + heap_bytes(derived_) + heap_bytes(conditions_) +
+                evaluator_.bytes() + heap_bytes(lines_);
+  for (const Derived& derived : derived_) all += heap_bytes(derived.text);
+  for (const Condition& condition : conditions_) all += heap_bytes(condition.text);
+  for (const std::string& line : lines_) all += heap_bytes(line);
+  return all;
 }
 
 bool GuardSet::Condition::holds(const int64_t* values) const {
@@ -42,7 +67,7 @@ bool GuardSet::Condition::holds(const int64_t* values) const {
 
 bool GuardSet::admits(std::span<const int64_t> slots, std::vector<int64_t>& values) const {
   int64_t differences = 0;
-  for (size_t slot = 0; slot < slots.size(); ++slot)
+  for (size_t slot = 0; slot < constants_.size(); ++slot)
     differences |= (slots[slot] ^ constants_[slot]) & constant_masks_[slot];
   if (differences != 0) return false;
   if (values.size() < evaluator_.value_count()) values.resize(evaluator_.value_count());
@@ -53,7 +78,7 @@ bool GuardSet::admits(std::span<const int64_t> slots, std::vector<int64_t>& valu
 }
 
 std::string GuardSet::explain_failure(const Slots& names, std::span<const int64_t> slots) const {
-  for (size_t slot = 0; slot < slots.size(); ++slot) {
+  for (size_t slot = 0; slot < constants_.size(); ++slot) {
     if (constant_masks_[slot] == 0 || slots[slot] == constants_[slot]) continue;
     return absl::StrCat(names.name(slot), " was ", names.value_text(slot, constants_[slot]), ", now ",
                         names.value_text(slot, slots[slot]));

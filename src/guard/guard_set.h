@@ -10,6 +10,8 @@ namespace wick::detail {
 /// What a call's slots must satisfy for one compiled version of a graph to be right for it.
 class GuardSet {
  public:
+  /// Admits every call.
+  GuardSet() : lines_{"none, since any call runs on the reference backend"} {}
   /// `sizes` is what the compile took each slot to be, and `guards` is what else it assumed.
   GuardSet(const Slots& slots, std::span<const Size> sizes, std::span<const Guard> guards);
 
@@ -21,6 +23,7 @@ class GuardSet {
   /// Names a guard that these slots fail.
   [[nodiscard]] std::string explain_failure(const Slots& names, std::span<const int64_t> slots) const;
   [[nodiscard]] const std::vector<std::string>& lines() const { return lines_; }
+  [[nodiscard]] int64_t bytes() const;
 
  private:
   /// A slot that must equal a formula of other slots.

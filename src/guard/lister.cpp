@@ -1,6 +1,5 @@
 #include "guard/lister.h"
 
-#include <absl/container/flat_hash_map.h>
 #include <absl/strings/str_cat.h>
 
 #include <map>
@@ -61,7 +60,7 @@ class KernelLister {
 
   size_t first_call_;
   x86::Isa isa_;
-  absl::flat_hash_map<std::pair<int64_t, std::string>, std::string> assemblies_;
+  HashMap<std::pair<int64_t, std::string>, std::string> assemblies_;
   std::set<size_t> nodes_;
   std::vector<size_t> products_;
   std::string assembly_;

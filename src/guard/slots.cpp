@@ -107,6 +107,7 @@ std::string Slots::value_text(size_t slot, int64_t value) const {
 
 std::string Slots::text(Size size) const {
   return to_string(size, [&](const Atom& symbol) {
+    if (symbol.is_abbreviation()) return absl::StrCat("total", symbol.order);
     if (is_real(symbol.index)) return absl::StrCat("bits(", name(symbol.index), ")");
     return symbol.a.is(1) ? name(symbol.index) : absl::StrCat("(", name(symbol.index), " / ", symbol.a.hint(), ")");
   });

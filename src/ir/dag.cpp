@@ -1,10 +1,9 @@
 #include "ir/dag.h"
 
-#include <absl/container/flat_hash_set.h>
-
 #include <algorithm>
 
 #include "ir/fold.h"
+#include "symbolic/budget.h"
 
 namespace wick::ir {
 
@@ -20,12 +19,14 @@ std::string_view name_of(Op op) {
 }
 
 NodeId Dag::add(Node node) {
+  Budget::spend(4);
   if (const NodeId folded = fold(*this, node); folded != kNoNode) return folded;
   const auto [entry, is_new] = table_.try_emplace(
       Key{node.op, node.dtype, node.operands, node.immediate, key_of(node.index), key_of(node.domain)},
       static_cast<NodeId>(nodes_.size()));
   if (!is_new) return entry->second;
 
+  Budget::hold(3 * (sizeof(Node) + sizeof(Key)));  // Both have spare room, and grow by copying.
   node.free = node.index.variables();
   node.mentioned = node.free | node.domain.variables();
   for (const NodeId operand : node.operands) {
@@ -39,13 +40,17 @@ NodeId Dag::add(Node node) {
 }
 
 std::vector<NodeId> Dag::reachable(std::span<const NodeId> roots) const {
-  absl::flat_hash_set<NodeId> seen(roots.begin(), roots.end());
-  std::vector<NodeId> found(seen.begin(), seen.end());
+  HashSet<NodeId> seen;
+  std::vector<NodeId> found;
+  for (const NodeId root : roots) {
+    if (seen.insert(root)) found.push_back(root);
+  }
   for (size_t next = 0; next < found.size(); ++next) {
     for (const NodeId operand : nodes_[found[next]].operands) {
-      if (operand != kNoNode && seen.insert(operand).second) found.push_back(operand);
+      if (operand != kNoNode && seen.insert(operand)) found.push_back(operand);
     }
   }
+  Budget::spend(4 * std::ssize(found));
   std::ranges::sort(found);
   return found;
 }

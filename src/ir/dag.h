@@ -2,14 +2,13 @@
 // Nodes are interned, so equal expressions are one node, and an operand's id is always below its user's.
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <array>
 #include <span>
 #include <string_view>
 #include <vector>
 
 #include "ir/dtype.h"
+#include "symbolic/hash_table.h"
 #include "symbolic/size.h"
 
 namespace wick::ir {
@@ -103,7 +102,7 @@ class Dag {
   using Key = std::tuple<Op, Dtype, std::array<NodeId, 3>, int64_t, SizeKey, SizeKey>;
 
   std::vector<Node> nodes_;
-  absl::flat_hash_map<Key, NodeId> table_;
+  HashMap<Key, NodeId> table_;
 };
 
 }  // namespace wick::ir

@@ -109,6 +109,7 @@ inline Axes last_axis_first(int rank) {
 
 /// `order` runs from the innermost axis out. Skipping empty axes compares each size with zero, which may add guards.
 inline void set_dense_strides(Layout& layout, const Axes& order, bool skips_empty_axes) {
+  for (Size& size : layout.sizes) size = abbreviated(size);
   layout.strides = layout.sizes;
   Size stride = 1;
   for (const int axis : order) {

@@ -1,7 +1,9 @@
 #include "ir/rewrite.h"
 
+#include <algorithm>
 #include <bit>
-#include <memory>
+
+#include "symbolic/budget.h"
 
 namespace wick::ir {
 
@@ -19,28 +21,34 @@ Size Substitution::operator()(Size size) const {
       size, [&](const Atom& leaf) { return (leaf.variables & replaced_) != 0 ? values_[leaf.index] : size_of(&leaf); });
 }
 
-NodeId Rewriter::operator()(NodeId id) {
-  if (id == kNoNode) return id;
-  const Node node = dag_[id];
-  if (on_reduction_ ? node.mentioned == 0 : (node.mentioned & substitution_.replaced()) == 0) return id;
-  if (const auto found = done_.find(id); found != done_.end()) return found->second;
-  NodeId result = kNoNode;
-  if (is_reduction(node.op) && on_reduction_) {
-    // On the heap, since this function recurses as deep as the expression.
-    const auto inside = std::make_unique<Rewriter>(dag_, substitution_, on_reduction_);
-    on_reduction_(node, inside->substitution_);
-    result = inside->rebuild(node);
-  } else {
-    result = rebuild(node);
+bool Substitution::operator==(const Substitution& other) const {
+  if (replaced_ != other.replaced_) return false;
+  for (VariableSet rest = replaced_; rest != 0; rest &= rest - 1) {
+    if (!same(values_[std::countr_zero(rest)], other.values_[std::countr_zero(rest)])) return false;
   }
-  return done_[id] = result;
+  return true;
 }
 
-NodeId Rewriter::rebuild(Node node) {
-  for (NodeId& operand : node.operands) operand = (*this)(operand);
-  node.index = substitution_(node.index);
-  node.domain = domain_of(variables_in(substitution_(node.domain)));
-  return dag_.add(node);
+NodeId Rewriter::rewrite(NodeId id, Scope& scope) {
+  if (id == kNoNode) return id;
+  Budget::spend(1);
+  Node node = dag_[id];
+  if (on_reduction_ ? node.mentioned == 0 : (node.mentioned & scope.substitution.replaced()) == 0) return id;
+  if (const auto found = scope.done.find(id); found != scope.done.end()) return found->second;
+  Scope& inside = is_reduction(node.op) && on_reduction_ ? scope_inside(node, scope) : scope;
+  for (NodeId& operand : node.operands) operand = rewrite(operand, inside);
+  node.index = inside.substitution(node.index);
+  node.domain = domain_of(variables_in(inside.substitution(node.domain)));
+  return scope.done[id] = dag_.add(node);
+}
+
+Rewriter::Scope& Rewriter::scope_inside(const Node& reduction, const Scope& outside) {
+  Budget::spend(std::ssize(scopes_));
+  Substitution& inside = scopes_.emplace_back(Scope{outside.substitution}).substitution;
+  on_reduction_(reduction, inside);
+  Scope& first = *std::ranges::find_if(scopes_, [&](const Scope& scope) { return scope.substitution == inside; });
+  if (&first != &scopes_.back()) scopes_.pop_back();
+  return first;
 }
 
 }  // namespace wick::ir

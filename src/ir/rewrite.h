@@ -1,10 +1,10 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <functional>
+#include <list>
 
 #include "ir/dag.h"
+#include "symbolic/hash_table.h"
 #include "symbolic/variables.h"
 
 namespace wick::ir {
@@ -23,6 +23,7 @@ class Substitution {
   /// What these variables depend on afterwards.
   [[nodiscard]] VariableSet image(VariableSet variables) const;
   [[nodiscard]] Size operator()(Size size) const;
+  bool operator==(const Substitution& other) const;
 
  private:
   std::array<Size, kMaxVariables> values_;
@@ -36,17 +37,23 @@ class Rewriter {
   using OnReduction = std::function<void(const Node& reduction, Substitution& inside)>;
 
   Rewriter(Dag& dag, const Substitution& substitution, OnReduction on_reduction = {})
-      : dag_(dag), substitution_(substitution), on_reduction_(std::move(on_reduction)) {}
+      : dag_(dag), scopes_{{substitution}}, on_reduction_(std::move(on_reduction)) {}
 
-  NodeId operator()(NodeId id);
+  NodeId operator()(NodeId id) { return rewrite(id, scopes_.front()); }
 
  private:
-  NodeId rebuild(Node node);
+  /// Reductions with the same substitution share one, or a chain of them would take exponential time.
+  struct Scope {
+    Substitution substitution;
+    HashMap<NodeId, NodeId> done{};
+  };
+
+  NodeId rewrite(NodeId id, Scope& scope);
+  Scope& scope_inside(const Node& reduction, const Scope& outside);
 
   Dag& dag_;
-  Substitution substitution_;
+  std::list<Scope> scopes_;
   OnReduction on_reduction_;
-  absl::flat_hash_map<NodeId, NodeId> done_;
 };
 
 /// An OnReduction that leaves a reduction its own variables, which it may have borrowed from a loop outside it.

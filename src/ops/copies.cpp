@@ -40,7 +40,7 @@ void cat_shape(const Operands& args, Results& results) {
       continue;
     }
     require(part.rank() == sizes->size(), "the ranks differ");
-    (*sizes)[joined] += part.sizes[joined];
+    (*sizes)[joined] = abbreviated((*sizes)[joined] + part.sizes[joined]);
     for (int axis = 0; axis < part.rank(); ++axis)
       require(axis == joined || (*sizes)[axis] == part.sizes[axis], "the sizes differ");
   }
@@ -56,7 +56,7 @@ void lower_cat(const Operands& args, Lowering& l) {
   for (const TensorId id : args.list(0)) {
     if (args.tensor_with_id(id).is_empty()) continue;
     parts.emplace_back(l.view_with_id(id), start);
-    start += args.tensor_with_id(id).sizes[axis];
+    start = abbreviated(start + args.tensor_with_id(id).sizes[axis]);
   }
   if (parts.size() > kMostFused) {
     for (const auto& part : parts) {

@@ -281,8 +281,8 @@ void swap_axes(Layout& layout, int a, int b) {
 
 Layout narrowed(const Layout& source, int axis, Size start, Size length) {
   Layout result = source;
-  result.offset += start * source.strides[axis];
-  result.sizes[axis] = length;
+  result.offset = abbreviated(source.offset + start * source.strides[axis]);
+  result.sizes[axis] = abbreviated(length);
   return result;
 }
 

@@ -114,7 +114,7 @@ void split_with_sizes(const Operands& args, Results& results) {
   for (int part = 0; part < args[1].count; ++part) {
     require(args.size(1, part) >= 0, "a size is negative");
     results.add(narrowed(args.tensor(0), axis, start, args.size(1, part)));
-    start += args.size(1, part);
+    start = abbreviated(start + args.size(1, part));
   }
   require(args[1].count > 0 && start == args.tensor(0).sizes[axis], "the sizes do not add up");
 }

@@ -11,6 +11,7 @@
 #include <unwind.h>
 
 #include <algorithm>
+#include <map>
 #include <string_view>
 
 namespace wick::detail {
@@ -47,7 +48,7 @@ bool is_in_library(uintptr_t address) {
 
 const CallSite* intern(const std::vector<uintptr_t>& addresses) {
   static absl::NoDestructor<absl::Mutex> mutex;
-  static absl::NoDestructor<absl::node_hash_map<std::vector<uintptr_t>, CallSite>> sites;
+  static absl::NoDestructor<std::map<std::vector<uintptr_t>, CallSite>> sites;  // It survives std::bad_alloc.
   const absl::MutexLock lock(&*mutex);
   if (sites->size() >= kMostSites && !sites->contains(addresses)) return &(*sites)[{}];
   return &sites->try_emplace(addresses, CallSite{addresses}).first->second;

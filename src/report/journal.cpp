@@ -37,7 +37,8 @@ Stats Counters::snapshot() const {
           .fallback_ops = fallback_ops.total(),
           .kernel_launches = kernel_launches.total(),
           .memory_bytes = memory_bytes.total(),
-          .compile_time = std::chrono::nanoseconds(compile_nanoseconds.total())};
+          .compile_time = std::chrono::nanoseconds(compile_nanoseconds.total()),
+          .compile_work = compile_work.total()};
 }
 
 /// Returns whether the row is new.
@@ -96,7 +97,7 @@ void Journal::log(std::string_view message, LogLevel level) const {
 void Journal::log_once(const std::string& message, LogLevel level) {
   {
     const absl::MutexLock lock(&mutex_);
-    if (logged_.size() >= kMostRows || !logged_.insert(message).second) return;
+    if (logged_.size() >= kMostRows || !logged_.insert(message)) return;
   }
   log(message, level);
 }

@@ -1,8 +1,6 @@
 // What one compiled function has done: its counters, and a row for each cause and call site of an event.
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
 #include <absl/synchronization/mutex.h>
 #include <wick/log.h>
 #include <wick/report.h>
@@ -12,6 +10,7 @@
 
 #include "report/call_site.h"
 #include "report/environment.h"
+#include "symbolic/hash_table.h"
 
 namespace wick::detail {
 
@@ -25,9 +24,22 @@ class Counter {
   std::atomic<int64_t> total_ = 0;
 };
 
+/// An amount that is part of a Counter's total for as long as this lives.
+class Share {
+ public:
+  Share(Counter& counter, int64_t amount) : counter_(counter), amount_(amount) { counter.add(amount); }
+  Share(const Share&) = delete;
+  Share& operator=(const Share&) = delete;
+  ~Share() { counter_.add(-amount_); }
+
+ private:
+  Counter& counter_;
+  int64_t amount_;
+};
+
 struct Counters {
   Counter calls, graph_runs, reference_runs, compiles, recompiles, graph_breaks, compiled_ops, fallback_ops;
-  Counter kernel_launches, memory_bytes, compile_nanoseconds;
+  Counter kernel_launches, memory_bytes, compile_nanoseconds, compile_work;
 
   [[nodiscard]] Stats snapshot() const;
 };
@@ -79,8 +91,8 @@ class Journal {
   Environment environment_;
   mutable absl::Mutex mutex_;
   std::deque<Row> rows_;  // The keys point into them.
-  absl::flat_hash_map<Key, Row*> index_;
-  absl::flat_hash_set<std::string> logged_;
+  HashMap<Key, Row*> index_;
+  HashSet<std::string> logged_;
 };
 
 }  // namespace wick::detail

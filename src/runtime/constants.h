@@ -55,6 +55,7 @@ class Bindings {
 
   /// Null if the plan has no constants.
   std::shared_ptr<const Binding> find(const GraphMemory& memory, const int64_t* values, ConstantStore& store);
+  [[nodiscard]] const Recipes& recipes() const { return recipes_; }
 
  private:
   [[nodiscard]] bool has_weights(const Binding& binding, const GraphMemory& memory) const;

@@ -3,11 +3,20 @@
 #include <absl/strings/str_cat.h>
 
 #include "report/profilers.h"
+#include "symbolic/budget.h"
 #include "x86/tile.h"
 
 namespace wick::detail {
+namespace {
+
+// For each instruction.
+constexpr int64_t kWorkToPrint = 8;
+constexpr int64_t kWorkToAssemble = 300;
+
+}  // namespace
 
 std::shared_ptr<const x86::Code> KernelCache::code_for(const ir::Kernel& kernel, std::string_view name) {
+  Budget::spend(kWorkToPrint * std::ssize(kernel.instructions));
   // The number of pointers decides where the symbols are, and an unused pointer does not show in the text.
   const std::string text = absl::StrCat("pointers ", kernel.pointer_count, "\n", to_string(kernel));
   {
@@ -17,18 +26,20 @@ std::shared_ptr<const x86::Code> KernelCache::code_for(const ir::Kernel& kernel,
     }
   }
   if (journal_.logs(Topic::Ir)) journal_.log(absl::StrCat("kernel ", name, ", ", text));
-  std::shared_ptr<const x86::Code> code = assemble(kernel, name);
+  std::shared_ptr<const x86::Code> code = assemble(kernel, name, std::ssize(text));
 
   const absl::MutexLock lock(&mutex_);
   known_[text] = code;
   if (known_.size() >= size_to_prune_at_) {
-    absl::erase_if(known_, [](const auto& entry) { return entry.second.expired(); });
+    known_.erase_if([](const auto& entry) { return entry.second.expired(); });
     size_to_prune_at_ = 2 * known_.size() + 64;
   }
   return code;
 }
 
-std::shared_ptr<const x86::Code> KernelCache::assemble(const ir::Kernel& kernel, std::string_view name) {
+std::shared_ptr<const x86::Code> KernelCache::assemble(const ir::Kernel& kernel, std::string_view name,
+                                                       int64_t key_bytes) {
+  Budget::spend(kWorkToAssemble * std::ssize(kernel.instructions));
   if (journal_.environment().validates_assembly) {
     for (const x86::Isa isa : {x86::Isa::Avx2, x86::Isa::Avx512}) x86::assemble(kernel, {.isa = isa, .validate = true});
   }
@@ -37,11 +48,13 @@ std::shared_ptr<const x86::Code> KernelCache::assemble(const ir::Kernel& kernel,
   auto code = std::make_unique<const x86::Code>(
       x86::assemble(kernel, {.isa = isa_, .listing = is_listed ? &listing : nullptr}));
   if (is_listed) journal_.log(absl::StrCat("assembly of kernel ", name, ":\n", listing));
+  const int64_t bytes = static_cast<int64_t>(code->mapped_bytes()) + key_bytes;
+  Budget::hold(bytes);
   tell_perf(*code, name);
   Counter& memory = journal_.counters.memory_bytes;
-  memory.add(static_cast<int64_t>(code->mapped_bytes()));
-  return {code.release(), [&memory](const x86::Code* dead) {
-            memory.add(-static_cast<int64_t>(dead->mapped_bytes()));
+  memory.add(bytes);
+  return {code.release(), [&memory, bytes](const x86::Code* dead) {
+            memory.add(-bytes);
             delete dead;
           }};
 }

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
 #include <absl/synchronization/mutex.h>
 
 #include <memory>
 
 #include "report/journal.h"
+#include "symbolic/hash_table.h"
 #include "x86/code.h"
 
 namespace wick::x86 {
@@ -24,14 +24,14 @@ class KernelCache {
   const x86::Tiles& tiles();
 
  private:
-  std::shared_ptr<const x86::Code> assemble(const ir::Kernel& kernel, std::string_view name);
+  std::shared_ptr<const x86::Code> assemble(const ir::Kernel& kernel, std::string_view name, int64_t key_bytes);
   void tell_perf(const x86::Code& code, std::string_view name);
 
   Journal& journal_;
   x86::Isa isa_;
   std::atomic<bool> has_named_tiles_ = false;
   absl::Mutex mutex_;
-  absl::flat_hash_map<std::string, std::weak_ptr<const x86::Code>> known_;
+  HashMap<std::string, std::weak_ptr<const x86::Code>> known_;
   size_t size_to_prune_at_ = 64;
 };
 

@@ -12,6 +12,7 @@ class Linker {
       : sequence_(sequence), evaluator_(evaluator), kernels_(kernels), recipe_(recipe) {}
 
   Routine run() && {
+    routine_.steps.reserve(sequence_.steps.size());
     for (const schedule::Step& step : sequence_.steps) {
       note(static_cast<int64_t>(step.index()));
       std::visit([&](const auto& work) { routine_.steps.emplace_back(link(work)); }, step);

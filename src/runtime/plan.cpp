@@ -1,5 +1,6 @@
 #include "runtime/plan.h"
 
+#include "runtime/footprint.h"
 #include "runtime/linker.h"
 
 namespace wick::detail {
@@ -28,6 +29,13 @@ bool Plan::run(const GraphMemory& memory, const int64_t* values, Resources& reso
   const bool is_complete = detail::run(routine_, {memory, constants, values, resources.arenas, nanoseconds_}, launches);
   resources.launches.add(launches);
   return is_complete;
+}
+
+int64_t Plan::bytes() const {
+  int64_t all = heap_bytes(routine_);
+  for (const std::shared_ptr<const Recipe>& recipe : bindings_.recipes())
+    all += heap_bytes(recipe->routine) + heap_bytes(recipe->text) + heap_bytes(recipe->numbers);
+  return all;
 }
 
 std::vector<KernelSummary> Plan::kernels() const {

@@ -24,6 +24,8 @@ class Plan {
   /// `values` are the evaluator's. Returns false if a data check failed, and then has not written to any input.
   bool run(const GraphMemory& memory, const int64_t* values, Resources& resources) const;
   [[nodiscard]] std::vector<KernelSummary> kernels() const;
+  /// Of its steps. Code, constants and arenas count themselves.
+  [[nodiscard]] int64_t bytes() const;
 
  private:
   Routine routine_;

@@ -103,8 +103,8 @@ class Batcher {
   ir::Program& program_;
   std::vector<bool> is_updated_;
   std::vector<Series> all_;
-  absl::flat_hash_map<std::pair<ir::BufferId, ir::BufferId>, size_t> open_;  // The last series on two operands.
-  std::map<size_t, ir::Product> merged_;                                     // By the stage that each goes before.
+  HashMap<std::pair<ir::BufferId, ir::BufferId>, size_t> open_;  // The last series on two operands.
+  std::map<size_t, ir::Product> merged_;                         // By the stage that each goes before.
 };
 
 }  // namespace

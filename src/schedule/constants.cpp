@@ -1,5 +1,6 @@
 // Each constant gets steps of its own that start from the weights. Two graphs that need the same constant then have the
-// same steps for it, by which they come to share it.
+// same steps for it, by which they come to share it. A chain of n constants would so take n * n steps, which is why
+// long derivations draw on an allowance. Once that is spent, they are computed on each run.
 #include "schedule/constants.h"
 
 #include <algorithm>
@@ -17,6 +18,9 @@ namespace {
 using ir::BufferId;
 using Kind = ir::Buffer::Kind;
 
+constexpr int64_t kFewStages = 16;  // A derivation may always have so many.
+constexpr int64_t kAllowancePerStage = 4;
+
 bool has_symbols(Size size) {
   bool found = false;
   for_each_atom(size, [&](const Atom& atom) { found |= atom.kind == Atom::Kind::Symbol; });
@@ -28,6 +32,7 @@ struct Derivation {
   int stage = -1;  // None for a frozen input.
   int64_t elements = 0;
   int64_t weights = 0;  // The elements of frozen inputs that go into it.
+  int64_t stages = 0;   // At least as many as it takes.
 };
 
 class Extractor {
@@ -41,6 +46,7 @@ class Extractor {
     }
     if (derivations_.empty()) return {};
     stages_ = std::exchange(program_.stages, {});
+    allowance_ = kAllowancePerStage * std::ssize(stages_);
     for (int stage = 0; stage < std::ssize(stages_); ++stage) examine(stage);
     std::vector<ir::Stage> kept = keep_what_varies();
     for (const auto& [buffer, number] : numbers_) {
@@ -62,7 +68,7 @@ class Extractor {
     const ir::Stage& stage = stages_[position];
     const std::optional<BufferId> target = target_of(stage);
     if (!target || is_updated_[*target] || program_.buffers[*target].kind != Kind::Temporary) return;
-    Derivation derivation{.stage = position};
+    Derivation derivation{.stage = position, .stages = 1};
     const auto* define = std::get_if<ir::Define>(&stage);
     if (define != nullptr ? examine(*define, derivation) : examine(std::get<ir::Product>(stage), derivation))
       derivations_[*target] = derivation;
@@ -73,6 +79,7 @@ class Extractor {
     if (source == derivations_.end()) return false;
     derivation.weights +=
         source->second.stage < 0 ? elements.hint() : std::min(source->second.weights, INT64_MAX >> 16);
+    derivation.stages = std::min(derivation.stages + source->second.stages, std::ssize(stages_));
     return true;
   }
 
@@ -103,7 +110,8 @@ class Extractor {
   /// A constant is never larger than the weights that it comes from.
   [[nodiscard]] bool is_worth_keeping(BufferId buffer) const {
     const auto derivation = derivations_.find(buffer);
-    return derivation != derivations_.end() && derivation->second.elements <= derivation->second.weights;
+    return derivation != derivations_.end() && derivation->second.elements <= derivation->second.weights &&
+           derivation->second.stages <= std::max(kFewStages, allowance_);
   }
 
   std::vector<ir::Stage> keep_what_varies() {
@@ -148,6 +156,7 @@ class Extractor {
   int32_t add_constant(BufferId source, const std::optional<Pack>& pack, int64_t bytes) {
     Sequence sequence;
     program_.stages = stages_for(source);
+    if (std::ssize(program_.stages) > kFewStages) allowance_ -= std::ssize(program_.stages);
     if (!program_.stages.empty()) as_output(source, [&] { sequence.steps = make_steps(program_, lanes_); });
     if (pack) sequence.steps.emplace_back(*pack);
     as_output(pack ? pack->target : source, [&] { plan_memory(program_, sequence); });
@@ -176,10 +185,11 @@ class Extractor {
   ir::Program& program_;
   ir::Dag& dag_;
   int lanes_;
+  int64_t allowance_ = 0;  // In stages.
   std::vector<bool> is_updated_;
   std::vector<ir::Stage> stages_;
-  absl::flat_hash_map<BufferId, Derivation> derivations_;
-  absl::flat_hash_map<std::vector<int64_t>, BufferId> packed_;
+  HashMap<BufferId, Derivation> derivations_;
+  HashMap<std::vector<int64_t>, BufferId> packed_;
   std::vector<std::pair<BufferId, int32_t>> numbers_;  // Of the buffers that become constants.
   std::vector<Constant> constants_;
 };

@@ -9,16 +9,14 @@
 // A reduction is an expression like any other. Inlined into a consumer, it moves out of the loops that it does not
 // depend on, which is how softmax becomes three passes over a row in one kernel.
 //
-// Invariants: an expensive value is computed no more often than eager computes it, and no load moves past an Update
-// that may change what it reads.
+// Invariants: an expensive value is computed no more often than eager computes it, no load moves past an Update that
+// may change what it reads, and neither a kernel nor an index in it grows with the length of the graph.
 #include "schedule/fusion.h"
-
-#include <absl/container/flat_hash_set.h>
-#include <absl/container/node_hash_map.h>
 
 #include <algorithm>
 #include <deque>
 #include <ranges>
+#include <unordered_map>
 
 #include "ir/value.h"
 #include "schedule/group.h"
@@ -34,6 +32,9 @@ using ir::Op;
 
 constexpr int kCheap = 6;  // Up to this cost, computing a value again is no dearer than storing and loading it.
 constexpr int kMostWeight = 600;
+constexpr int kMostScalarWeight = 1800;
+// A chain of reshapes doubles an index with each link, and a chain of pads or cats nests it. A copy is cheaper by then.
+constexpr Intricacy kMostIntricate{.count = 32, .depth = 6};
 constexpr size_t kMostStores = 12;
 constexpr int kNever = INT32_MAX;
 constexpr int kNoGroup = -1;
@@ -41,6 +42,7 @@ constexpr int kNoGroup = -1;
 /// What the fuser needs to know of a Define.
 struct Traits {
   int weight = 0;
+  int scalar_weight = 0;       // The nodes that are outside all loops.
   int cost = 0;                // With the producers that it would bring along.
   int64_t reduced_volume = 0;  // Of its largest reduction, if it has one.
   bool is_piecewise = false;
@@ -88,13 +90,14 @@ class Fuser {
   using Placed = std::variant<int, ir::Product, ir::Check>;  // An int is a group.
 
   void find_traits() {
-    absl::flat_hash_set<BufferId> stored;
+    HashSet<BufferId> stored;
     const auto is_stored = [&](BufferId buffer) {
       return program_.buffers[buffer].is_pinned || is_result(buffer) || stored.contains(buffer);
     };
     for (const ir::Stage& stage : program_.stages) {
       if (const auto* product = std::get_if<ir::Product>(&stage)) {
-        stored.insert({product->left.buffer, product->right.buffer});
+        stored.insert(product->left.buffer);
+        stored.insert(product->right.buffer);
       } else if (const auto* update = std::get_if<ir::Update>(&stage)) {
         stored.insert(dag_[update->store].buffer());
       }
@@ -119,6 +122,7 @@ class Fuser {
         traits.is_sequential |= node.op == Op::RunningSum;
         traits.cost = std::min(traits.cost + cost, 1000);
         traits.weight += node.free != 0 || node.op == Op::Store ? 1 : 0;
+        traits.scalar_weight += node.free == 0 && node.op != Op::Constant ? 1 : 0;
       }
     }
   }
@@ -168,15 +172,13 @@ class Fuser {
 
   void add_uses(NodeId root, const Use& place) {
     groups_[place.group].for_each_use(root, place, [&](const Use& use) {
-      if (known_uses_.insert(use).second) facts_[dag_[use.load].buffer()].uses.push_back(use);
+      if (known_uses_.insert(use)) facts_[dag_[use.load].buffer()].uses.push_back(use);
     });
   }
 
   bool try_inline(const ir::Define& define) {
     const std::vector<Use> uses = facts_[define.target.buffer].uses;
-    if (must_be_stored(define.target.buffer) || !can_compute_at(define, uses)) return false;
-    for (const Use& use : uses) compute_at(define, use);
-    return true;
+    return !must_be_stored(define.target.buffer) && try_compute_at(define, uses);
   }
 
   bool try_merge(const ir::Define& define) {
@@ -199,8 +201,7 @@ class Fuser {
     const bool has_one_load = std::ranges::all_of(uses, [&](const Use& use) { return use.load == first.load; });
     // An update may overwrite what the stage reads, so each element must be stored in the update's own iteration.
     const bool keeps_step = !group.is_update() || loops == group.loops();
-    if (!covers_buffer || !has_one_load || !keeps_step || !can_compute_at(define, uses)) return false;
-    for (const Use& use : uses) compute_at(define, use);
+    if (!covers_buffer || !has_one_load || !keeps_step || !try_compute_at(define, uses)) return false;
     group.add_store(dag_.add(store));
     return true;
   }
@@ -212,7 +213,7 @@ class Fuser {
     Group& group = groups_[*next];
     Node store = dag_[define.store];
     const auto same_extent = [](const Atom* a, const Atom* b) { return same(extent_of(a), extent_of(b)); };
-    if (group.is_update() || !has_room_for_store(group) || group.weight + facts_[buffer].traits.weight > kMostWeight ||
+    if (group.is_update() || !has_room_for_store(group) || !has_room_for(group, facts_[buffer].traits) ||
         !std::ranges::equal(loops_of(store), group.loops(), same_extent)) {
       return false;
     }
@@ -226,16 +227,40 @@ class Fuser {
 
   static bool has_room_for_store(const Group& group) { return group.stores().size() < kMostStores; }
 
-  void compute_at(const ir::Define& define, const Use& use) {
-    Group& group = groups_[use.group];
-    const Node load = dag_[use.load];
-    const NodeId value = bitcast(ir::Value(dag_, group.instantiate(define, load.index)), load.dtype).id();
-    group.replace(use.load, value);
-    adopt(define, value, use);
+  static bool has_room_for(const Group& group, const Traits& traits) {
+    return group.weight + traits.weight <= kMostWeight &&
+           group.scalar_weight + traits.scalar_weight <= kMostScalarWeight &&
+           (traits.reduced_volume == 0 || group.has_variables_to_spare());
+  }
+
+  bool try_compute_at(const ir::Define& define, const std::vector<Use>& uses) {
+    if (!can_compute_at(define, uses)) return false;
+    std::vector<NodeId> values;
+    for (const Use& use : uses) {
+      const Node load = dag_[use.load];
+      values.push_back(bitcast(ir::Value(dag_, groups_[use.group].instantiate(define, load.index)), load.dtype).id());
+      if (swells(values.back(), load.index)) return false;
+    }
+    for (size_t i = 0; i < uses.size(); ++i) {
+      groups_[uses[i].group].replace(uses[i].load, values[i]);
+      adopt(define, values[i], uses[i]);
+    }
+    return true;
+  }
+
+  /// Whether a value has an index that is too intricate, and more so than that of the load which it would replace.
+  [[nodiscard]] bool swells(NodeId value, Size replaced) const {
+    const Intricacy before = intricacy_of(replaced);
+    return std::ranges::any_of(dag_.reachable({&value, 1}), [&](NodeId id) {
+      const Intricacy after = intricacy_of(dag_[id].index);
+      return after.count > std::max(before.count, kMostIntricate.count) ||
+             after.depth > std::max(before.depth, kMostIntricate.depth);
+    });
   }
 
   void adopt(const ir::Define& define, NodeId value, const Use& place) {
     groups_[place.group].weight += facts_[define.target.buffer].traits.weight;
+    groups_[place.group].scalar_weight += facts_[define.target.buffer].traits.scalar_weight;
     groups_[place.group].add_origin(define.origin);
     add_uses(value, place);
   }
@@ -244,7 +269,7 @@ class Fuser {
     const Traits& traits = facts_[define.target.buffer].traits;
     if (traits.cost > kCheap && repeats_work(define, uses)) return false;
     return std::ranges::all_of(uses, [&](const Use& use) {
-      return reads_elements(define, dag_[use.load]) && groups_[use.group].weight + traits.weight <= kMostWeight &&
+      return reads_elements(define, dag_[use.load]) && has_room_for(groups_[use.group], traits) &&
              !(traits.is_piecewise && use.is_in_reduction) &&
              (traits.reduced_volume == 0 || can_reduce_at(define, use)) && !crosses_update(define, use);
     });
@@ -259,7 +284,7 @@ class Fuser {
 
   bool repeats_work(const ir::Define& define, const std::vector<Use>& uses) {
     const int64_t elements = define.target.layout.numel().hint();
-    absl::flat_hash_map<std::pair<int, NodeId>, int64_t> evaluations;
+    HashMap<std::pair<int, NodeId>, int64_t> evaluations;
     for (const Use& use : uses) {
       const Node& load = dag_[use.load];
       const Variables loops = loops_down_to(use.loops, load.free);
@@ -346,8 +371,8 @@ class Fuser {
   std::deque<Group> groups_;    // Later groups run earlier.
   std::vector<Placed> placed_;  // Last step first.
   // A map, since each constant has a fuser of its own, for a few of the program's buffers.
-  absl::node_hash_map<BufferId, Facts> facts_;
-  absl::flat_hash_set<Use> known_uses_;
+  std::unordered_map<BufferId, Facts> facts_;
+  HashSet<Use> known_uses_;
   int first_input_update_ = kNoGroup;  // As Facts::first_update, over all inputs.
 };
 

@@ -1,11 +1,10 @@
 #include "schedule/group.h"
 
-#include <absl/container/flat_hash_set.h>
-
 #include <algorithm>
 #include <ranges>
 
 #include "schedule/loops.h"
+#include "symbolic/budget.h"
 
 namespace wick::schedule {
 
@@ -57,12 +56,13 @@ bool Group::can_hoist(VariableSet variables) const {
 void Group::replace(NodeId load, NodeId value) { replacements_[load] = value; }
 
 void Group::for_each_use(NodeId root, const Use& place, absl::FunctionRef<void(const Use&)> visit) {
-  absl::flat_hash_set<NodeId> seen;
+  HashSet<NodeId> seen;
   std::vector<NodeId> stack{root};
   while (!stack.empty()) {
     const NodeId id = stack.back();
     stack.pop_back();
-    if (id == ir::kNoNode || !seen.insert(id).second) continue;
+    Budget::spend(1);
+    if (id == ir::kNoNode || !seen.insert(id)) continue;
     const Node node = program_.dag[id];
     if (node.op == ir::Op::Load) visit({place.group, id, place.loops, place.is_in_reduction});
     if (!is_reduction(node.op)) {
@@ -79,8 +79,9 @@ void Group::for_each_use(NodeId root, const Use& place, absl::FunctionRef<void(c
   }
 }
 
-NodeId Group::resolve(NodeId id, absl::flat_hash_map<NodeId, NodeId>& done) {
+NodeId Group::resolve(NodeId id, HashMap<NodeId, NodeId>& done) {
   if (id == ir::kNoNode) return id;
+  Budget::spend(1);
   if (const auto found = done.find(id); found != done.end()) return found->second;
   NodeId result = ir::kNoNode;
   if (const auto found = replacements_.find(id); found != replacements_.end()) {
@@ -95,7 +96,7 @@ NodeId Group::resolve(NodeId id, absl::flat_hash_map<NodeId, NodeId>& done) {
 
 FusedKernel Group::finish() {
   FusedKernel fused{.stores = {}, .origins = {origins_.rbegin(), origins_.rend()}, .is_update = is_update()};
-  absl::flat_hash_map<NodeId, NodeId> done;
+  HashMap<NodeId, NodeId> done;
   for (const NodeId store : stores_ | std::views::reverse) fused.stores.push_back(resolve(store, done));
   return fused;
 }

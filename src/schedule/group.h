@@ -1,11 +1,11 @@
 // A kernel while the fuser grows it.
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
 #include <absl/functional/function_ref.h>
 
 #include "ir/rewrite.h"
 #include "schedule/fusion.h"
+#include "symbolic/hash_table.h"
 
 namespace wick::schedule {
 
@@ -35,6 +35,8 @@ class Group {
 
   /// A stage's value at the element that `index` addresses in its buffer.
   ir::NodeId instantiate(const ir::Define& stage, Size index);
+  /// Each reduction over a new extent takes a variable, and shaping the loops needs more.
+  [[nodiscard]] bool has_variables_to_spare() const { return variables_.size() < kMaxVariables / 2; }
   /// Whether a reduction that depends on these variables can run once for each of their values.
   [[nodiscard]] bool can_hoist(VariableSet variables) const;
   /// Computes `value` in place of `load`.
@@ -47,12 +49,13 @@ class Group {
 
   FusedKernel finish();
 
-  int weight = 0;  // Its nodes, as a measure of compile time and register pressure.
+  int weight = 0;         // Its nodes, as a measure of compile time and register pressure.
+  int scalar_weight = 0;  // Those outside all loops, which the weight leaves out.
 
  private:
   const Atom* new_variable(Size extent);
   void bind(const ir::Node& reduction, ir::Substitution& inside);
-  ir::NodeId resolve(ir::NodeId id, absl::flat_hash_map<ir::NodeId, ir::NodeId>& done);
+  ir::NodeId resolve(ir::NodeId id, HashMap<ir::NodeId, ir::NodeId>& done);
 
   ir::Program& program_;
   int position_;
@@ -60,7 +63,7 @@ class Group {
   Variables loops_;
   std::vector<ir::NodeId> stores_;
   std::vector<ir::Origin> origins_;
-  absl::flat_hash_map<ir::NodeId, ir::NodeId> replacements_;
+  HashMap<ir::NodeId, ir::NodeId> replacements_;
   std::vector<VariableSet> hoisted_;  // The free variables of each reduction.
   VariableSet bound_ = 0;
 };

@@ -81,7 +81,8 @@ class LayoutChooser {
     const BufferId buffer =
         program_.add_buffer({.bytes = program_.buffers[define.target.buffer].bytes, .leads_layout = true});
     is_updated_.push_back(false);
-    const Twin& twin = twins_[define.target.buffer] = {buffer, store.dtype, loops, dense_index(order)};
+    const Twin twin{buffer, store.dtype, loops, dense_index(order)};
+    twins_.try_emplace(define.target.buffer, twin);
 
     Node reordered = store;
     reordered.immediate = buffer;
@@ -104,8 +105,8 @@ class LayoutChooser {
   ir::Program& program_;
   ir::Dag& dag_;
   std::vector<bool> is_updated_;
-  absl::flat_hash_map<BufferId, Twin> twins_;
-  absl::flat_hash_map<BufferId, BufferId> sources_;  // Of the buffers that are plain copies.
+  HashMap<BufferId, Twin> twins_;
+  HashMap<BufferId, BufferId> sources_;  // Of the buffers that are plain copies.
 };
 
 }  // namespace

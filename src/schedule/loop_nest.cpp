@@ -157,7 +157,7 @@ class NestBuilder {
     emit_level(inner, to_keep);
     for (const NodeId id : to_keep) keep(id, variable);
     writer_.close_loop(loop);
-    absl::erase_if(scope_.values, [&](const auto& entry) { return entry.second > loop; });
+    scope_.values.erase_if([&](const auto& entry) { return entry.second > loop; });
 
     for (const Task& task : pass) {
       if (task.result == kNoNode) continue;
@@ -284,7 +284,7 @@ class NestBuilder {
   int next_variable_ = 0;
   bool is_update_ = false;
   bool may_share_ = true;
-  absl::flat_hash_map<NodeId, InstructionId> running_totals_;
+  HashMap<NodeId, InstructionId> running_totals_;
 };
 
 }  // namespace

@@ -1,13 +1,11 @@
 #include "schedule/loop_order.h"
 
-#include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
-
 #include <algorithm>
 #include <cmath>
 
 #include "schedule/loop_tiling.h"
 #include "schedule/loops.h"
+#include "symbolic/budget.h"
 
 namespace wick::schedule {
 namespace {
@@ -22,12 +20,13 @@ class CostModel {
 
   double nest_cost(NodeId root, const Variables& loops, const Atom* vector) {
     double total = trips(loops, set_of(loops), vector);
-    absl::flat_hash_set<NodeId> seen;
+    HashSet<NodeId> seen;
     std::vector<NodeId> stack{is_reduction(dag_[root].op) ? dag_[root].operands[0] : root};
     while (!stack.empty()) {
       const NodeId id = stack.back();
       stack.pop_back();
-      if (id == ir::kNoNode || dag_[id].mentioned == 0 || !seen.insert(id).second) continue;
+      Budget::spend(1);
+      if (id == ir::kNoNode || dag_[id].mentioned == 0 || !seen.insert(id)) continue;
       const Node& node = dag_[id];
       if (is_reduction(node.op)) {
         total += reduction_cost(id, loops, vector);
@@ -82,7 +81,7 @@ class CostModel {
 
   const ir::Dag& dag_;
   int lanes_;
-  absl::flat_hash_map<std::pair<NodeId, const Atom*>, double> reductions_;
+  HashMap<std::pair<NodeId, const Atom*>, double> reductions_;
 };
 
 /// A loop of one or two whole vectors makes a single trip, so it can go anywhere without changing the order of memory

@@ -1,8 +1,8 @@
 #include "schedule/loop_scope.h"
 
-#include <absl/container/flat_hash_set.h>
-
 #include <algorithm>
+
+#include "symbolic/budget.h"
 
 namespace wick::schedule {
 namespace {
@@ -23,13 +23,13 @@ bool is_dear(const LoopScope& scope, NodeId root) {
 }  // namespace
 
 void LoopScope::walk(NodeId task, absl::FunctionRef<bool(NodeId)> visit) const {
-  absl::flat_hash_set<NodeId> seen;
+  HashSet<NodeId> seen;
   std::vector<NodeId> stack(dag[task].operands.rbegin(), dag[task].operands.rend());
   while (!stack.empty()) {
     const NodeId id = stack.back();
     stack.pop_back();
-    if (id == ir::kNoNode || values.contains(id) || rows.contains(id) || !seen.insert(id).second || !visit(id))
-      continue;
+    Budget::spend(1);
+    if (id == ir::kNoNode || values.contains(id) || rows.contains(id) || !seen.insert(id) || !visit(id)) continue;
     stack.insert(stack.end(), dag[id].operands.rbegin(), dag[id].operands.rend());
   }
 }
@@ -37,7 +37,7 @@ void LoopScope::walk(NodeId task, absl::FunctionRef<bool(NodeId)> visit) const {
 std::vector<NodeId> LoopScope::worth_keeping(std::span<const NodeId> pass, std::span<const NodeId> later,
                                              VariableSet open) const {
   if (later.empty()) return {};
-  absl::flat_hash_set<NodeId> computed;
+  HashSet<NodeId> computed;
   for (const NodeId task : pass) {
     walk(task, [&](NodeId id) {
       if ((dag[id].free & ~open) == 0) computed.insert(id);

@@ -1,10 +1,10 @@
 // What is already computed at one point of a loop nest: values in registers, and rows that an earlier pass kept.
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
 #include <absl/functional/function_ref.h>
 
 #include "ir/kernel.h"
+#include "symbolic/hash_table.h"
 
 namespace wick::schedule {
 
@@ -23,8 +23,8 @@ struct LoopScope {
                                                       std::span<const ir::NodeId> later, VariableSet open) const;
 
   const ir::Dag& dag;
-  absl::flat_hash_map<ir::NodeId, ir::InstructionId> values{};
-  absl::flat_hash_map<ir::NodeId, Row> rows{};
+  HashMap<ir::NodeId, ir::InstructionId> values{};
+  HashMap<ir::NodeId, Row> rows{};
 };
 
 }  // namespace wick::schedule

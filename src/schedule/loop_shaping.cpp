@@ -256,7 +256,7 @@ class Shaper {
 
   ir::Program& program_;
   ir::Dag& dag_;
-  absl::flat_hash_map<NodeId, NodeId> blocked_;
+  HashMap<NodeId, NodeId> blocked_;
   std::vector<NodeId>& stores_;
   int next_index_;
 };

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "symbolic/budget.h"
+
 namespace wick::schedule {
 namespace {
 
@@ -47,6 +49,8 @@ InstructionId LoopWriter::append(ir::Instruction instruction) {
                                return operand != ir::kNoNode && instructions[operand].is_varying;
                              });
   }
+  Budget::spend(4);
+  Budget::hold(2 * sizeof(instruction));
   note_symbols(instruction.index);
   instructions.push_back(instruction);
   return static_cast<InstructionId>(instructions.size()) - 1;
@@ -57,7 +61,7 @@ InstructionId LoopWriter::append_access(ir::Instruction access) {
   const auto buffer = static_cast<ir::BufferId>(access.immediate);
   const int bytes = bytes_of(access.dtype);
   const auto [entry, is_new] =
-      pointers_.try_emplace({buffer, bytes}, launch_.pointers.size(), fixed_offset(access.index));
+      pointers_.try_emplace({buffer, bytes}, {std::ssize(launch_.pointers), fixed_offset(access.index)});
   const auto [pointer, offset] = entry->second;
   if (is_new) launch_.pointers.push_back({buffer, offset * bytes});
   access.immediate = pointer;

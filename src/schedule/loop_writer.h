@@ -1,9 +1,8 @@
 // Appends instructions to a launch, and keeps the books on its open loops, pointers, symbols and work.
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include "schedule/schedule.h"
+#include "symbolic/hash_table.h"
 #include "symbolic/variables.h"
 
 namespace wick::schedule {
@@ -35,7 +34,7 @@ class LoopWriter {
   const Atom* shared_ = nullptr;
   bool has_unshared_store_ = false;
   // By buffer and element size: the pointer, and the offset that it includes.
-  absl::flat_hash_map<std::pair<ir::BufferId, int>, std::pair<int64_t, Size>> pointers_;
+  HashMap<std::pair<ir::BufferId, int>, std::pair<int64_t, Size>> pointers_;
 };
 
 }  // namespace wick::schedule

@@ -8,6 +8,7 @@
 
 #include "ir/kernel.h"
 #include "ir/program.h"
+#include "symbolic/hash_table.h"
 
 namespace wick::schedule {
 
@@ -74,7 +75,7 @@ struct Place {
 
 struct Sequence {
   std::vector<Step> steps;
-  absl::flat_hash_map<ir::BufferId, Place> places;
+  HashMap<ir::BufferId, Place> places;
   Size arena_bytes;
 };
 

@@ -134,26 +134,28 @@ class StepMaker {
   }
 
   /// Products of one input, such as query, key and value, become one step.
-  static void append(std::vector<Step>& steps, Step step) {
+  void append(std::vector<Step>& steps, Step step) {
     auto* before = steps.empty() ? nullptr : std::get_if<Products>(&steps.back());
     auto* products = std::get_if<Products>(&step);
     if (before == nullptr || products == nullptr ||
-        before->parts[0].product.left.buffer != products->parts[0].product.left.buffer || depends_on(step, *before)) {
+        before->parts[0].product.left.buffer != products->parts[0].product.left.buffer ||
+        std::ranges::any_of(buffers_of(step), [&](ir::BufferId buffer) { return last_written_.contains(buffer); })) {
+      last_written_ = {};
       steps.push_back(std::move(step));
     } else {
       before->parts.push_back(std::move(products->parts[0]));
     }
+    if (const auto* last = std::get_if<Products>(&steps.back())) note_writes(last->parts.back());
   }
 
-  static bool depends_on(const Step& step, const Products& earlier) {
-    const std::vector<ir::BufferId> needed = buffers_of(step);
-    const auto is_needed = [&](ir::BufferId buffer) { return std::ranges::find(needed, buffer) != needed.end(); };
-    return std::ranges::any_of(earlier.parts, [&](const Multiplication& part) {
-      if (!part.epilogue) return is_needed(part.product.target.buffer);
-      return std::ranges::any_of(part.epilogue->kernel.instructions, [&](const ir::Instruction& instruction) {
-        return instruction.op == ir::Op::Store && is_needed(part.epilogue->pointers[instruction.immediate].buffer);
-      });
-    });
+  void note_writes(const Multiplication& part) {
+    if (!part.epilogue) {
+      last_written_.insert(part.product.target.buffer);
+      return;
+    }
+    for (const ir::Instruction& instruction : part.epilogue->kernel.instructions) {
+      if (instruction.op == ir::Op::Store) last_written_.insert(part.epilogue->pointers[instruction.immediate].buffer);
+    }
   }
 
   ir::Program& program_;
@@ -162,9 +164,10 @@ class StepMaker {
   // By position in that.
   std::vector<std::optional<Step>> made_;
   std::vector<bool> is_taken_;
-  absl::flat_hash_map<size_t, size_t> runs_at_;  // Where each product has gone.
-  absl::flat_hash_map<ir::BufferId, std::vector<size_t>> readers_;
+  HashMap<size_t, size_t> runs_at_;  // Where each product has gone.
+  HashMap<ir::BufferId, std::vector<size_t>> readers_;
   std::vector<size_t> updates_;
+  HashSet<ir::BufferId> last_written_;  // By the last step of products.
 };
 
 }  // namespace

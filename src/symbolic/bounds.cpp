@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "symbolic/abbreviation.h"
+#include "symbolic/budget.h"
 #include "symbolic/context.h"
 #include "symbolic/polynomial.h"
 #include "symbolic/positivity.h"
@@ -87,38 +89,50 @@ std::optional<Size> atom_extreme(const Atom& atom, bool greatest) {
 std::optional<Size> extreme(Size size, bool greatest) {
   if (size.variables() == 0) return size;
   Size bound = filter_terms(size, [](const Term& term) { return term.variables() == 0; });
-  absl::InlinedVector<const Atom*, 8> seen;
-  for (const Term& term : size.polynomial()->terms) {
-    for (const Atom* atom : term.factors) {
-      if (atom->variables == 0 || std::ranges::find(seen, atom) != seen.end()) continue;
-      seen.push_back(atom);
-      const Size scale = long_divide(size, size_of(atom)).quotient;
-      if (scale.variables() != 0) return std::nullopt;
-      const bool rises = proves_nonnegative(scale);
-      if (!rises && !proves_nonnegative(-scale)) return std::nullopt;
-      const std::optional<Size> value = atom_extreme(*atom, greatest == rises);
-      if (!value) return std::nullopt;
-      bound += scale * *value;
-    }
+  for (const Atom* atom : distinct_factors(size)) {
+    if (atom->variables == 0) continue;
+    const Size scale = long_divide(size, size_of(atom)).quotient;
+    if (scale.variables() != 0) return std::nullopt;
+    const bool rises = proves_nonnegative(scale);
+    if (!rises && !proves_nonnegative(-scale)) return std::nullopt;
+    const std::optional<Size> value = atom_extreme(*atom, greatest == rises);
+    if (!value) return std::nullopt;
+    bound += scale * *value;
   }
   return bound;
 }
 
 int64_t least_value(const Atom& atom) { return atom_range(atom).low; }
 
+bool is_at_least(Size size, Size other) {
+  if (size.hint() < other.hint()) return false;
+  Terms difference = product_of(terms_of(other), {Term{-1, {}}});
+  difference.insert(difference.end(), size.polynomial()->terms.begin(), size.polynomial()->terms.end());
+  normalize(difference);
+  return is_sum_of_nonnegatives(difference, least_value);
+}
+
 bool follows_from_a_guard(Size size) {
-  return std::ranges::any_of(size.polynomial()->context().inequalities(), [&](Size known) {
-    Terms difference = product_of(terms_of(known), {Term{-1, {}}});
-    difference.insert(difference.end(), size.polynomial()->terms.begin(), size.polynomial()->terms.end());
-    normalize(difference);
-    return is_sum_of_nonnegatives(difference, least_value);
+  HashSet<const Polynomial*> tried;
+  return std::ranges::any_of(distinct_factors(size), [&](const Atom* atom) {
+    return std::ranges::any_of(atom->context->inequalities_on(*atom), [&](Size known) {
+      return tried.insert(known.polynomial()) && is_at_least(size, known);
+    });
   });
+}
+
+bool proves_without_variables(Size size, int expansions) {
+  if (size.is_constant()) return size.hint() >= 0;
+  if (is_sum_of_nonnegatives(size.polynomial()->terms, least_value) || follows_from_a_guard(size)) return true;
+  const std::optional<Size> expanded = expansions > 0 ? expand_newest_abbreviation(size) : std::nullopt;
+  return expanded && proves_without_variables(*expanded, expansions - 1);
 }
 
 }  // namespace
 
 Range range_of(Size size) {
   if (size.is_constant()) return {size.hint(), size.hint()};
+  Budget::spend(std::ssize(size.polynomial()->terms));
   Range sum{0, 0};
   for (const Term& term : size.polynomial()->terms) {
     Range product{term.coefficient, term.coefficient};
@@ -135,7 +149,7 @@ bool proves_nonnegative(Size size) {
     const std::optional<Size> least = extreme(size, false);
     return least && proves_nonnegative(*least);
   }
-  return is_sum_of_nonnegatives(size.polynomial()->terms, least_value) || follows_from_a_guard(size);
+  return proves_without_variables(size, /*expansions=*/1);
 }
 
 }  // namespace wick

@@ -35,7 +35,7 @@ struct Allowed {
 
 std::vector<Allowed> group_by_expression(std::span<const Guard> guards) {
   std::vector<Allowed> groups;
-  absl::flat_hash_map<SizeKey, size_t> places;
+  HashMap<SizeKey, size_t> places;
   for (const auto [size, relation] : guards) {
     const bool is_negated = size.polynomial()->terms.front().coefficient < 0;
     const Size positive = is_negated ? -size : size;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "symbolic/budget.h"
+
 namespace wick {
 namespace {
 
@@ -28,11 +30,45 @@ Size cancel_common_factors(Size zero) {
   return divide_exactly(zero, content(zero)).value_or(zero);
 }
 
+bool is_slot(const Atom& atom) { return atom.kind == Kind::Symbol && !atom.is_abbreviation(); }
+
 int occurrences(Size size, const Atom* symbol) {
   int count = 0;
   for_each_atom(size, [&](const Atom& atom) { count += &atom == symbol ? 1 : 0; });
   return count;
 }
+
+void measure(Polynomial& polynomial, const Atom& atom) {
+  constexpr int kCountless = 1 << 28;
+  polynomial.length = std::min(polynomial.length + 1, kCountless);
+  if (atom.is_leaf()) return;
+  Intricacy& whole = polynomial.intricacy;
+  if (atom.variables != 0) ++whole.count;
+  for (const Size operand : {atom.a, atom.b}) {
+    if (operand.is_constant()) continue;
+    polynomial.length = std::min(polynomial.length + operand.polynomial()->length, kCountless);
+    if (operand.variables() == 0) continue;
+    whole.count = std::min(whole.count + intricacy_of(operand).count, kCountless);
+    whole.depth = std::max(whole.depth, intricacy_of(operand).depth + 1);
+  }
+}
+
+Polynomial polynomial_of(Terms terms) {
+  Polynomial polynomial{.terms = std::move(terms)};
+  for (const Term& term : polynomial.terms) {
+    int64_t product = term.coefficient;
+    for (const Atom* atom : term.factors) {
+      product = symbolic::checked_multiply(product, atom->hint);
+      measure(polynomial, *atom);
+    }
+    polynomial.hint = symbolic::checked_add(polynomial.hint, product);
+    polynomial.variables |= term.variables();
+  }
+  return polynomial;
+}
+
+/// Roughly what an item takes in a hash table, which has spare room and grows by copying.
+constexpr int64_t table_bytes(size_t item) { return 3 * static_cast<int64_t>(item); }
 
 }  // namespace
 
@@ -48,6 +84,24 @@ Size Context::variable(int32_t index, Size extent) {
       intern(Atom{.kind = Kind::Variable, .index = index, .a = extent, .variables = VariableSet{1} << index}));
 }
 
+Size Context::abbreviation(Size definition) {
+  const Atom* atom = intern(
+      Atom{.kind = Kind::Symbol, .index = Atom::kAbbreviation, .a = 1, .b = definition, .hint = definition.hint()});
+  const Range known = range_of(definition);
+  Range& range = ranges_[atom->order];
+  range = {std::max(range.low, known.low), std::min(range.high, known.high)};
+  return size_of(atom);
+}
+
+Size Context::remember(Kind operation, Size a, Size b, absl::FunctionRef<Size()> work_out) {
+  Budget::spend(2);
+  const std::tuple key{operation, key_of(a), key_of(b)};
+  if (const auto found = remembered_.find(key); found != remembered_.end()) return found->second;
+  const Size result = work_out();
+  Budget::hold(table_bytes(sizeof(key) + sizeof(result)));
+  return remembered_[key] = result;
+}
+
 Size Context::atom(Kind kind, Size a, Size b) {
   const int64_t hint = rebuild(kind, a.hint(), b.hint()).hint();
   return size_of(intern(Atom{.kind = kind, .a = a, .b = b, .hint = hint, .variables = a.variables() | b.variables()}));
@@ -58,24 +112,23 @@ const Atom* Context::intern(Atom atom) {
   if (interned == nullptr) {
     atom.order = static_cast<int32_t>(atoms_.size());
     atom.context = this;
-    interned = &atoms_.emplace_back(atom);
+    Budget::hold(sizeof(Atom) + table_bytes(sizeof(Atom) / 2));
     ranges_.emplace_back();
+    Atom& added = atoms_.emplace_back(atom);
+    added.alone = intern(Terms{Term{1, {&added}}}).polynomial();
+    interned = &added;
   }
   return interned;
 }
 
 Size Context::intern(Terms terms) {
-  int64_t hint = 0;
-  VariableSet variables = 0;
-  for (const Term& term : terms) {
-    int64_t product = term.coefficient;
-    for (const Atom* atom : term.factors) product = symbolic::checked_multiply(product, atom->hint);
-    hint = symbolic::checked_add(hint, product);
-    variables |= term.variables();
-  }
-  const auto [entry, is_new] = polynomials_.try_emplace(terms);
-  if (is_new) entry->second = {std::move(terms), variables};
-  return {hint, &entry->second};
+  Budget::spend(2 + std::ssize(terms));
+  if (const auto found = polynomial_table_.find(terms); found != polynomial_table_.end())
+    return {(*found)->hint, *found};
+  Budget::hold(sizeof(Polynomial) + terms.capacity() * sizeof(Term));
+  const Polynomial& added = polynomials_.emplace_back(polynomial_of(std::move(terms)));
+  polynomial_table_.insert(&added);
+  return {added.hint, &added};
 }
 
 bool Context::precedes(Size a, Size b) {
@@ -95,7 +148,8 @@ void Context::assume(Size size, Relation relation) {
 Size Context::solved(Size size) {
   return substitute(size, [&](const Atom& leaf) {
     const auto solution = solutions_.find(&leaf);
-    return solution == solutions_.end() ? size_of(&leaf) : solved(solution->second);
+    if (solution == solutions_.end()) return size_of(&leaf);
+    return solution->second = abbreviated(solved(solution->second));  // No chain of solutions is followed twice.
   });
 }
 
@@ -114,7 +168,7 @@ bool Context::solve_linear(Size zero) {
   const Atom* unknown = nullptr;
   Size solution;
   for (const Term& term : zero.polynomial()->terms) {
-    if (term.factors.size() != 1 || term.factors[0]->kind != Kind::Symbol) continue;
+    if (term.factors.size() != 1 || !is_slot(*term.factors[0])) continue;
     const Atom* symbol = term.factors[0];
     if ((unknown != nullptr && unknown->index > symbol->index) || occurrences(zero, symbol) != 1) continue;
     if (const auto value = divide_exactly(sum_of({term}) - zero, term.coefficient)) {
@@ -130,7 +184,7 @@ bool Context::solve_divisibility(Size zero) {
   const Atom* remainder = as_atom(zero);
   if (remainder == nullptr || remainder->kind != Kind::Remainder || !remainder->b.is_constant()) return false;
   const Atom* symbol = as_atom(remainder->a);
-  if (symbol == nullptr || symbol->kind != Kind::Symbol) return false;
+  if (symbol == nullptr || !is_slot(*symbol)) return false;
   const Atom* part = intern(Atom{.kind = Kind::Symbol,
                                  .index = symbol->index,
                                  .a = symbol->a * remainder->b,
@@ -152,11 +206,24 @@ void Context::add_guard(Size size, Relation relation) {
     if (size.polynomial()->terms.front().coefficient < 0) size = -size;
     if (relation == Relation::NonZero && (proves_nonnegative(size - 1) || proves_nonnegative(-size - 1))) return;
   }
-  if (!guard_table_.emplace(key_of(size), relation).second) return;
+  if (!guard_table_.insert({key_of(size), relation})) return;
   guards_.push_back({size, relation});
-  if (narrow_range(size, relation)) return;
-  if (relation == Relation::NonNegative) inequalities_.push_back(size);
-  if (relation == Relation::NonZero && proves_nonnegative(size)) inequalities_.push_back(size - 1);
+  if (!narrow_range(size, relation)) {
+    if (relation == Relation::NonNegative) add_inequality(size);
+    if (relation == Relation::NonZero && proves_nonnegative(size)) add_inequality(size - 1);
+  }
+  remembered_.clear();
+}
+
+void Context::add_inequality(Size nonnegative) {
+  for (const Atom* atom : distinct_factors(nonnegative)) inequalities_[atom].push_back(nonnegative);
+}
+
+std::span<const Size> Context::inequalities_on(const Atom& atom) const {
+  constexpr size_t kMostConsulted = 16;
+  const auto found = inequalities_.find(&atom);
+  if (found == inequalities_.end()) return {};
+  return std::span(found->second).last(std::min(found->second.size(), kMostConsulted));
 }
 
 /// Learns from a guard that compares one atom with a constant.

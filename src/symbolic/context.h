@@ -5,15 +5,13 @@
 // proved becomes a guard. Only the second run is trusted, so a poor solution costs speed and never correctness.
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
-#include <absl/container/node_hash_map.h>
-
 #include <deque>
+#include <span>
 #include <tuple>
 #include <vector>
 
 #include "symbolic/bounds.h"
+#include "symbolic/hash_table.h"
 #include "symbolic/polynomial.h"
 
 namespace wick {
@@ -35,9 +33,11 @@ class Context {
   /// where an equality has no other solution.
   Size symbol(int32_t slot, int64_t hint, bool is_tentative = false);
   Size variable(int32_t index, Size extent);
+  Size abbreviation(Size definition);
 
   void start_solving() { is_solving_ = true; }
   void stop_solving() { is_solving_ = false; }
+  [[nodiscard]] bool is_solving() const { return is_solving_; }
   /// The Size in terms of the symbols that solving left free.
   Size solved(Size size);
 
@@ -49,30 +49,44 @@ class Context {
   void assume(Size size, Relation relation);
   [[nodiscard]] bool has_guard(Size size, Relation relation) const;
   [[nodiscard]] Range guarded_range(const Atom& atom) const { return ranges_[atom.order]; }
-  [[nodiscard]] const std::vector<Size>& inequalities() const { return inequalities_; }
+  /// The last few Sizes with this factor that are guarded as not negative, and that no range expresses.
+  [[nodiscard]] std::span<const Size> inequalities_on(const Atom& atom) const;
+  /// Works out an operation once for each state of the guards. The steps of a loop ask the same questions.
+  Size remember(Atom::Kind operation, Size a, Size b, absl::FunctionRef<Size()> work_out);
   /// An order of Sizes that does not depend on addresses.
   static bool precedes(Size a, Size b);
 
  private:
+  struct ByTerms {
+    using is_transparent = void;
+    static const Terms& terms(const Terms& given) { return given; }
+    static const Terms& terms(const Polynomial* polynomial) { return polynomial->terms; }
+    size_t operator()(const auto& key) const { return absl::HashOf(terms(key)); }
+    bool operator()(const auto& a, const auto& b) const { return terms(a) == terms(b); }
+  };
+
   const Atom* intern(Atom atom);
   void solve(Size zero);
   bool solve_linear(Size zero);
   bool solve_divisibility(Size zero);
   void add_guard(Size size, Relation relation);
+  void add_inequality(Size nonnegative);
   bool narrow_range(Size size, Relation relation);
 
   std::deque<Atom> atoms_;
-  absl::flat_hash_map<std::tuple<Atom::Kind, int32_t, SizeKey, SizeKey>, const Atom*> atom_table_;
-  absl::node_hash_map<Terms, Polynomial> polynomials_;
+  HashMap<std::tuple<Atom::Kind, int32_t, SizeKey, SizeKey>, const Atom*> atom_table_;
+  std::deque<Polynomial> polynomials_;
+  HashSet<const Polynomial*, ByTerms, ByTerms> polynomial_table_;
+  HashMap<std::tuple<Atom::Kind, SizeKey, SizeKey>, Size> remembered_;
 
   bool is_solving_ = false;
-  absl::flat_hash_map<const Atom*, Size> solutions_;
-  absl::flat_hash_set<const Atom*> tentative_;
+  HashMap<const Atom*, Size> solutions_;
+  HashSet<const Atom*> tentative_;
 
   std::vector<Guard> guards_;
-  absl::flat_hash_set<std::pair<SizeKey, Relation>> guard_table_;
-  std::vector<Range> ranges_;       // By the atom's order.
-  std::vector<Size> inequalities_;  // Sizes guarded as not negative that no range expresses.
+  HashSet<std::pair<SizeKey, Relation>> guard_table_;
+  std::vector<Range> ranges_;  // By the atom's order.
+  HashMap<const Atom*, std::vector<Size>> inequalities_;
 };
 
 }  // namespace wick

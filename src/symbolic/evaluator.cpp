@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "symbolic/abbreviation.h"
+
 namespace wick {
 
 Formula Evaluator::append(Operation operation, Formula a, Formula b) {
@@ -10,6 +12,12 @@ Formula Evaluator::append(Operation operation, Formula a, Formula b) {
 }
 
 Formula Evaluator::add_atom(const Atom& atom) {
+  if (atom.is_abbreviation()) {
+    // Oldest first, since a chain of them is too long for recursion.
+    const auto is_known = [&](const Atom& other) { return known_.contains(other.alone); };
+    for (const Atom* older : abbreviations_in(atom.b, is_known)) add(size_of(older));
+    return add(atom.b);
+  }
   if (atom.kind == Atom::Kind::Symbol) {
     const Formula slot = append(Operation::Slot, {atom.index}, {});
     return atom.a.is(1) ? slot : append(Operation::Quotient, slot, add(atom.a));

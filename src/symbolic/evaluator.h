@@ -1,11 +1,10 @@
 // Computes Sizes from the integer slots of a call, long after their Context is gone.
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <span>
 #include <vector>
 
+#include "symbolic/hash_table.h"
 #include "symbolic/polynomial.h"
 
 namespace wick {
@@ -26,6 +25,7 @@ class Evaluator {
   void seal() { known_ = {}; }
 
   [[nodiscard]] size_t value_count() const { return steps_.size(); }
+  [[nodiscard]] int64_t bytes() const { return static_cast<int64_t>(steps_.capacity() * sizeof(Step)); }
   /// Fills `values`. False means an overflow or a divisor that is not positive, so the call is not one for this
   /// program.
   [[nodiscard]] bool run(std::span<const int64_t> slots, int64_t* values) const;
@@ -42,7 +42,7 @@ class Evaluator {
   Formula append(Operation operation, Formula a, Formula b);
 
   std::vector<Step> steps_;
-  absl::flat_hash_map<const Polynomial*, Formula> known_;
+  HashMap<const Polynomial*, Formula> known_;
 };
 
 }  // namespace wick

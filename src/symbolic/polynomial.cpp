@@ -6,6 +6,7 @@
 #include <iterator>
 #include <ranges>
 
+#include "symbolic/budget.h"
 #include "symbolic/context.h"
 
 namespace wick {
@@ -25,6 +26,16 @@ std::optional<Term> divide_term(const Term& term, const Term& divisor) {
   Term quotient{term.coefficient / divisor.coefficient, {}};
   std::ranges::set_difference(term.factors, divisor.factors, std::back_inserter(quotient.factors), is_newer);
   return quotient;
+}
+
+Division divide_each_term(Size size, const Term& divisor) {
+  Terms quotient;
+  Terms rest;
+  for (const Term& term : terms_of(size)) {
+    const std::optional<Term> step = divide_term(term, divisor);
+    step ? quotient.push_back(*step) : rest.push_back(term);
+  }
+  return {sum_of(std::move(quotient)), sum_of(std::move(rest))};
 }
 
 std::string atom_text(const Atom& atom, absl::FunctionRef<std::string(const Atom&)> name) {
@@ -54,6 +65,7 @@ Terms terms_of(Size size) {
 }
 
 void normalize(Terms& terms) {
+  Budget::spend(1 + 2 * std::ssize(terms));
   std::ranges::sort(terms, leads);
   Terms merged;
   for (Term& term : terms) {
@@ -68,6 +80,9 @@ void normalize(Terms& terms) {
 }
 
 Terms product_of(const Terms& a, const Terms& b) {
+  constexpr size_t kMostTerms = 1 << 16;
+  if (a.size() * b.size() > kMostTerms) throw OverBudget("a size has more terms than its budget allows");
+  Budget::spend(1 + std::ssize(a) * std::ssize(b));
   Terms product;
   for (const Term& left : a) {
     for (const Term& right : b) {
@@ -86,8 +101,6 @@ Size sum_of(Terms terms) {
   return context.intern(std::move(terms));
 }
 
-Size size_of(const Atom* atom) { return atom->context->intern({Term{1, {atom}}}); }
-
 const Atom* as_atom(Size size) {
   if (size.is_constant()) return nullptr;
   const Terms& terms = size.polynomial()->terms;
@@ -101,6 +114,18 @@ int64_t constant_term(Size size) {
   return last.factors.empty() ? last.coefficient : 0;
 }
 
+absl::InlinedVector<const Atom*, 8> distinct_factors(Size size) {
+  absl::InlinedVector<const Atom*, 8> atoms;
+  if (size.is_constant()) return atoms;
+  for (const Term& term : size.polynomial()->terms) {
+    Budget::spend(1 + std::ssize(atoms) / 16);
+    for (const Atom* atom : term.factors) {
+      if (std::ranges::find(atoms, atom) == atoms.end()) atoms.push_back(atom);
+    }
+  }
+  return atoms;
+}
+
 Size filter_terms(Size size, absl::FunctionRef<bool(const Term&)> keep) {
   Terms kept;
   std::ranges::copy_if(terms_of(size), std::back_inserter(kept), keep);
@@ -109,6 +134,7 @@ Size filter_terms(Size size, absl::FunctionRef<bool(const Term&)> keep) {
 
 void for_each_atom(Size size, absl::FunctionRef<void(const Atom&)> visit) {
   if (size.is_constant()) return;
+  Budget::spend(1 + std::ssize(size.polynomial()->terms) / 4);
   for (const Term& term : size.polynomial()->terms) {
     for (const Atom* atom : term.factors) {
       if (!atom->is_leaf()) {
@@ -131,6 +157,7 @@ Size rebuild(Atom::Kind kind, Size a, Size b) {
 
 Size substitute(Size size, absl::FunctionRef<Size(const Atom&)> leaf) {
   if (size.is_constant()) return size;
+  Budget::spend(std::ssize(size.polynomial()->terms));
   Size sum = 0;
   for (const Term& term : size.polynomial()->terms) {
     Size product = term.coefficient;
@@ -145,6 +172,7 @@ Size substitute(Size size, absl::FunctionRef<Size(const Atom&)> leaf) {
 
 Division long_divide(Size size, Size divisor) {
   const Terms divisor_terms = terms_of(divisor);
+  if (divisor_terms.size() == 1) return divide_each_term(size, divisor_terms.front());
   Terms remaining = terms_of(size);
   Terms quotient;
   Terms rest;
@@ -170,6 +198,7 @@ std::optional<Size> divide_exactly(Size size, Size divisor) {
 
 std::string to_string(Size size, absl::FunctionRef<std::string(const Atom&)> name) {
   if (size.is_constant()) return absl::StrCat(size.hint());
+  Budget::spend(4 * std::ssize(size.polynomial()->terms));
   std::string text;
   for (const Term& term : size.polynomial()->terms) {
     const bool is_negative = term.coefficient < 0;
@@ -190,8 +219,10 @@ std::string to_string(Size size, absl::FunctionRef<std::string(const Atom&)> nam
 }
 
 std::string to_string(Size size) {
-  return to_string(
-      size, [](const Atom& atom) { return absl::StrCat(atom.kind == Atom::Kind::Symbol ? "s" : "i", atom.index); });
+  return to_string(size, [](const Atom& atom) {
+    if (atom.is_abbreviation()) return absl::StrCat("t", atom.order);
+    return absl::StrCat(atom.kind == Atom::Kind::Symbol ? "s" : "i", atom.index);
+  });
 }
 
 }  // namespace wick

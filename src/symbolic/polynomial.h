@@ -16,13 +16,15 @@ class Context;
 /// A factor that polynomial arithmetic cannot look into.
 struct Atom {
   enum class Kind : uint8_t {
-    Symbol,    // The integer in slot `index` of a call, divided by the constant `a`.
+    Symbol,    // The integer in slot `index` of a call, divided by the constant `a`. Or an abbreviation of `b`.
     Variable,  // Loop variable `index`, which runs from 0 to below `a`.
     Quotient,
     Remainder,
     Min,
     Max,
   };
+
+  static constexpr int32_t kAbbreviation = INT32_MAX;  // In place of a slot.
 
   Kind kind;
   int32_t index = 0;
@@ -32,8 +34,10 @@ struct Atom {
   int64_t hint = 0;
   VariableSet variables = 0;
   Context* context = nullptr;
+  const Polynomial* alone = nullptr;  // It, and nothing else.
 
   [[nodiscard]] bool is_leaf() const { return kind == Kind::Symbol || kind == Kind::Variable; }
+  [[nodiscard]] bool is_abbreviation() const { return index == kAbbreviation; }
 };
 
 using Factors = absl::InlinedVector<const Atom*, 3>;
@@ -52,10 +56,19 @@ struct Term {
 
 using Terms = absl::InlinedVector<Term, 4>;
 
+/// Of the quotients, remainders, minima and maxima in a Size that depend on loop variables.
+struct Intricacy {
+  int count = 0;  // With each repetition.
+  int depth = 0;  // Of one inside another.
+};
+
 /// Terms in graded order: the leading term comes first, and the constant last.
 struct Polynomial {
   Terms terms;
   VariableSet variables = 0;
+  int64_t hint = 0;
+  int length = 0;  // The atoms that it would take to write it out.
+  Intricacy intricacy{};
 
   [[nodiscard]] Context& context() const { return *terms.front().factors.front()->context; }
 };
@@ -65,10 +78,13 @@ Terms terms_of(Size size);
 void normalize(Terms& terms);
 Terms product_of(const Terms& a, const Terms& b);
 Size sum_of(Terms terms);
-Size size_of(const Atom* atom);
+inline Size size_of(const Atom* atom) { return {atom->hint, atom->alone}; }
+inline Intricacy intricacy_of(Size size) { return size.is_constant() ? Intricacy{} : size.polynomial()->intricacy; }
 /// The atom, if the Size is nothing else.
 const Atom* as_atom(Size size);
 int64_t constant_term(Size size);
+/// The factors of its terms, each once.
+absl::InlinedVector<const Atom*, 8> distinct_factors(Size size);
 
 /// The sum of the terms that `keep` accepts.
 Size filter_terms(Size size, absl::FunctionRef<bool(const Term&)> keep);

@@ -98,13 +98,43 @@ void require_positive(Size divisor) {
   if (divisor.hint() <= 0) throw std::domain_error("a size is divided by a number that is not positive");
 }
 
-Size extremum(Kind kind, Size a, Size b) {
+Size simplest_quotient(Size a, Size divisor) {
+  const auto [quotient, rest, is_exact] = reduce(a, divisor);
+  if (is_exact) return quotient;
+  if (const Atom* inner = as_atom(rest); inner != nullptr && inner->kind == Kind::Quotient) {
+    return quotient + inner->a / (inner->b * divisor);
+  }
+  if (const auto common = find_common_factor(rest, divisor))
+    return quotient + common->high / (divisor / common->factor);
+  return quotient + opaque(Kind::Quotient, rest, divisor);
+}
+
+Size simplest_remainder(Size a, Size divisor) {
+  const auto [quotient, rest, is_exact] = reduce(a, divisor);
+  if (is_exact) return rest;
+  if (const Atom* inner = as_atom(rest);
+      inner != nullptr && inner->kind == Kind::Remainder && divide_exactly(inner->b, divisor)) {
+    return inner->a % divisor;
+  }
+  if (const auto common = find_common_factor(rest, divisor)) {
+    return common->high % (divisor / common->factor) * common->factor + common->low;
+  }
+  const Size remainder = opaque(Kind::Remainder, rest, divisor);
+  return context_of(rest, divisor).has_guard(remainder, Relation::Zero) ? 0 : remainder;
+}
+
+Size simplest_extremum(Kind kind, Size a, Size b) {
   const bool wants_min = kind == Kind::Min;
-  if (symbolic::both_constant(a, b)) return wants_min ? std::min(a.hint(), b.hint()) : std::max(a.hint(), b.hint());
   if (proves_nonnegative(b - a)) return wants_min ? a : b;
   if (proves_nonnegative(a - b)) return wants_min ? b : a;
   if (Context::precedes(b, a)) std::swap(a, b);
   return opaque(kind, a, b);
+}
+
+Size extremum(Kind kind, Size a, Size b) {
+  if (symbolic::both_constant(a, b))
+    return kind == Kind::Min ? std::min(a.hint(), b.hint()) : std::max(a.hint(), b.hint());
+  return context_of(a, b).remember(kind, a, b, [&] { return simplest_extremum(kind, a, b); });
 }
 
 }  // namespace
@@ -142,30 +172,13 @@ Size operator/(Size a, Size divisor) {
   require_positive(divisor);
   if (symbolic::both_constant(a, divisor)) return symbolic::floor_quotient(a.hint(), divisor.hint());
   if (divisor.is(1)) return a;
-  const auto [quotient, rest, is_exact] = reduce(a, divisor);
-  if (is_exact) return quotient;
-  if (const Atom* inner = as_atom(rest); inner != nullptr && inner->kind == Kind::Quotient) {
-    return quotient + inner->a / (inner->b * divisor);
-  }
-  if (const auto common = find_common_factor(rest, divisor))
-    return quotient + common->high / (divisor / common->factor);
-  return quotient + opaque(Kind::Quotient, rest, divisor);
+  return context_of(a, divisor).remember(Kind::Quotient, a, divisor, [&] { return simplest_quotient(a, divisor); });
 }
 
 Size operator%(Size a, Size divisor) {
   require_positive(divisor);
   if (symbolic::both_constant(a, divisor)) return symbolic::floor_remainder(a.hint(), divisor.hint());
-  const auto [quotient, rest, is_exact] = reduce(a, divisor);
-  if (is_exact) return rest;
-  if (const Atom* inner = as_atom(rest);
-      inner != nullptr && inner->kind == Kind::Remainder && divide_exactly(inner->b, divisor)) {
-    return inner->a % divisor;
-  }
-  if (const auto common = find_common_factor(rest, divisor)) {
-    return common->high % (divisor / common->factor) * common->factor + common->low;
-  }
-  const Size remainder = opaque(Kind::Remainder, rest, divisor);
-  return context_of(rest, divisor).has_guard(remainder, Relation::Zero) ? 0 : remainder;
+  return context_of(a, divisor).remember(Kind::Remainder, a, divisor, [&] { return simplest_remainder(a, divisor); });
 }
 
 Size min(Size a, Size b) { return extremum(Kind::Min, a, b); }

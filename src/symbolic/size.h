@@ -76,6 +76,7 @@ Size add(Size a, Size b);
 Size multiply(Size a, Size b);
 bool decide_equal(Size a, Size b);
 bool decide_less(Size a, Size b);
+Size abbreviate_if_long(Size size);
 
 }  // namespace symbolic
 
@@ -97,6 +98,9 @@ Size min(Size a, Size b);
 Size max(Size a, Size b);
 inline Size ceil_div(Size a, Size divisor) { return (a + divisor - 1) / divisor; }
 inline Size clamp(Size a, Size low, Size high) { return min(max(a, low), high); }
+
+/// The same value in a form of bounded length, for whatever a loop of operators can keep adding to. See abbreviation.h.
+inline Size abbreviated(Size size) { return size.is_constant() ? size : symbolic::abbreviate_if_long(size); }
 
 inline bool operator==(Size a, Size b) {
   return symbolic::both_constant(a, b) ? a.hint() == b.hint() : symbolic::decide_equal(a, b);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "symbolic/budget.h"
+
 namespace wick {
 
 Variables variables_in(Size size) {
@@ -33,6 +35,7 @@ Size volume_of(const Variables& variables) {
 
 std::optional<Size> stride_along(Size size, const Atom* variable) {
   if ((size.variables() & variable->variables) == 0) return 0;
+  Budget::spend(std::ssize(size.polynomial()->terms));
   Terms stride;
   for (const Term& term : size.polynomial()->terms) {
     if ((term.variables() & variable->variables) == 0) continue;

@@ -73,6 +73,7 @@ Session* Session::begin(Function& function, const void* stack_limit) {
   session->was_outer_current_ = current_ != nullptr;
   session->was_hook_on_ = is_hook_on();
   session->tally = {};
+  session->tape.begin_call(function.journal().counters.calls.total());
   session->barrier.begin(function.weights());
   session->caution.begin(function.history(), function.options().verify);
   session->resume();

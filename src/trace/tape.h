@@ -22,6 +22,7 @@ class Tape {
 
   Tape();
 
+  void begin_call(int64_t number) { lookup_.call = number; }
   [[nodiscard]] uint64_t epoch() const { return epoch_; }
   /// Whether an operator that computes something has been recorded.
   [[nodiscard]] bool has_work() const { return has_work_; }

@@ -1,12 +1,12 @@
 // Computes Sizes and addresses in general-purpose registers, each in the outermost loop that was prepared for it.
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
 #include <asmjit/x86.h>
 
 #include <vector>
 
 #include "ir/kernel.h"
+#include "symbolic/hash_table.h"
 #include "symbolic/variables.h"
 
 namespace wick::x86 {
@@ -44,7 +44,7 @@ class IndexEmitter {
   using Key = std::pair<int, SizeKey>;
   struct Scope {
     VariableSet variable = 0;
-    absl::flat_hash_map<Key, Gp> known{};
+    HashMap<Key, Gp> known{};
   };
 
   Gp remember(int pointer, Size size, absl::FunctionRef<Gp()> compute);

@@ -57,11 +57,11 @@ class InstructionEmitter {
   const Liveness& liveness_;
   VectorEmitter& vectors_;
   AccessEmitter& accesses_;
-  absl::flat_hash_map<InstructionId, LoadGroup> load_groups_;
+  HashMap<InstructionId, LoadGroup> load_groups_;
   const NarrowLoop* narrow_ = nullptr;
   std::vector<Strip> strips_ = {Strip{}};
   std::vector<absl::InlinedVector<Lanes, kUsualStrips>> values_;  // One for each strip, if the value is varying.
-  absl::flat_hash_map<InstructionId, Gp> offsets_;  // The values that accesses add to the index of every lane alike.
+  HashMap<InstructionId, Gp> offsets_;  // The values that accesses add to the index of every lane alike.
 };
 
 }  // namespace wick::x86

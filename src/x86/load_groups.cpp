@@ -11,7 +11,7 @@ namespace {
 using ir::InstructionId;
 using ir::Op;
 
-using Groups = absl::flat_hash_map<InstructionId, LoadGroup>;
+using Groups = HashMap<InstructionId, LoadGroup>;
 /// Loads whose indices differ by a constant, by that constant.
 using Family = std::map<int64_t, InstructionId>;
 
@@ -37,7 +37,7 @@ void add_groups(const ir::Kernel& kernel, const Family& family, Groups& groups) 
 Groups find_load_groups(const ir::Kernel& kernel) {
   // A group loads at its first member. That may pass stores, none of which writes what a later load of its kernel
   // reads.
-  absl::flat_hash_map<std::tuple<int, int64_t, Dtype, SizeKey>, Family> families;
+  HashMap<std::tuple<int, int64_t, Dtype, SizeKey>, Family> families;
   const Atom* vector = nullptr;
   int block = 0;
   for (InstructionId id = 0; id < std::ssize(kernel.instructions); ++id) {

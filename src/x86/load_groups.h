@@ -1,11 +1,10 @@
 // Finds loads that would each gather lane by lane, but whose elements are neighbours, as in a tiled transposition.
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <vector>
 
 #include "ir/kernel.h"
+#include "symbolic/hash_table.h"
 
 namespace wick::x86 {
 
@@ -13,6 +12,6 @@ namespace wick::x86 {
 using LoadGroup = std::vector<ir::InstructionId>;
 
 /// The group of each load that is in one.
-absl::flat_hash_map<ir::InstructionId, LoadGroup> find_load_groups(const ir::Kernel& kernel);
+HashMap<ir::InstructionId, LoadGroup> find_load_groups(const ir::Kernel& kernel);
 
 }  // namespace wick::x86

@@ -4,7 +4,6 @@
 // sit in 32 bits, sign-extended unless the type is unsigned. A bool is 32 ones or zeros.
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
 #include <absl/functional/function_ref.h>
 #include <asmjit/x86.h>
 
@@ -15,6 +14,7 @@
 
 #include "ir/dag.h"
 #include "ir/scalar_functions.h"
+#include "symbolic/hash_table.h"
 #include "x86/isa.h"
 
 namespace wick::x86 {
@@ -150,7 +150,7 @@ class VectorEmitter {
   Isa isa_;
   asmjit::Label pool_label_;
   std::string pool_;
-  absl::flat_hash_map<std::string, int32_t> pool_offsets_;
+  HashMap<std::string, int32_t> pool_offsets_;
   std::array<std::optional<Mem>, 2> scratch_;
 };
 

@@ -1,6 +1,11 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(wick_fuzz ${sources} ../support/guarded_allocator.cpp)
-target_link_libraries(wick_fuzz PRIVATE wick::wick)
+list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(wick_fuzzer STATIC ${sources} ../support/guarded_allocator.cpp)
+target_link_libraries(wick_fuzzer PUBLIC wick::wick)
+wick_target_defaults(wick_fuzzer)
+
+add_executable(wick_fuzz main.cpp)
+target_link_libraries(wick_fuzz PRIVATE wick_fuzzer)
 wick_target_defaults(wick_fuzz)
 
 set(count 8000)

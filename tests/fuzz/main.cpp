@@ -8,6 +8,7 @@
 #include <iostream>
 #include <map>
 
+#include "loop.h"
 #include "print.h"
 #include "shrink.h"
 #include "trial.h"
@@ -25,6 +26,7 @@ constexpr const char* kUsage = R"(Usage: wick_fuzz [option]...
   --seconds N  stop after this long
   --faults N   stop after this many faults (default 1)
   --models     run only the programs that are mostly products and convolutions
+  --loops      repeat the first steps of each program in a long loop, and check the work of compiling it
   --isolate    run each program in a process of its own, which lets a crash shrink
   --print      print each program before it runs
 )";
@@ -35,14 +37,17 @@ struct Settings {
   std::optional<int64_t> seconds;
   int64_t faults = 1;
   bool only_models = false;
+  bool loops = false;
   bool isolates = false;
   bool prints = false;
 };
 
 std::optional<Settings> parse(const std::vector<std::string>& words) {
   Settings settings;
-  const std::map<std::string, bool*> switches{
-      {"--models", &settings.only_models}, {"--isolate", &settings.isolates}, {"--print", &settings.prints}};
+  const std::map<std::string, bool*> switches{{"--models", &settings.only_models},
+                                              {"--loops", &settings.loops},
+                                              {"--isolate", &settings.isolates},
+                                              {"--print", &settings.prints}};
   for (size_t next = 0; next < words.size();) {
     const std::string& flag = words[next++];
     if (const auto found = switches.find(flag); found != switches.end()) {
@@ -80,19 +85,23 @@ void name_the_seed(int signal) {
   std::raise(signal);
 }
 
+using Runner = std::optional<Fault> (*)(const Program&, Totals&);
+
+template <Runner trial>
 std::optional<Fault> run_here(const Program& program, Totals& totals) {
   alarm(kSecondsPerProgram);
   try {
-    return run_trial(program, totals);
+    return trial(program, totals);
   } catch (const std::exception& error) {
     return Fault{"the fuzzer's own error", error.what()};
   }
 }
 
+template <Runner trial>
 std::optional<Fault> run_in_child(const Program& program, Totals& totals) {
   std::cout.flush();
   const pid_t child = fork();
-  if (child == 0) _exit(run_here(program, totals) ? 1 : 0);
+  if (child == 0) _exit(run_here<trial>(program, totals) ? 1 : 0);
   int status = 0;
   if (child < 0 || waitpid(child, &status, 0) != child) throw std::system_error(errno, std::generic_category());
   if (WIFSIGNALED(status)) return Fault{"crash", "signal " + std::to_string(WTERMSIG(status))};
@@ -100,7 +109,10 @@ std::optional<Fault> run_in_child(const Program& program, Totals& totals) {
   return {};
 }
 
-using Runner = std::optional<Fault> (*)(const Program&, Totals&);
+template <Runner trial>
+Runner runner_of(const Settings& settings) {
+  return settings.isolates ? run_in_child<trial> : run_here<trial>;
+}
 
 void report(const Program& program, Fault fault, Runner run) {
   Totals ignored;
@@ -141,17 +153,18 @@ void summarize(int64_t programs, int64_t faults, double seconds, const Totals& t
 bool hunt(const Settings& settings) {
   const auto start = std::chrono::steady_clock::now();
   const auto elapsed = [&] { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(); };
-  const Runner run = settings.isolates ? run_in_child : run_here;
+  const Runner run = settings.loops ? runner_of<run_loop_trial>(settings) : runner_of<run_trial>(settings);
   Totals totals;
   uint64_t seed = settings.seed;
   int64_t programs = 0;
   int64_t faults = 0;
   while (programs < settings.count.value_or(INT64_MAX) && faults < settings.faults &&
          elapsed() < static_cast<double>(settings.seconds.value_or(INT64_MAX))) {
-    const Program program = random_program(seed++);
+    const Program program = settings.loops ? shortened(random_program(seed++)) : random_program(seed++);
     if (settings.only_models && !program.is_model) continue;
     ++programs;
-    last_words = "Crashed or hung. To shrink: --seed " + std::to_string(program.seed) + " --count 1 --isolate\n";
+    last_words = "Crashed or hung. To shrink: --seed " + std::to_string(program.seed) + " --count 1 --isolate" +
+                 (settings.loops ? " --loops\n" : "\n");
     if (settings.prints) print(std::cout << std::unitbuf, program, scripts_of(program));
     if (const std::optional<Fault> fault = run(program, totals)) {
       report(program, *fault, run);
