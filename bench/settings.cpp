@@ -1,6 +1,7 @@
 #include "settings.h"
 
 #include <CLI/CLI.hpp>
+#include <filesystem>
 
 #include "catalog.h"
 #include "contender.h"
@@ -64,7 +65,17 @@ void add_sweep_options(CLI::App& app, Settings& settings) {
   app.add_flag("--all", settings.all, "Print every operator, not only the worst ten")->needs(sweep);
 }
 
+bool overwrites_exported(const Settings& settings) {
+  namespace fs = std::filesystem;
+  const auto is_overwritten = [&](const fs::path& file) {
+    std::error_code ignored;
+    return (file.extension() == ".pt" || file.extension() == ".inputs") && fs::equivalent(file, settings.json, ignored);
+  };
+  return !settings.exported.empty() && std::ranges::any_of(fs::directory_iterator(settings.exported), is_overwritten);
+}
+
 void validate(const Settings& settings) {
+  if (overwrites_exported(settings)) throw CLI::ValidationError("--json would overwrite a file that --exported reads");
   if (settings.loop_seconds > 0 && (settings.workloads.size() != 1 || settings.contenders.size() != 1)) {
     throw CLI::ValidationError("--loop needs one name each in --workloads and --contenders");
   }

@@ -27,6 +27,10 @@ foreach(isa IN ITEMS avx2 avx512 none)
   set_tests_properties(wick.${isa} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT OMP_WAIT_POLICY=passive)
 endforeach()
 
+if(WICK_BUILD_BENCHMARKS)
+  add_test(NAME benchmark.output COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/benchmark_output.sh $<TARGET_FILE:wick_benchmark>)
+endif()
+
 add_subdirectory(accuracy)
 add_subdirectory(allocation)
 add_subdirectory(fuzz)

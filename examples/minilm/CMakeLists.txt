@@ -1,6 +1,6 @@
 # Ordinary LibTorch code, which does not know of wick.
 add_library(minilm_model STATIC
-  config.cpp export.cpp model.cpp similarity.cpp text_file.cpp tokenizer.cpp words.cpp)
+  config.cpp export.cpp model.cpp output_path.cpp similarity.cpp text_file.cpp tokenizer.cpp words.cpp)
 target_link_libraries(minilm_model PUBLIC examples_common wick::libtorch PRIVATE wick_json utf8proc::utf8proc)
 wick_target_defaults(minilm_model)
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "common/utf8.h"
+#include "output_path.h"
 #include "text_file.h"
 
 namespace minilm {
@@ -62,6 +63,7 @@ std::variant<Arguments, int> parse_arguments(int argc, const char* const* argv) 
   } catch (const CLI::ParseError& error) {
     return app.exit(error);
   }
+  check_output_path(args.json, file, args.model);
   if (from_file->count() > 0) args.sentences = read_sentences(file);
   if (args.sentences.empty()) args.sentences = sample_sentences();
   return args;

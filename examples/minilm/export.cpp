@@ -1,5 +1,6 @@
 #include "export.h"
 
+#include <istream>
 #include <nlohmann/json.hpp>
 #include <ostream>
 
@@ -16,6 +17,12 @@ void write_json(std::ostream& out, const std::vector<std::string>& sentences, co
     out << (i == 0 ? "\n" : ",\n") << row;
   }
   out << "\n]\n";
+}
+
+bool starts_as_written_json(std::istream& in) {
+  constexpr std::string_view kStart = "[\n{\"text\":";
+  std::string start(kStart.size(), '\0');
+  return in.read(start.data(), std::ssize(start)) && start == kStart;
 }
 
 }  // namespace minilm

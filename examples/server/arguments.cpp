@@ -7,7 +7,7 @@ namespace server {
 std::variant<Arguments, int> parse_arguments(int argc, const char* const* argv) {
   Arguments args;
   CLI::App app("Serves MiniLM's embeddings at POST /v1/embeddings, with /healthz and /metrics.", "embedding_server");
-  app.footer("SIGTERM or Ctrl-C stops it once the requests in progress are answered.");
+  app.footer("SIGTERM or Ctrl-C stops it once the requests in progress are answered, or after --stop-timeout.");
   app.add_option("-m,--model", args.model, "Folder that holds all-MiniLM-L6-v2")
       ->required()
       ->check(CLI::ExistingDirectory);
@@ -17,8 +17,11 @@ std::variant<Arguments, int> parse_arguments(int argc, const char* const* argv) 
   app.add_option("-p,--port", args.port, "Port to listen on; 0 takes a free one")
       ->check(CLI::Range(0, 65535))
       ->capture_default_str();
-  app.add_option("--connections", args.connections, "Connections served at once; others wait")
+  app.add_option("--connections", args.connections, "Connections open at once; more are refused")
       ->check(CLI::Range(1, 4096))
+      ->capture_default_str();
+  app.add_option("--stop-timeout", args.stop_seconds, "Seconds that requests get to finish after SIGTERM")
+      ->check(CLI::Range(1, 86'400))
       ->capture_default_str();
   app.add_option("-w,--workers", args.workers, "Model calls at once (default: cores / threads)")
       ->check(CLI::Range(1, 1024));

@@ -10,7 +10,8 @@ struct Arguments {
   std::filesystem::path model;
   std::string host = "127.0.0.1";
   int port = 8080;
-  int connections = 64;
+  int connections = 1000;
+  int stop_seconds = 10;
   int workers = 0;  ///< 0 fills the cores.
   int threads = 1;
   bool truncate = false;

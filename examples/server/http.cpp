@@ -2,6 +2,8 @@
 
 // The default of 5 makes a burst of new connections wait a second for TCP to retry.
 #define CPPHTTPLIB_LISTEN_BACKLOG 1024
+// How often an idle connection looks whether the server is stopping. At the default, a thousand would fill a core.
+#define CPPHTTPLIB_KEEPALIVE_TIMEOUT_CHECK_INTERVAL_USECOND 250'000
 
 #include <absl/strings/str_cat.h>
 #include <httplib.h>
@@ -9,6 +11,7 @@
 #include <atomic>
 #include <iostream>
 
+#include "connections.h"
 #include "metrics.h"
 #include "protocol.h"
 #include "request_limits.h"
@@ -24,7 +27,6 @@ constexpr const char* kJson = "application/json";
 constexpr const char* kEmbeddings = "/v1/embeddings";
 constexpr const char* kHealth = "/healthz";
 constexpr const char* kMetrics = "/metrics";
-constexpr size_t kMostWaitingConnections = 512;
 // Most clients send a whole body before they read. Closing on one would hide the 413 behind a broken connection.
 constexpr size_t kMostDiscardedBytes = 32 * kMostBodyBytes;
 
@@ -97,12 +99,31 @@ void answer_exception(const Request& /*request*/, Response& response, const std:
   }
 }
 
+/// A whole response, since it is sent before any request is read.
+std::string response_when_full(size_t connections) {
+  const std::string body =
+      error_json(503, absl::StrCat("The server is at its limit of ", connections, " connections. Try again."), nullptr);
+  return absl::StrCat("HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\nRetry-After: 1\r\nContent-Type: ",
+                      kJson, "\r\nContent-Length: ", body.size(), "\r\n\r\n", body);
+}
+
+/// In place of cpp-httplib's pool of threads, where a connection would queue behind idle ones.
+class NoQueue : public httplib::TaskQueue {
+ public:
+  bool enqueue(std::function<void()> task) override {
+    task();
+    return true;
+  }
+  void shutdown() override {}
+};
+
 }  // namespace
 
 class HttpServer::Routes : public httplib::Server {
  public:
-  Routes(const Service& service, size_t connections) : service_(service) {
-    new_task_queue = [=] { return new httplib::ThreadPool(connections, connections, kMostWaitingConnections); };
+  Routes(const Service& service, size_t connections)
+      : service_(service), when_full_(response_when_full(connections)), connections_(connections) {
+    new_task_queue = [] { return new NoQueue; };
     // The default, SO_REUSEPORT, would let a second server take half of this one's requests.
     set_socket_options([](socket_t socket) { httplib::set_socket_opt(socket, SOL_SOCKET, SO_REUSEADDR, 1); });
     set_tcp_nodelay(true);
@@ -121,6 +142,12 @@ class HttpServer::Routes : public httplib::Server {
     });
   }
 
+  bool serve() {
+    const bool has_listened = listen_after_bind();
+    connections_.wait_until_closed();
+    return has_listened;
+  }
+
   void drain() {
     is_draining_ = true;
     wait_until_ready();
@@ -128,9 +155,28 @@ class HttpServer::Routes : public httplib::Server {
   }
 
  private:
+  /// Runs on the thread that accepts, so it must not block.
+  bool process_and_close_socket(socket_t socket) override {
+    if (connections_.admit(socket, [this, socket] { answer_requests(socket); })) return true;
+    metrics_.count_response(503);
+    send(socket, when_full_.data(), when_full_.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    close(socket);
+    return false;
+  }
+
+  void answer_requests(socket_t socket) {
+    const auto answer_one = [this](httplib::Stream& stream, bool is_last, bool& is_closed) {
+      return process_request(stream, "", 0, "", 0, is_last, is_closed, nullptr) && !is_draining_;
+    };
+    httplib::detail::process_server_socket(svr_sock_, socket, keep_alive_max_count_, keep_alive_timeout_sec_,
+                                           read_timeout_sec_, read_timeout_usec_, write_timeout_sec_,
+                                           write_timeout_usec_, answer_one);
+  }
+
   void embed(const httplib::ContentReader& read, Response& response) {
     const std::optional<std::string> body = read_body(read, response);
     if (!body) return;
+    connections_.begin_work();
     const auto start = std::chrono::steady_clock::now();
     Answer answer = service_.answer(*body);
     metrics_.count_embedding(answer.tokens, std::chrono::steady_clock::now() - start);
@@ -139,8 +185,8 @@ class HttpServer::Routes : public httplib::Server {
   }
 
   void finish(Response& response) {
+    connections_.begin_wait();
     metrics_.count_response(response.status);
-    // Otherwise a busy client would keep its connection, and the process, alive.
     if (is_draining_ && !response.has_header("Connection")) {
       response.headers.erase("Keep-Alive");
       response.set_header("Connection", "close");
@@ -150,6 +196,8 @@ class HttpServer::Routes : public httplib::Server {
   const Service& service_;
   Metrics metrics_;
   std::atomic<bool> is_draining_ = false;
+  std::string when_full_;
+  Connections connections_;  // Last, since its threads use the rest.
 };
 
 HttpServer::HttpServer(const Arguments& args, const Service& service)
@@ -165,7 +213,7 @@ HttpServer::HttpServer(const Arguments& args, const Service& service)
 
 HttpServer::~HttpServer() = default;
 
-bool HttpServer::run() { return routes_->listen_after_bind(); }
+bool HttpServer::run() { return routes_->serve(); }
 
 void HttpServer::stop() { routes_->drain(); }
 

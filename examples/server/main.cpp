@@ -1,7 +1,9 @@
 // An embedding server that OpenAI's clients can call. embedder.cpp has all of its use of wick.
 #include <semaphore.h>
 
+#include <chrono>
 #include <csignal>
+#include <cstdlib>
 #include <future>
 #include <iostream>
 
@@ -36,6 +38,10 @@ void serve(const Arguments& args) {
 
   while (sem_wait(&stop_wanted) != 0) continue;  // A signal interrupts the wait.
   http.stop();
+  if (listened.wait_for(std::chrono::seconds(args.stop_seconds)) == std::future_status::timeout) {
+    std::cout << "Stopped, with requests unfinished after " << args.stop_seconds << " s\n" << std::flush;
+    std::_Exit(EXIT_SUCCESS);  // Destructors would wait for those requests' threads, and there is nothing to save.
+  }
   if (!listened.get()) throw std::runtime_error("the listening socket failed");
   std::cout << "Stopped\n";
 }

@@ -15,7 +15,7 @@ struct CallSite {
 /// compiled call. With it, frames beyond are left out, and a site that was seen before is found without unwinding.
 const CallSite* find_call_site(const void* stack_limit = nullptr);
 
-/// Such as "sampler.cpp:41 (correlation_forward)". The first use reads debug information, which takes a while.
+/// Such as "sampler.cpp:41 (correlation_forward)". A site's first use reads debug information, which is slow.
 std::string describe(const CallSite& site);
 
 }  // namespace wick::detail

@@ -1,5 +1,8 @@
+#include <absl/base/no_destructor.h>
+#include <absl/container/flat_hash_map.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
+#include <absl/synchronization/mutex.h>
 
 #include <algorithm>
 #include <array>
@@ -21,9 +24,7 @@ bool is_from_header(const cpptrace::stacktrace_frame& frame, std::string_view fu
   return std::ranges::any_of(kNamespaces, [&](const char* prefix) { return absl::StartsWith(function, prefix); });
 }
 
-}  // namespace
-
-std::string describe(const CallSite& site) {
+std::string look_up(const CallSite& site) {
   cpptrace::raw_trace trace;
   for (const uintptr_t address : site.addresses) trace.frames.push_back(address - 1);  // Inside the call instruction.
   for (const cpptrace::stacktrace_frame& frame : trace.resolve()) {
@@ -39,6 +40,20 @@ std::string describe(const CallSite& site) {
     return function.empty() ? place : absl::StrCat(place, " (", function, ")");
   }
   return "the compiled function";
+}
+
+}  // namespace
+
+std::string describe(const CallSite& site) {
+  static absl::NoDestructor<absl::Mutex> mutex;
+  static absl::NoDestructor<absl::flat_hash_map<const CallSite*, std::string>> known;
+  {
+    const absl::MutexLock lock(&*mutex);
+    if (const auto found = known->find(&site); found != known->end()) return found->second;
+  }
+  std::string text = look_up(site);  // Outside the lock, so that it holds up no thread whose site is known.
+  const absl::MutexLock lock(&*mutex);
+  return known->try_emplace(&site, std::move(text)).first->second;
 }
 
 }  // namespace wick::detail

@@ -172,7 +172,7 @@ class Life(Case):
         )
 
     def test_sigterm_lets_a_request_in_progress_finish(self) -> None:
-        server = self.start()
+        server = self.start("--stop-timeout", "3600")
         body = b'{"input": "a cat"}'
         expected = server.send("POST", PATH, body)[1]
         with socket.create_connection(("127.0.0.1", server.port)) as client, server.connect() as idle:

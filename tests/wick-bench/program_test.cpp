@@ -260,8 +260,19 @@ TEST_CASE_METHOD(Files, "bad options give status 2") {
   check_refused({}, {"model is required", "--help"});
   check_refused({model, "--threads", "0"}, {"--threads"});
   check_refused({model, "--tolerance", "-1"}, {"--tolerance"});
-  check_refused({model, "--html", model}, {"would overwrite"});
   check_refused({model, "--html", folder + "/missing/page.html"}, {"a folder that exists"});
+}
+
+TEST_CASE_METHOD(Files, "the page never replaces the model or an input, under any name") {
+  const std::string inputs = save("inputs.pt", at::ones({2}));
+  for (const std::string& file : {model, inputs}) {
+    const std::string before = read(file);
+    fs::create_symlink(file, file + ".soft");
+    fs::create_hard_link(file, file + ".hard");
+    for (const std::string& page : {file, file + ".soft", file + ".hard"})
+      check_refused({model, "-m", "rough", "-i", "@" + inputs, "--html", page}, {"would overwrite"});
+    CHECK(read(file) == before);
+  }
 }
 
 TEST_CASE_METHOD(Files, "the page has the times and the graph, and the model's name stays text") {
