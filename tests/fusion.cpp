@@ -214,15 +214,16 @@ TEST_CASE("a channels-last group norm is accurate far from zero", "[fusion]") {
 }
 
 TEST_CASE("equal steps share their machine code", "[fusion]") {
-  const auto code_for = [](int steps) {
-    const auto fast = wick::compile([=](Tensor x) {
+  const ScopedVariable topics("WICK_LOG", "ir");
+  const auto assembled_for = [](int steps) {
+    const CapturedLog log;
+    wick::compile([=](Tensor x) {
       for (int step = 0; step < steps; ++step) x = at::mm(x, x).tanh();
       return x;
-    });
-    fast(at::randn({4, 4}));
-    return fast.stats().memory_bytes;
+    })(at::randn({4, 4}));
+    return log.lines().size();
   };
-  CHECK(code_for(30) == code_for(3));
+  CHECK(assembled_for(30) == (generates_code() ? 1 : 0));
 }
 
 }  // namespace

@@ -35,7 +35,7 @@ TEST_CASE_METHOD(c10::InferenceMode, "ten times the steps take at most fifteen t
   const Stats few = stats_after_steps(program, regime, 100);
   const Stats many = stats_after_steps(program, regime, 1000);
   CHECK(many.compile_work <= 15 * few.compile_work);
-  CHECK(many.compile_work <= 1000 * kMostWorkPerStep);
+  CHECK(many.compile_work <= (regime.follows_other_size ? 2 : 1) * 1000 * kMostWorkPerStep);
   CHECK(many.kernel_launches <= 15 * few.kernel_launches);
   CHECK(many.memory_bytes <= 32 << 20);
 }

@@ -91,5 +91,10 @@ TEST_CASE("a value that is held while it overwrites its own operand is stored in
   CHECK(fast.launches_per_call(1));
 }
 
+TEST_CASE("a sum down columns keeps the range of an extreme that it uses", "[regressions]") {
+  const auto fast = compile([](const at::Tensor& x) { return (x - x.amax(0)).sum(0); });
+  for (const int64_t rows : {16, 41}) CHECK_THAT(fast, MatchesEagerOn(at::randint(100, {rows, 24}, at::kFloat)));
+}
+
 }  // namespace
 }  // namespace wick::test

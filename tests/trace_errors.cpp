@@ -74,7 +74,7 @@ TEST_CASE("a handler further down does not swallow a bad index, used or not", "[
   CHECK_THROWS_AS(fast(at::ones({3, 2}), at::tensor({3L})), c10::IndexError);
   CHECK_FALSE(was_reached);
   CHECK(fast(at::ones({3, 2}), at::tensor({2L})) == 12);
-  CHECK(fast.stats().graph_breaks == 0);
+  CHECK(fast.stats().graph_breaks == 1);  // That of item().
   CHECK_THAT(c10::str(fast.explain()), ContainsSubstring("had to be computed to check it"));
 }
 

@@ -69,7 +69,7 @@ struct Product {
   Origin origin{};
 };
 
-/// Stops the graph if the i32 in a buffer is not zero: an operator has met data on which eager may throw.
+/// Stops the graph if the i32 in a buffer is not zero: an operator has met data that is left to LibTorch.
 struct Check {
   BufferId flag;
 };

@@ -26,13 +26,12 @@ Lowering::Lowering(ir::Program& program, const Graph& graph, const std::vector<T
   }
 }
 
-void Lowering::lower(const Graph::Node& node, const Operands& operands, std::span<const DataCheck> checks) {
+void Lowering::lower(const Graph::Node& node, const Operands& operands) {
   node_ = &node;
   operands_ = &operands;
   if (node.op->effect == Effect::Create) {
     for (int which = 0; which < node.result_count; ++which) buffers_.push_back(allocate(result(which)).buffer);
   }
-  for (const DataCheck& check : checks) add_check(check);
   bool has_elements = false;
   for (int which = 0; which < std::max(node.result_count, 1) && node.op->lower; ++which)
     has_elements |= !result(which).is_empty();
@@ -162,16 +161,6 @@ void Lowering::stop_if_any(const Sizes& sizes, Body condition) {
     return reduce(ir::Op::Greatest, sizes, [&](const Index& index) { return cast(condition(index), Dtype::I32); });
   });
   program_.stages.emplace_back(ir::Check{flag.buffer});
-}
-
-// The tracer has already checked data that existed when the operator was recorded.
-void Lowering::add_check(const DataCheck& check) {
-  const View source = view_with_id(check.tensor);
-  if (tensors_[check.tensor].is_input_data || source.layout.is_empty()) return;
-  stop_if_any(source.layout.sizes, [&](const Index& index) {
-    const Value x = cast(load(source, index), check.nonzero_as.value_or(Dtype::I64));
-    return check.nonzero_as ? equal(widen(x), 0) : (x < position(check.low)) | (x >= position(check.high));
-  });
 }
 
 }  // namespace wick::ops

@@ -23,7 +23,7 @@ class Lowering {
   Lowering(ir::Program& program, const Graph& graph, const std::vector<Tensor>& tensors);
 
   /// Lowers one node of the graph.
-  void lower(const Graph::Node& node, const Operands& operands, std::span<const DataCheck> checks);
+  void lower(const Graph::Node& node, const Operands& operands);
   /// Marks the buffers that hold the graph's outputs.
   void finish();
 
@@ -70,7 +70,6 @@ class Lowering {
   Index new_index(const Sizes& sizes, Size& domain);
   ir::NodeId store(const View& target, Value value, const Index& index, Size domain, Value offset = {});
   void fill(const View& target, Body body);
-  void add_check(const DataCheck& check);
 
   ir::Program& program_;
   const Graph& graph_;

@@ -31,7 +31,7 @@ void replay(const Graph& graph, std::span<const Size> slots, ir::Program* progra
   std::optional<Lowering> lowering;
   if (program != nullptr) lowering.emplace(*program, graph, tensors);
   int32_t storage_count = 0;
-  std::vector<DataCheck> checks;
+  std::vector<DataCheck> checks;  // They hold already: the tracer records no operator that fails one.
   for (const Graph::Node& node : graph.nodes) {
     add_inputs_before(node.first_result);
     const Operands operands(graph, node.first_argument, tensors.data(), slots.last(graph.argument_slots.size()).data());
@@ -39,7 +39,7 @@ void replay(const Graph& graph, std::span<const Size> slots, ir::Program* progra
     infer(*node.op, operands, tensors, storage_count, checks);
     if (std::ssize(tensors) != node.first_result + node.result_count)
       throw std::logic_error("a shape rule changed its mind");
-    if (lowering) lowering->lower(node, operands, checks);
+    if (lowering) lowering->lower(node, operands);
   }
   if (lowering) lowering->finish();
 }

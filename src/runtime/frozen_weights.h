@@ -15,6 +15,8 @@ class FrozenWeights {
  public:
   struct Sighting {
     const c10::Storage& storage;
+    int64_t first_byte;
+    int64_t bytes;
     uint64_t events;  // The chances that anyone has had to write it. A new one means "look again", not "changed".
     bool may_have_pointer;
   };
@@ -32,21 +34,22 @@ class FrozenWeights {
   struct Record {
     c10::weak_intrusive_ptr<c10::StorageImpl> storage;  // Keeps the address from being given to another.
     const void* data;
-    size_t bytes;
+    size_t storage_bytes;
     uint64_t events;
     size_t checksum;
     int64_t serial;
-
-    [[nodiscard]] bool is_in_place(const c10::Storage& now) const {
-      return data == now.data() && bytes == now.nbytes();
-    }
   };
+  // A storage may be a whole file of weights, of which the program reads a few.
+  using Key = std::tuple<const c10::StorageImpl*, int64_t, int64_t>;
 
+  static Key key_of(const Sighting& weight) {
+    return {weight.storage.unsafeGetStorageImpl(), weight.first_byte, weight.bytes};
+  }
   int64_t look_again(const Sighting& weight);
 
   Journal& journal_;
   mutable absl::Mutex mutex_;
-  absl::flat_hash_map<const c10::StorageImpl*, Record> records_;
+  absl::flat_hash_map<Key, Record> records_;
   int64_t last_serial_ = 0;
   size_t size_to_prune_at_ = 0;
 };

@@ -231,7 +231,7 @@ class Shaper {
     const auto term = [&](Size position) {
       ir::Substitution substitution;
       substitution.set(*variable, position);
-      return ir::Value(dag_, ir::Rewriter(dag_, substitution)(sum.operands[0]));
+      return ir::Value(dag_, ir::Rewriter(dag_, substitution, ir::keep_bound_variables)(sum.operands[0]));
     };
     const Size blocks = extent_of(variable) / kRowsPerBlock;
     const Size block = new_variable(blocks);

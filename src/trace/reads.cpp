@@ -38,11 +38,13 @@ Part part_of(const Tape& tape, ops::TensorId operand, const ops::DataCheck* look
 /// Returns whether it is frozen.
 bool try_freeze(Session& session, FrozenWeights& weights, int32_t number) {
   Inputs& inputs = session.tape.inputs;
-  const auto [trust, events] = session.barrier.examine(inputs[number].owner, inputs[number].role);
-  if (trust >= Trust::Disturbed) return false;
-  const c10::Storage& storage = inputs[number].owner;
-  const bool may_have_pointer = trust == Trust::Doubted || (events > 0 && !is_large(*storage.unsafeGetStorageImpl()));
-  inputs.serials()[number] = weights.identify({storage, events, may_have_pointer}, session.tape.float_mode);
+  const Input& input = inputs[number];
+  const auto [trust, events] = session.barrier.examine(input.owner, input.role);
+  const Layout& layout = session.tape.graph.tensors[session.tape.graph.inputs[number]];
+  if (trust >= Trust::Disturbed || (input.bytes > kPageBytes && Stretches(layout).count() > 1)) return false;
+  const bool may_have_pointer = trust == Trust::Doubted || (events > 0 && !is_large(*input.storage));
+  inputs.serials()[number] =
+      weights.identify({input.owner, input.first_byte, input.bytes, events, may_have_pointer}, session.tape.float_mode);
   return inputs.serials()[number] != 0;
 }
 

@@ -1,4 +1,4 @@
-// Operations on one vector of lanes. This is the only layer in which AVX2 and AVX-512 differ.
+// Operations on one vector of lanes. It chooses between the instructions of AVX2 and AVX-512.
 //
 // Every type has the same number of lanes. A 64-bit type takes two registers. A narrow integer or the bits of a half
 // sit in 32 bits, sign-extended unless the type is unsigned. A bool is 32 ones or zeros.

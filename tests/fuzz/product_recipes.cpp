@@ -178,7 +178,8 @@ void attention(Builder& b) {
   Argument mask = None{};
   if (kind == 0) mask = b.fresh(mask_sizes, Dtype::Bool);
   if (kind == 1) mask = additive_mask(b, mask_sizes);
-  const Argument scale = b.percent(30) ? Argument(b.pick({1.0, 0.3, 0.01})) : None{};
+  Argument scale = None{};
+  if (b.percent(30)) scale = b.pick({1.0, 0.3, 0.01});
   merge_heads(b, b.call("scaled_dot_product_attention", Attention,
                         {queries, keys, values, mask, 0.0, kind == 2, scale, queries_per_key > 1}));
 }

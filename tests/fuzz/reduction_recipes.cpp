@@ -8,8 +8,7 @@ namespace {
 
 using enum Accuracy;
 
-Value reduce(Builder& b, const Value& x, bool keeps) {
-  const Ints axes = b.axes(x);
+Value reduce(Builder& b, const Value& x, const Ints& axes, bool keeps) {
   switch (b.below(is_real(x.dtype) ? 16 : 9)) {
     case 0:
     case 1:
@@ -32,14 +31,24 @@ Value reduce(Builder& b, const Value& x, bool keeps) {
 
 void reduce_axes(Builder& b) {
   const Value x = b.any(b.percent(95) ? 1 : 0);
-  reduce(b, x, b.percent(50));
+  const Ints axes = b.axes(x);
+  reduce(b, x, axes, b.percent(50));
 }
 
 void reduce_and_broadcast(Builder& b) {
   const Value x = b.any(1);
-  const Value reduced = reduce(b, x, true);
+  const Value reduced = reduce(b, x, b.axes(x), true);
   b.call(b.pick({"sub.Tensor", "mul.Tensor", "add.Tensor"}), Rounded,
          {b.percent(70) ? x : b.shaped(x.sizes, x.dtype), reduced});
+}
+
+/// Two passes share a loop variable, along axes that are long enough to be added up in blocks.
+void reduce_twice(Builder& b) {
+  const Ints sizes{b.between(14, 42), b.between(7, 26)};
+  const Value x = b.percent(50) ? b.any(1) : b.shaped(sizes, b.real_dtype());
+  const Ints axes = b.axes(x);
+  const Value reduced = reduce(b, x, axes, true);
+  reduce(b, b.call(b.pick({"sub.Tensor", "mul.Tensor"}), Rounded, {x, reduced}), axes, true);
 }
 
 void reduce_all(Builder& b) {
@@ -157,6 +166,7 @@ std::span<const Recipe> reduction_recipes() {
   static constexpr auto kRecipes = std::to_array<Recipe>({
       {20, reduce_axes},
       {18, reduce_and_broadcast},
+      {6, reduce_twice},
       {3, reduce_all},
       {10, softmax},
       {4, cumsum},

@@ -50,7 +50,8 @@ class SlowClients(Case):
     def open_upload(self, server: Server, length: int) -> socket.socket:
         """A request whose body the server is known to be waiting for."""
         client = self.open(server, post(length, "Expect: 100-continue"))
-        self.assertIn(b"100 Continue", client.recv(100))
+        with client.makefile("rb", buffering=0) as lines:
+            self.assertEqual([lines.readline(), lines.readline()], [b"HTTP/1.1 100 Continue\r\n", b"\r\n"])
         return client
 
     def trickle(self, clients: list[socket.socket]) -> None:
