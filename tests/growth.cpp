@@ -1,5 +1,6 @@
 // The work of a compile grows with the graph and no faster. These are counts; wick_growth has the times.
 #include <c10/core/InferenceMode.h>
+#include <pthread.h>
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
@@ -79,6 +80,28 @@ TEST_CASE_METHOD(c10::InferenceMode, "a graph past its budget runs on LibTorch, 
   CHECK_THAT(fast, MatchesEagerOn(at::ones(std::vector<int64_t>(10, 2), at::kByte)));
   CHECK(fast.stats().reference_runs == 1);
   CHECK_THAT(fast.explain().notes.at(0).what, Catch::Matchers::ContainsSubstring("than its budget allows"));
+}
+
+TEST_CASE("a long chain of indices fits on a small stack", "[growth]") {
+  const auto run = [](void* result) -> void* {
+    const auto fast = wick::compile([](const Tensor& table, Tensor index) {
+      for (int step = 0; step < 400; ++step) index = (index + 1).remainder(7);
+      return table.index_select(0, index);
+    });
+    *static_cast<Tensor*>(result) = fast(at::arange(7) * 10, at::arange(3));
+    return nullptr;
+  };
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+#ifndef __SANITIZE_ADDRESS__
+  pthread_attr_setstacksize(&attributes, 160 << 10);
+#endif
+  Tensor result;
+  pthread_t thread{};
+  REQUIRE(pthread_create(&thread, &attributes, run, &result) == 0);
+  pthread_join(thread, nullptr);
+  pthread_attr_destroy(&attributes);
+  CHECK(result.equal(at::arange(1, 4) * 10));
 }
 
 TEST_CASE_METHOD(c10::InferenceMode, "memory_bytes counts guards and steps", "[growth]") {

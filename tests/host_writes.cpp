@@ -244,6 +244,51 @@ TEST_CASE("a branch that is first taken late gets the caution of a first call", 
   CHECK_THAT(c10::str(ours.fast().explain()), ContainsSubstring("a pointer that wick had not heard of"));
 }
 
+TEST_CASE("calls that could not have shown a write earn no trust", "[host]") {
+  enum class Excuse : uint8_t { Throws, Breaks, IsSmall };
+  const Excuse excuse = GENERATE(Excuse::Throws, Excuse::Breaks, Excuse::IsSmall);
+  const Tensor other = at::ones({kHostSizes[1]});
+  const auto fast = wick::compile([&](const Tensor& x, float* old_pointer, bool is_early) {
+    Tensor sum = other.sum() + x.sum();
+    if (is_early && excuse == Excuse::Throws) throw std::invalid_argument("a bad request");
+    if (is_early && excuse == Excuse::Breaks) sum.item();
+    old_pointer[unsampled(x)] = 5;
+    return sum;
+  });
+  for (int call = 0; call < 2 * kManyCalls; ++call) {
+    CAPTURE(excuse, call);
+    const bool is_early = call < kManyCalls;
+    const Tensor x = at::ones({is_early && excuse == Excuse::IsSmall ? 100 : kHostSizes[1]});
+    if (is_early && excuse == Excuse::Throws) {
+      CHECK_THROWS_AS(fast(x, x.data_ptr<float>(), true), std::invalid_argument);
+    } else {
+      CHECK(fast(x, x.data_ptr<float>(), is_early).item<int64_t>() == other.numel() + x.numel());
+    }
+  }
+}
+
+TEST_CASE("each pointer that is taken between calls casts doubt, however many came before", "[host]") {
+  const int earlier_requests = GENERATE(0, 2, 4, 10);
+  const bool freezes = GENERATE(false, true);
+  const Tensor weight = at::ones({kHostSizes[1]});
+  float* pointer = nullptr;
+  const auto fast = wick::compile(
+      [&] {
+        Tensor sum = weight.sum();
+        if (pointer != nullptr && !freezes) pointer[unsampled(weight)] += 1;
+        return sum + at::ones({});
+      },
+      {.freeze_weights = freezes, .weights = {weight}});
+  for (int request = 0; request <= earlier_requests; ++request) {
+    if (request > 0) weight.data_ptr();
+    for (int call = 0; call < kManyCalls; ++call) fast();
+  }
+  pointer = weight.data_ptr<float>();
+  CHECK(fast().item<int64_t>() == weight.numel() + 1);
+  pointer[unsampled(weight)] = 3;
+  CHECK(fast().item<int64_t>() == weight.numel() + 3);
+}
+
 TEST_CASE("an unheard write that begins late is an error once, and right from then on", "[host]") {
   const Place place = GENERATE(Place::Argument, Place::Captured, Place::Listed);
   float next = 0;

@@ -38,7 +38,7 @@ class RangeProver::Query {
   }
 
  private:
-  static constexpr int kMostDepth = 200;
+  static constexpr int kMostDepth = 40;  // It recurses, on a stack that may be small.
 
   [[nodiscard]] const Tensor& made_by(int32_t node, int32_t storage) const {
     const TensorId first = graph_.nodes[node].first_result;

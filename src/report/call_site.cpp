@@ -7,6 +7,7 @@
 #include <absl/container/node_hash_map.h>
 #include <absl/strings/match.h>
 #include <absl/synchronization/mutex.h>
+#include <execinfo.h>
 #include <link.h>
 #include <unwind.h>
 
@@ -113,6 +114,12 @@ class KnownStacks {
 };
 
 }  // namespace
+
+bool is_deep_in_libtorch() {
+  std::array<void*, 7> frames{};  // Two of wick's, and up to three between the program and a pointer.
+  backtrace(frames.data(), frames.size());
+  return std::ranges::all_of(frames, [](void* frame) { return is_in_library(reinterpret_cast<uintptr_t>(frame)); });
+}
 
 [[gnu::noinline]] const CallSite* find_call_site(const void* stack_limit) {
   thread_local KnownStacks known;

@@ -15,6 +15,9 @@ struct CallSite {
 /// compiled call. With it, frames beyond are left out, and a site that was seen before is found without unwinding.
 const CallSite* find_call_site(const void* stack_limit = nullptr);
 
+/// Whether LibTorch has called wick from inside a kernel, and not from a method that the program called.
+bool is_deep_in_libtorch();
+
 /// Such as "sampler.cpp:41 (correlation_forward)". A site's first use reads debug information, which is slow.
 std::string describe(const CallSite& site);
 

@@ -31,7 +31,7 @@ class Budget {
   int64_t work_ = 0;
   int64_t most_work_;
   int64_t bytes_left_;
-  uintptr_t stack_start_;
+  uintptr_t deepest_position_;  // On the stack.
   Budget* outer_;
 };
 

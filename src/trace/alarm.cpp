@@ -5,8 +5,7 @@
 
 #include <c10/core/impl/COW.h>
 
-#include <bit>
-
+#include "report/call_site.h"
 #include "trace/session.h"
 
 namespace wick::detail {
@@ -46,6 +45,10 @@ SilencedAlarms& silenced() {
   return *all;
 }
 
+bool take_one(std::atomic<int>& count) {
+  return count.load(std::memory_order_relaxed) > 0 && count.fetch_sub(1, std::memory_order_relaxed) > 0;
+}
+
 constinit std::atomic<bool> are_any_silenced = false;
 constinit std::atomic<Alarm::Time> alarm_clock = 0;
 
@@ -55,11 +58,6 @@ void Alarm::disturb() {
   is_armed_ = false;
   quiet_since_.store(kNever, std::memory_order_release);
   events_.fetch_add(1, std::memory_order_release);
-}
-
-// Eager's own kernels make such requests, so a weight that is also used eagerly is doubted ever more rarely.
-void Alarm::note_host_request() {
-  if (std::has_single_bit(++host_requests_)) add_doubt();
 }
 
 void Alarm::arm() {
@@ -75,6 +73,7 @@ void Alarm::arm() {
   storage_.set_materializer(go_off);
   is_armed_ = true;
   if (quiet_since_ == kNever) quiet_since_.store(++alarm_clock, std::memory_order_release);
+  if (events_ > 0) refreshes_ = kDoubtedCalls;
 }
 
 std::shared_ptr<Alarm> Alarm::set(const c10::Storage& storage, Session* listener, bool lasts) {
@@ -137,7 +136,10 @@ Alarm::Time Alarm::close_request() {
 bool Alarm::take_doubt() {
   // Threads that share a model write nothing here while all is quiet.
   if (!is_in_use_.load(std::memory_order_relaxed)) is_in_use_.store(true, std::memory_order_relaxed);
-  return doubts_.load(std::memory_order_relaxed) > 0 && doubts_.fetch_sub(1, std::memory_order_relaxed) > 0;
+  // LibTorch clears a materializer and then a flag that goes with it, which may undo an arming in between. This call
+  // does nothing else to a storage that can be read.
+  if (take_one(refreshes_)) storage_.clear_data_ptr_access_error_msg_();
+  return take_one(doubts_);
 }
 
 void Alarm::tell(const Listeners& listeners, c10::StorageImpl& storage, const Session* except) {
@@ -159,6 +161,7 @@ void Alarm::go_off(c10::StorageImpl* storage) {
   Session* caller = kernel == nullptr ? Session::innermost() : nullptr;
   std::shared_ptr<Alarm> alarm;
   Listeners listeners;
+  bool may_keep_pointer = false;
   {
     AlarmShard& shard = shard_of(*storage);
     const absl::MutexLock lock(&shard.mutex);
@@ -169,7 +172,7 @@ void Alarm::go_off(c10::StorageImpl* storage) {
     alarm->is_armed_ = false;
     if (kernel != nullptr && kernel->only_reads_all_of(*storage)) return;
     alarm->disturb();
-    if (kernel == nullptr) alarm->note_host_request();
+    may_keep_pointer = kernel == nullptr && alarm->lasts_;
     listeners = alarm->listeners_;
     if (kernel == nullptr && caller == nullptr && alarm->lasts_ && alarm->is_in_use_.exchange(false)) {
       const absl::MutexLock list_lock(&silenced().mutex);
@@ -177,6 +180,7 @@ void Alarm::go_off(c10::StorageImpl* storage) {
       are_any_silenced = true;
     }
   }
+  if (may_keep_pointer && !is_deep_in_libtorch()) alarm->add_doubt();  // Eager's own kernels keep none.
   if (caller != nullptr) {
     const absl::MutexLock lock(&caller->mutex);
     caller->barrier.hold_open(alarm);

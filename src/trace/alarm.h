@@ -57,7 +57,6 @@ class Alarm : public std::enable_shared_from_this<Alarm> {
   // These need the lock of the storage's shard.
   void arm();
   void disturb();
-  void note_host_request();
 
   c10::StorageImpl& storage_;
   c10::weak_intrusive_ptr<c10::StorageImpl> pin_;  // Keeps the address from being reused, but not the data alive.
@@ -65,10 +64,10 @@ class Alarm : public std::enable_shared_from_this<Alarm> {
   bool lasts_ = false;
   bool is_armed_ = false;
   int open_requests_ = 0;
-  uint64_t host_requests_ = 0;
   std::atomic<Time> quiet_since_ = 0;
   std::atomic<uint64_t> events_ = 0;
   std::atomic<int> doubts_ = 0;
+  std::atomic<int> refreshes_ = 0;
   std::atomic<bool> is_in_use_ = true;  // Whether a call has read it since it last went off.
 };
 

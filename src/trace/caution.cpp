@@ -21,15 +21,18 @@ void History::forget_paths() {
   bytes_for_new_paths_ = kBytesForNewPaths;
 }
 
-int History::visit(uint64_t path) {
-  std::atomic<uint8_t>& first = visits_[(path >> 48) % visits_.size()];
-  std::atomic<uint8_t>& second = visits_[(path >> 32) % visits_.size()];
-  const uint8_t before = std::min(first.load(std::memory_order_relaxed), second.load(std::memory_order_relaxed));
-  if (before >= kVisitsToTrust) return before;
-  for (std::atomic<uint8_t>* count : {&first, &second}) {
-    if (count->load(std::memory_order_relaxed) == before) count->store(before + 1, std::memory_order_relaxed);
+int History::visits_to(uint64_t path) const {
+  return std::min(visits_[(path >> 48) % visits_.size()].load(std::memory_order_relaxed),
+                  visits_[(path >> 32) % visits_.size()].load(std::memory_order_relaxed));
+}
+
+void History::add_visit(uint64_t path) {
+  const int before = visits_to(path);
+  for (const int shift : {48, 32}) {
+    std::atomic<uint8_t>& count = visits_[(path >> shift) % visits_.size()];
+    if (count.load(std::memory_order_relaxed) == before && before < kVisitsToTrust)
+      count.store(before + 1, std::memory_order_relaxed);
   }
-  return before;
 }
 
 void Caution::begin(History& history, bool copies_always) {
@@ -42,12 +45,15 @@ void Caution::begin(History& history, bool copies_always) {
 }
 
 void Caution::end() {
+  for (const uint64_t path : new_steps_) history_->add_visit(path);
+  if (new_path_bytes_ > 0) history_->bytes_for_new_paths_.fetch_sub(new_path_bytes_, std::memory_order_relaxed);
   if (history_->parameter_bytes_.load(std::memory_order_relaxed) != parameter_bytes_)
     history_->parameter_bytes_.store(parameter_bytes_, std::memory_order_relaxed);
 }
 
 bool Caution::visit_path() {
-  const int visits = history_->visit(path_);
+  const int visits = history_->visits_to(path_);
+  if (visits < kVisitsToTrust && new_steps_.size() < history_->visits_.size()) new_steps_.push_back(path_);
   return visits < std::exchange(visits_, std::min(visits, visits_));
 }
 
@@ -61,7 +67,7 @@ bool Caution::can_afford(Role role, int64_t bytes) {
 bool Caution::copies_for_new_path(Role role, int64_t bytes) {
   if (visits_ >= (role == Role::Parameter ? kVisitsToTrustParameters : kVisitsToTrust)) return false;
   if (history_->bytes_for_new_paths_.load(std::memory_order_relaxed) <= 0 || !can_afford(role, bytes)) return false;
-  history_->bytes_for_new_paths_.fetch_sub(bytes, std::memory_order_relaxed);
+  new_path_bytes_ += bytes;
   return true;
 }
 
@@ -72,7 +78,6 @@ Protection Caution::choose(const Read& read) {
                         (read.trust == Trust::Disturbed && !read.is_sparse && can_afford(read.role, read.bytes));
     return copies ? Protection::Copy : Protection::ReadNow;
   }
-  if (!std::exchange(has_large_reads_, true)) visit_path();
   if (copies_for_new_path(read.role, read.bytes)) return Protection::Copy;
   if ((copies_always_ || read.trust == Trust::Doubted) && can_afford(read.role, read.bytes)) return Protection::Copy;
   if (read.role == Role::Parameter || read.bytes > cheap_bytes_) return Protection::Sample;

@@ -10,6 +10,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <vector>
 
 namespace wick::detail {
 
@@ -50,8 +51,9 @@ class History {
  private:
   friend class Caution;
   static unsigned bit_of(Role role) { return 1U << static_cast<unsigned>(role); }
-  /// Counts a visit, and returns those before it, up to a limit.
-  int visit(uint64_t path);
+  /// Up to a limit.
+  [[nodiscard]] int visits_to(uint64_t path) const;
+  void add_visit(uint64_t path);
 
   std::array<std::atomic<uint8_t>, 1 << 14> visits_;  // Each path has two of them.
   std::atomic<unsigned> suspects_ = 0;
@@ -70,12 +72,18 @@ class Caution {
   };
 
   void begin(History& history, bool copies_always);
+  /// For a call that has run to its end. One that threw may not have come to its writes, so it counts for nothing.
   void end();
 
   /// Follows the call's path by one operator. Returns true if it has just left the well-known ones.
   bool advance(int32_t op) {
     path_ = (path_ ^ static_cast<uint64_t>(op)) * kMixer;
     return has_large_reads_ && visit_path();
+  }
+  /// The same for the first read of a large input. While that was small, its writes could not be noticed.
+  bool advance(Role role) {
+    has_large_reads_ = true;
+    return advance(-1 - static_cast<int32_t>(role));
   }
   [[nodiscard]] Trust tempered(Trust trust, Role role) const {
     return history_->suspects(role) ? Trust::Exposed : trust;
@@ -97,6 +105,8 @@ class Caution {
   bool has_large_reads_ = false;
   uint64_t path_ = 0;
   int visits_ = 0;  // The fewest that any step of this call has had before.
+  std::vector<uint64_t> new_steps_;
+  int64_t new_path_bytes_ = 0;
   int64_t copied_parameter_bytes_ = 0;
   int64_t copied_other_bytes_ = 0;
   int64_t parameter_bytes_ = 0;

@@ -1,5 +1,6 @@
 #include "trace/mirror.h"
 
+#include <absl/hash/hash.h>
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/alignment.h>
 #include <sys/mman.h>
@@ -45,6 +46,13 @@ bool Mirror::matches(const char* source, int64_t begin, int64_t end) const {
     if (!is_same(std::max(begin, part->second), std::min(end, part->first))) return false;
   }
   return true;
+}
+
+size_t Mirror::digest(const char* source) const {
+  if (is_whole_) return absl::HashOf(std::string_view(source, bytes_));
+  size_t all = 0;
+  for (const auto& [end, begin] : begin_by_end_) all = absl::HashOf(all, std::string_view(source + begin, end - begin));
+  return all;
 }
 
 void MirrorStore::Unmap::operator()(void* start) const { munmap(start, bytes); }

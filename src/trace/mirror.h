@@ -15,12 +15,15 @@ class Mirror {
 
   explicit operator bool() const { return data_ != nullptr; }
   [[nodiscard]] char* data() const { return data_; }
+  [[nodiscard]] int64_t bytes() const { return bytes_; }
   [[nodiscard]] bool is_whole() const { return is_whole_; }
 
   /// Copies what it lacks of the pages under a stretch, and returns how many bytes that was.
   int64_t fill(const char* source, int64_t begin, int64_t end);
   /// Whether the source is unchanged in what it holds of a stretch.
   [[nodiscard]] bool matches(const char* source, int64_t begin, int64_t end) const;
+  /// Of the source, in the parts that it holds.
+  [[nodiscard]] size_t digest(const char* source) const;
 
  private:
   char* data_ = nullptr;

@@ -82,6 +82,8 @@ bool protect_read(Session& session, const ops::Graph::Node& node, ops::TensorId 
   const Trust trust = input.bytes > kMostSmallBytes ? trust_in(session, input) : Trust::Exposed;
   const int64_t bytes = input.bytes > kMostSmallBytes ? inputs.bytes_to_copy(part) : input.bytes;
   if (!input.mirror) {
+    if (trust < Trust::Disturbed && input.last_sample < 0 && session.caution.advance(input.role))
+      copy_sampled_inputs(session);
     const bool is_sparse = lookup != nullptr && part.index == ops::kNoTensor;
     const Protection protection = session.caution.choose({input.role, trust, bytes, is_sparse});
     if (protection == Protection::Sample) inputs.take_sample(part);

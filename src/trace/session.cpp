@@ -86,6 +86,7 @@ void Session::end(bool has_thrown) {
   const absl::MutexLock lock(&mutex);
   const std::exception_ptr deferred = std::exchange(deferred_error_, nullptr);
   const absl::Cleanup stop = [&] {
+    trials_.conclude(barrier, [&](Role role) { function_->suspect(role); });
     orphans = tape.inputs.take_orphans();
     barrier.end();
     innermost_ = outer_;
@@ -131,6 +132,7 @@ void Session::report(const Cause& cause, bool is_intended) {
 
 void Session::break_graph(const Cause& cause, bool is_intended) {
   const bool had_work = tape.has_work();
+  if (!is_intended) trials_.prolong(tape.inputs, barrier);
   flush();
   if (had_work) report(cause, is_intended);
 }

@@ -17,6 +17,7 @@
 #include "trace/barrier.h"
 #include "trace/function.h"
 #include "trace/tape.h"
+#include "trace/trials.h"
 
 namespace wick::detail {
 
@@ -74,6 +75,7 @@ class Session {
   bool was_outer_current_ = false;
   bool was_hook_on_ = false;
   std::exception_ptr deferred_error_;
+  Trials trials_;
 };
 
 }  // namespace wick::detail
