@@ -28,8 +28,8 @@ void LoopScope::walk(NodeId task, absl::FunctionRef<bool(NodeId)> visit) const {
   while (!stack.empty()) {
     const NodeId id = stack.back();
     stack.pop_back();
-    Budget::spend(1);
-    if (id == ir::kNoNode || values.contains(id) || rows.contains(id) || !seen.insert(id) || !visit(id)) continue;
+    if (id == ir::kNoNode || !seen.insert(id) || values.contains(id) || rows.contains(id) || !visit(id)) continue;
+    Budget::spend(3);
     stack.insert(stack.end(), dag[id].operands.rbegin(), dag[id].operands.rend());
   }
 }

@@ -43,7 +43,8 @@ void measure(Polynomial& polynomial, const Atom& atom) {
   polynomial.length = std::min(polynomial.length + 1, kCountless);
   if (atom.is_leaf()) return;
   Intricacy& whole = polynomial.intricacy;
-  if (atom.variables != 0) ++whole.count;
+  const bool divides_by_symbol = (atom.kind == Kind::Quotient || atom.kind == Kind::Remainder) && !atom.b.is_constant();
+  if (atom.variables != 0) whole.count += divides_by_symbol ? 2 : 1;
   for (const Size operand : {atom.a, atom.b}) {
     if (operand.is_constant()) continue;
     polynomial.length = std::min(polynomial.length + operand.polynomial()->length, kCountless);

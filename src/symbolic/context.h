@@ -61,7 +61,14 @@ class Context {
     using is_transparent = void;
     static const Terms& terms(const Terms& given) { return given; }
     static const Terms& terms(const Polynomial* polynomial) { return polynomial->terms; }
-    size_t operator()(const auto& key) const { return absl::HashOf(terms(key)); }
+    size_t operator()(const auto& key) const {
+      uint64_t digest = 0;  // Hashing each word in full would take a tenth of a symbolic compile.
+      for (const Term& term : terms(key)) {
+        digest = digest * 1'000'003 + term.coefficient;
+        for (const Atom* atom : term.factors) digest = digest * 8191 + atom->order + 1;
+      }
+      return absl::HashOf(digest);
+    }
     bool operator()(const auto& a, const auto& b) const { return terms(a) == terms(b); }
   };
 

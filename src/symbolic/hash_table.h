@@ -14,8 +14,14 @@ void make_room_for(const typename Table::key_type& key, Table& table) {
   constexpr size_t kLeastCapacity = 15;
   // Abseil itself grows a table from 25/32 of its capacity at the earliest.
   if (table.size() < table.capacity() * 3 / 4 || table.contains(key)) return;
-  Table larger(std::max(2 * table.capacity() + 1, kLeastCapacity));
-  larger.merge(table);
+  constexpr bool kIsPlain = std::is_trivially_copy_constructible_v<typename Table::value_type>;
+  const size_t growth = kIsPlain && table.capacity() < 1024 ? 8 : 2;  // Most are walks, which live for a moment.
+  Table larger(std::max(growth * (table.capacity() + 1) - 1, kLeastCapacity));
+  if constexpr (kIsPlain) {
+    larger.insert(table.begin(), table.end());
+  } else {
+    larger.merge(table);
+  }
   table.swap(larger);
 }
 

@@ -48,17 +48,13 @@ struct Term {
 
   [[nodiscard]] VariableSet variables() const;
   bool operator==(const Term&) const = default;
-  template <class H>
-  friend H AbslHashValue(H hash, const Term& term) {
-    return H::combine(std::move(hash), term.coefficient, term.factors);
-  }
 };
 
 using Terms = absl::InlinedVector<Term, 4>;
 
 /// Of the quotients, remainders, minima and maxima in a Size that depend on loop variables.
 struct Intricacy {
-  int count = 0;  // With each repetition.
+  int count = 0;  // With each repetition. A division by a symbol counts twice.
   int depth = 0;  // Of one inside another.
 };
 

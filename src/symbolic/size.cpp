@@ -99,9 +99,11 @@ void require_positive(Size divisor) {
 }
 
 Size simplest_quotient(Size a, Size divisor) {
+  constexpr int64_t kLargestMerged = int64_t{1} << 32;  // A chain of reshapes would multiply its divisors for ever.
   const auto [quotient, rest, is_exact] = reduce(a, divisor);
   if (is_exact) return quotient;
-  if (const Atom* inner = as_atom(rest); inner != nullptr && inner->kind == Kind::Quotient) {
+  if (const Atom* inner = as_atom(rest);
+      inner != nullptr && inner->kind == Kind::Quotient && inner->b.hint() < kLargestMerged / divisor.hint()) {
     return quotient + inner->a / (inner->b * divisor);
   }
   if (const auto common = find_common_factor(rest, divisor))

@@ -49,6 +49,12 @@ std::optional<Size> stride_along(Size size, const Atom* variable) {
 }
 
 std::optional<int64_t> step_within_period(Size size, const Atom* variable, int period, int distance) {
+  bool divides_by_symbol = false;  // That has no period, and finding so by substitution is slow.
+  for_each_atom(size, [&](const Atom& atom) {
+    const bool divides = atom.kind == Atom::Kind::Quotient || atom.kind == Atom::Kind::Remainder;
+    divides_by_symbol |= divides && !atom.b.is_constant() && (atom.variables & variable->variables) != 0;
+  });
+  if (divides_by_symbol) return std::nullopt;
   const auto at = [&](int offset) {
     return substitute(size, [&](const Atom& leaf) {
       return &leaf == variable ? size_of(variable) * period + offset : size_of(&leaf);

@@ -12,7 +12,7 @@ constexpr int kVisitsToTrust = 4;
 constexpr int64_t kBytesForNewPaths = int64_t{4} << 30;
 
 // Beside reading a model's parameters, copying this much less is lost in the noise, so every call does it.
-constexpr int64_t kParameterBytesPerCheapByte = 64;
+constexpr int64_t kParameterBytesPerCheapByte = 256;
 
 }  // namespace
 
@@ -21,17 +21,22 @@ void History::forget_paths() {
   bytes_for_new_paths_ = kBytesForNewPaths;
 }
 
+// They share a cache line.
+std::array<size_t, 2> History::places_of(uint64_t path) {
+  const size_t first = (path >> 48) % kCounters;
+  return {first, first ^ (1 + (path >> 32) % 63)};
+}
+
 int History::visits_to(uint64_t path) const {
-  return std::min(visits_[(path >> 48) % visits_.size()].load(std::memory_order_relaxed),
-                  visits_[(path >> 32) % visits_.size()].load(std::memory_order_relaxed));
+  const auto [first, second] = places_of(path);
+  return std::min(visits_[first].load(std::memory_order_relaxed), visits_[second].load(std::memory_order_relaxed));
 }
 
 void History::add_visit(uint64_t path) {
   const int before = visits_to(path);
-  for (const int shift : {48, 32}) {
-    std::atomic<uint8_t>& count = visits_[(path >> shift) % visits_.size()];
-    if (count.load(std::memory_order_relaxed) == before && before < kVisitsToTrust)
-      count.store(before + 1, std::memory_order_relaxed);
+  for (const size_t place : places_of(path)) {
+    if (visits_[place].load(std::memory_order_relaxed) == before && before < kVisitsToTrust)
+      visits_[place].store(before + 1, std::memory_order_relaxed);
   }
 }
 
@@ -53,7 +58,7 @@ void Caution::end() {
 
 bool Caution::visit_path() {
   const int visits = history_->visits_to(path_);
-  if (visits < kVisitsToTrust && new_steps_.size() < history_->visits_.size()) new_steps_.push_back(path_);
+  if (visits < kVisitsToTrust && new_steps_.size() < History::kCounters) new_steps_.push_back(path_);
   return visits < std::exchange(visits_, std::min(visits, visits_));
 }
 

@@ -50,12 +50,15 @@ class History {
 
  private:
   friend class Caution;
+  static constexpr size_t kCounters = 1 << 14;
+
   static unsigned bit_of(Role role) { return 1U << static_cast<unsigned>(role); }
+  static std::array<size_t, 2> places_of(uint64_t path);
   /// Up to a limit.
   [[nodiscard]] int visits_to(uint64_t path) const;
   void add_visit(uint64_t path);
 
-  std::array<std::atomic<uint8_t>, 1 << 14> visits_;  // Each path has two of them.
+  alignas(64) std::array<std::atomic<uint8_t>, kCounters> visits_;  // Each path has two of them.
   std::atomic<unsigned> suspects_ = 0;
   std::atomic<int64_t> bytes_for_new_paths_;
   std::atomic<int64_t> parameter_bytes_ = 0;  // That the last call read.

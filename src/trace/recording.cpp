@@ -235,8 +235,10 @@ ops::Graph::Node Recording::infer() {
                  "the input starts in the middle of one of the new elements");
   }
 
-  for (const ops::Tensor& result : std::span(graph.tensors).subspan(node.first_result))
+  for (const ops::Tensor& result : std::span(graph.tensors).subspan(node.first_result)) {
     static_cast<void>(result.numel() * bytes_of(result.dtype));  // Throws if that overflows.
+    if (op_.effect == ops::Effect::Create) result_bytes_.push_back(result.end_byte().hint());
+  }
   if (op_.effect == ops::Effect::Write) check_write(node);
   if (op_.kinship == ops::Kinship::SharesVersion) {  // Eager gives such a tensor a version counter after all.
     ops::require(!first_->is_inference() || c10::InferenceMode::is_enabled(),
@@ -248,12 +250,11 @@ ops::Graph::Node Recording::infer() {
   return node;
 }
 
-const char* Recording::check_for_errors(const ops::Graph::Node& node) const {
+const char* Recording::check_for_errors() const {
   if (op_.effect == ops::Effect::View || op_.effect == ops::Effect::ChangeView) return nullptr;
   const char* reason = !reads_ || !tape_.checks.empty() ? check_determinism(op_) : nullptr;
   if (reason == nullptr && !tape_.checks.empty()) reason = apply_data_checks(tape_);
-  for (const ops::Tensor& result : std::span(tape_.graph.tensors).subspan(node.first_result)) {
-    const int64_t bytes = result.end_byte().hint();
+  for (const int64_t bytes : result_bytes_) {
     if (reason == nullptr && bytes >= kLeastCheckedBytes) reason = check_allocation(bytes);
   }
   return reason;
@@ -281,7 +282,7 @@ const char* Recording::commit() {
   if (refusal_ != nullptr) return refusal_;
   try {
     const ops::Graph::Node node = infer();
-    if (const char* reason = check_for_errors(node)) return reason;
+    if (const char* reason = check_for_errors()) return reason;
     record(node);
   } catch (const ops::Decline& decline) {
     return decline.what();
@@ -307,7 +308,7 @@ at::Tensor Recording::make_result(int which) {
   const Layout& layout = tape_.graph.tensors[place.id];
   if (op_.effect == ops::Effect::View) return make_view(layout, place);
   return at::Tensor(
-      c10::make_intrusive<PendingTensor>(tape_.add_storage(session_, layout.end_byte().hint(), reads_), layout, place));
+      c10::make_intrusive<PendingTensor>(tape_.add_storage(session_, result_bytes_[which], reads_), layout, place));
 }
 
 void Recording::finish() {

@@ -56,7 +56,7 @@ class Recording {
   ops::TensorId add_input(const at::Tensor& tensor);
   bool can_use(ops::TensorId id, const at::Tensor& tensor);
   ops::Graph::Node infer();
-  [[nodiscard]] const char* check_for_errors(const ops::Graph::Node& node) const;
+  [[nodiscard]] const char* check_for_errors() const;
   void record(const ops::Graph::Node& node);
   void check_write(const ops::Graph::Node& node) const;
   at::Tensor make_view(const Layout& layout, TapePlace place) const;
@@ -69,6 +69,7 @@ class Recording {
   absl::MutexLock lock_;
   Tape::Mark mark_{};
   c10::SmallVector<ops::TensorId, 6> inputs_read_;
+  c10::SmallVector<int64_t, 3> result_bytes_;
   bool writes_input_ = false;
   bool reads_;
   bool must_run_now_ = false;

@@ -12,6 +12,8 @@ set(count 8000)
 if(WICK_SANITIZE OR CMAKE_BUILD_TYPE STREQUAL Debug)
   set(count 400)
 endif()
+add_test(NAME fuzz.loops COMMAND wick_fuzz --loops --seed 0 --count 40)
+set_tests_properties(fuzz.loops PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
 foreach(isa IN ITEMS avx2 avx512)
   add_test(NAME fuzz.${isa}
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/../with_isa.sh ${isa} $<TARGET_FILE:wick_fuzz> --seed 0 --count ${count})
