@@ -43,7 +43,8 @@ list(FILTER library_sources EXCLUDE REGEX ${compiler_folders})
 # The stages that know nothing of LibTorch, so that they build in seconds and test alone.
 add_library(wick_compiler STATIC ${compiler_sources})
 target_include_directories(wick_compiler PUBLIC src include)
-target_link_libraries(wick_compiler PUBLIC wick_asmjit wick_abseil)
+# All of cpuinfo, or the linker would take its functions from libc10, which exports another version.
+target_link_libraries(wick_compiler PUBLIC wick_asmjit wick_abseil $<LINK_LIBRARY:WHOLE_ARCHIVE,wick_cpuinfo>)
 wick_target_defaults(wick_compiler)
 wick_hide_symbols(wick_compiler)
 # GCC would merge the code of two InlinedVectors of one size, and then warn that their types differ.

@@ -4,7 +4,7 @@
 # wick_bundle(NAME TERMS file [INCLUDE folder...] [SOURCES pattern...] [APART file...]), with paths inside the library's
 # source. The sources build several times as fast as one unit. Those APART would clash with the others there.
 function(wick_bundle name)
-  cmake_parse_arguments(PARSE_ARGV 1 library "" TERMS "SOURCES;INCLUDE;APART")
+  cmake_parse_arguments(PARSE_ARGV 1 library "" "TERMS;EXCEPT" "SOURCES;INCLUDE;APART")
   foreach(paths IN ITEMS library_SOURCES library_INCLUDE library_APART)
     list(TRANSFORM ${paths} PREPEND ${${name}_source}/)
   endforeach()
@@ -16,6 +16,9 @@ function(wick_bundle name)
     return()
   endif()
   file(GLOB sources ${library_SOURCES})
+  if(library_EXCEPT)
+    list(FILTER sources EXCLUDE REGEX "/(${library_EXCEPT})\\.c+$")
+  endif()
   add_library(wick_${name} STATIC ${sources})
   target_include_directories(wick_${name} SYSTEM PUBLIC ${library_INCLUDE})
   target_compile_options(wick_${name} PRIVATE -w -fno-fast-math)
@@ -52,6 +55,19 @@ wick_bundle(abseil TERMS LICENSE INCLUDE . SOURCES
   absl/time/internal/cctz/src/time_zone_posix.cc)
 target_link_libraries(wick_abseil PRIVATE pthread)
 wick_sanitize(wick_abseil)  # Its tables and mutexes tell the sanitizers what they do.
+
+wick_fetch(cpuinfo 39ea79a
+  UPSTREAM https://github.com/pytorch/cpuinfo/archive/39ea79a3c132f4e678695c579ea9353d2bd29968.tar.gz
+  DEBIAN c/cpuinfo/cpuinfo_0.0~git20250327.39ea79a.orig.tar.xz
+  FILES LICENSE include/ src/
+  SHA256 ae14d0895355f9ff00e8cf8334a02913d20d076b49be0f76780f9454ba8ddaeb)
+set(cpuinfo_x86_64 src/x86/*.c src/x86/cache/*.c src/x86/linux/*.c)
+set(cpuinfo_aarch64 src/arm/*.c src/arm/linux/*.c)
+wick_bundle(cpuinfo TERMS LICENSE INCLUDE include
+  SOURCES src/*.c src/linux/*.c ${cpuinfo_${CMAKE_SYSTEM_PROCESSOR}} EXCEPT "mock[a-z]*|aarch32-isa|tlb")
+set_target_properties(wick_cpuinfo PROPERTIES UNITY_BUILD OFF)
+target_include_directories(wick_cpuinfo PRIVATE ${cpuinfo_source}/src)
+target_compile_definitions(wick_cpuinfo PRIVATE _GNU_SOURCE CPUINFO_LOG_LEVEL=0)
 
 wick_fetch(fmt 10.1.1
   UPSTREAM https://github.com/fmtlib/fmt/archive/10.1.1.tar.gz

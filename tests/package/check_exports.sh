@@ -16,7 +16,7 @@ grep -q '^typeinfo for wick::Error' <<<"$exported" || fail "does not export the 
 if grep -Ev '^((typeinfo|typeinfo name|vtable) for )?wick::' <<<"$exported"; then
   fail "exports the symbols above, which are not wick's"
 fi
-if "$nm" --dynamic --demangle "$library" | grep -E 'absl|asmjit|cpptrace|dwarf_|spdlog|fmt::|GOMP_|__kmpc_'; then
+if "$nm" --dynamic --demangle "$library" | grep -E 'absl|asmjit|cpuinfo|cpptrace|dwarf_|spdlog|fmt::|GOMP_|__kmpc_'; then
   fail "shares the symbols above with the process"
 fi
 if "$readelf" --dynamic "$library" | grep NEEDED |
