@@ -16,6 +16,7 @@ constexpr size_t kMostStepsOfABody = 3;
 constexpr int64_t kFewPasses = 100;
 constexpr int64_t kManyPasses = 1000;
 constexpr int64_t kMostGrowth = 15;
+constexpr int64_t kLittleWork = 100'000;  // Unused results are computed only where a long tape is cut.
 
 bool is_plain_call(const Statement& statement) {
   return statement.action == Action::Call && !statement.is_caught && !statement.is_untraced;
@@ -126,7 +127,7 @@ std::optional<Fault> run_loop_trial(const Program& program, Totals& totals) {
   totals.compiles += few.compiles + many.compiles;
   totals.compiled_operators += many.compiled_ops;
   totals.declined_operators += many.fallback_ops;
-  if (many.compile_work <= kMostGrowth * few.compile_work) return {};
+  if (many.compile_work <= kMostGrowth * std::max(few.compile_work, kLittleWork)) return {};
   return Fault{"growth", c10::str("compiling ", kFewPasses, " passes takes ", few.compile_work, " units of work, and ",
                                   kManyPasses, " take ", many.compile_work)};
 }
