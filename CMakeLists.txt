@@ -31,7 +31,7 @@ set_directory_properties(PROPERTIES INCLUDE_DIRECTORIES "")
 include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
 include(cmake/TargetDefaults.cmake)
-include(cmake/Fetch.cmake)
+include(cmake/Bundle.cmake)
 include(cmake/BundledLibraries.cmake)
 
 file(GLOB_RECURSE compiler_sources RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS src/*.cpp)
@@ -63,7 +63,8 @@ add_library(wick::wick ALIAS wick)
 target_include_directories(wick PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(wick PUBLIC cxx_std_20)
 # The bundled headers come first, since LibTorch's folder may have other versions of them.
-target_link_libraries(wick PRIVATE wick_compiler wick_cpptrace wick_log PUBLIC wick::libtorch)
+target_link_libraries(wick PRIVATE wick_compiler wick_libbacktrace $<TARGET_NAME_IF_EXISTS:wick_libunwind> wick_log
+  ${CMAKE_DL_LIBS} PUBLIC wick::libtorch)
 wick_target_defaults(wick)
 wick_hide_symbols(wick)
 # LibTorch's dispatcher keeps pointers to wick's kernels, so dlclose must not unload them.

@@ -126,6 +126,7 @@ provide_dependencies() {
   type -P "${CXX:-c++}" >/dev/null || die "no C++ compiler found. wick needs GCC 12 or later; name it in CXX."
   provide_torch
   provide_tools
+  "$root/scripts/debian_sources.sh" "$root/build/sources"
   export LIBTORCH WICK_PROVIDED_FOR=$root
 }
 

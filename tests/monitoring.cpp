@@ -45,4 +45,17 @@ TEST_CASE("explain looks up each call site once, however often it is polled", "[
   CHECK(second.fallbacks.at(0).where != second.breaks.at(0).where);
 }
 
+[[gnu::always_inline]] inline float inlined_total(const at::Tensor& x) { return x.sum().item<float>(); }
+
+TEST_CASE("explain names an inlined function and a lambda", "[report]") {
+  const auto fast = test::compile([](const at::Tensor& x) {
+    const at::Tensor scaled = x * inlined_total(x);
+    return scaled * scaled.amax().item<float>();
+  });
+  fast(at::ones({4}));
+  const Report report = fast.explain();
+  CHECK_THAT(report.breaks.at(0).where, Catch::Matchers::EndsWith("inlined_total)"));
+  CHECK_THAT(report.breaks.at(1).where, Catch::Matchers::EndsWith("(a lambda)"));
+}
+
 }  // namespace wick::test

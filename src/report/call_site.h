@@ -11,8 +11,7 @@ struct CallSite {
   std::vector<uintptr_t> addresses;
 };
 
-/// Where the program called from. `stack_limit` is an address further out on this thread's stack, such as that of the
-/// compiled call. With it, frames beyond are left out, and a site that was seen before is found without unwinding.
+/// Where the program called from. `stack_limit` has no effect.
 const CallSite* find_call_site(const void* stack_limit = nullptr);
 
 /// Whether LibTorch has called wick from inside a kernel, and not from a method that the program called.

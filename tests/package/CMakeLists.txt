@@ -5,10 +5,11 @@ add_library(old_release MODULE old_release.cpp)
 add_test(NAME package.archive COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_archive.sh
   ${CMAKE_CPACK_COMMAND} $<TARGET_FILE:old_release> $<BOOL:${WICK_BUILD_TOOLS}>)
 set(outside_tests package.archive)
+get_property(source_options GLOBAL PROPERTY wick_source_options)
 foreach(way IN ITEMS add_subdirectory FetchContent)
   set(command ${CMAKE_CURRENT_SOURCE_DIR}/check_subproject.sh ${way})
-  add_test(NAME package.${way} COMMAND ${command} configure ${WICK_SOURCES_DIR})
-  add_test(NAME package.${way}.run COMMAND ${command} run ${WICK_SOURCES_DIR} CONFIGURATIONS slow)
+  add_test(NAME package.${way} COMMAND ${command} configure ${source_options})
+  add_test(NAME package.${way}.run COMMAND ${command} run ${source_options} CONFIGURATIONS slow)
   list(APPEND outside_tests package.${way} package.${way}.run)
 endforeach()
 set_tests_properties(${outside_tests} PROPERTIES ENVIRONMENT

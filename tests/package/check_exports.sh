@@ -16,9 +16,10 @@ grep -q '^typeinfo for wick::Error' <<<"$exported" || fail "does not export the 
 if grep -Ev '^((typeinfo|typeinfo name|vtable) for )?wick::' <<<"$exported"; then
   fail "exports the symbols above, which are not wick's"
 fi
-if "$nm" --dynamic --demangle "$library" | grep -E 'absl|asmjit|cpuinfo|cpptrace|dwarf_|spdlog|fmt::|GOMP_|__kmpc_'; then
+if "$nm" --dynamic --demangle "$library" | grep -E 'absl|asmjit|cpuinfo|backtrace_|unw_|_UL?x86|spdlog|fmt::|GOMP_|__kmpc_'; then
   fail "shares the symbols above with the process"
 fi
+grep -q ' U _Unwind_Resume' <<<"$("$nm" --dynamic "$library")" || fail "unwinds exceptions by itself"
 if "$readelf" --dynamic "$library" | grep NEEDED |
   grep -Ev '\[(ld-linux.*|lib(torch_cpu|c10|stdc\+\+|gcc_s|c|m|dl|rt|pthread|[a-z]+san))\.so'; then
   fail "needs the libraries above, which a host may lack"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: check_subproject.sh add_subdirectory|FetchContent configure|run SOURCES_DIR
+# Usage: check_subproject.sh add_subdirectory|FetchContent configure|run CMAKE_OPTION...
 # Makes wick part of another project. `run` also builds it all, and runs the README's program.
 source "$(dirname "$0")/outside.sh"
 
@@ -8,7 +8,7 @@ readme_code cpp >host/main.cpp
 mkdir wick
 cp -r "$checkout"/{CMakeLists.txt,README.md,cmake,docs,include,src} wick
 
-options=(-DTorch_DIR="$TORCH_DIR" -DWICK_SOURCES_DIR="$3")
+options=(-DTorch_DIR="$TORCH_DIR" "${@:3}")
 if [[ $1 == FetchContent ]]; then
   git -C wick init --quiet --initial-branch main
   git -C wick add .
