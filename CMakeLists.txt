@@ -36,7 +36,7 @@ include(cmake/BundledLibraries.cmake)
 
 file(GLOB_RECURSE compiler_sources RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS src/*.cpp)
 set(library_sources ${compiler_sources})
-set(compiler_folders "^src/(symbolic|ir|schedule|x86|matrix|ops)/")
+set(compiler_folders "^src/(ops|graph|matrix|x86|schedule|ir|target|symbolic|support)/")
 list(FILTER compiler_sources INCLUDE REGEX ${compiler_folders})
 list(FILTER library_sources EXCLUDE REGEX ${compiler_folders})
 
@@ -47,12 +47,13 @@ target_include_directories(wick_compiler PUBLIC src include)
 target_link_libraries(wick_compiler PUBLIC wick_asmjit wick_abseil $<LINK_LIBRARY:WHOLE_ARCHIVE,wick_cpuinfo>)
 wick_target_defaults(wick_compiler)
 wick_hide_symbols(wick_compiler)
+wick_unity_groups(wick_compiler ops|graph matrix|x86 schedule ir|target|symbolic|support)
 # GCC would merge the code of two InlinedVectors of one size, and then warn that their types differ.
 target_compile_options(wick_compiler PUBLIC $<$<CXX_COMPILER_ID:GNU>:-fno-ipa-icf>)
 
 # Apart from LibTorch, whose headers may bring another fmt than spdlog's.
-list(REMOVE_ITEM library_sources src/report/log.cpp)
-add_library(wick_log OBJECT src/report/log.cpp)
+list(REMOVE_ITEM library_sources src/journal/log.cpp)
+add_library(wick_log OBJECT src/journal/log.cpp)
 target_link_libraries(wick_log PRIVATE wick_compiler wick_spdlog)
 wick_target_defaults(wick_log)
 wick_hide_symbols(wick_log)
@@ -67,6 +68,7 @@ target_link_libraries(wick PRIVATE wick_compiler wick_libbacktrace $<TARGET_NAME
   ${CMAKE_DL_LIBS} PUBLIC wick::libtorch)
 wick_target_defaults(wick)
 wick_hide_symbols(wick)
+wick_unity_groups(wick api|report|dispatch|decompose trace|watch cache|compile|guard|weights|reference|runtime|journal)
 # LibTorch's dispatcher keeps pointers to wick's kernels, so dlclose must not unload them.
 target_link_options(wick PRIVATE LINKER:-z,nodelete LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
 if(NOT WICK_SANITIZE)  # Clang leaves the sanitizers' symbols to the executable.

@@ -5,19 +5,10 @@
 #include <limits>
 #include <stdexcept>
 
+#include "ir/tolerance.h"
+
 namespace wick::bench {
 namespace {
-
-/// Loose enough for a different order of summation. The tests hold wick to its stricter promises.
-double tolerance(at::ScalarType dtype) {
-  switch (dtype) {
-    case at::kDouble: return 1e-9;
-    case at::kFloat: return 1e-4;
-    case at::kHalf: return 5e-3;
-    case at::kBFloat16: return 4e-2;
-    default: return 0;
-  }
-}
 
 double relative_error(const at::Tensor& actual, const at::Tensor& expected) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
@@ -39,7 +30,7 @@ double check_values(const at::Tensor& actual, const at::Tensor& expected) {
                                       expected.scalar_type(), expected.sizes()));
   }
   const double error = relative_error(actual, expected);
-  if (error > tolerance(expected.scalar_type())) {
+  if (error > tolerance_of(static_cast<Dtype>(expected.scalar_type())).whole_model) {
     throw std::runtime_error(c10::str("the result differs from eager's, with a relative error of ", error));
   }
   return error;

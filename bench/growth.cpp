@@ -7,8 +7,8 @@
 #include <ctime>
 
 #include "fuzz/loop.h"
+#include "helpers/long_programs.h"
 #include "isolation.h"
-#include "support/long_programs.h"
 
 namespace wick::bench {
 namespace {
@@ -134,7 +134,7 @@ void report_all(std::vector<std::string> words) {
     } else if (program != test::long_programs::kAll.end()) {
       table.add_program(*program);
     } else {
-      throw std::invalid_argument(word + " is neither a program of tests/support/long_programs.h nor a seed");
+      throw std::invalid_argument(word + " is neither a program of tests/helpers/long_programs.h nor a seed");
     }
   }
   table.finish();

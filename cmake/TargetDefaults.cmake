@@ -17,6 +17,19 @@ function(wick_target_defaults target)
   wick_sanitize(${target})
 endfunction()
 
+# Each further argument is one unit of the unity build, as folders joined by "|". With units that are fixed, a new file
+# can collide only by its own names, and never brings two others together.
+function(wick_unity_groups target)
+  get_target_property(sources ${target} SOURCES)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  foreach(folders IN LISTS ARGN)
+    set(unit ${sources})
+    list(FILTER unit INCLUDE REGEX "(^|/)(${folders})/[^/]+$")
+    string(REPLACE "|" "_" name ${folders})
+    set_source_files_properties(${unit} PROPERTIES UNITY_GROUP ${name})
+  endforeach()
+endfunction()
+
 function(wick_sanitize target)
   if(NOT WICK_SANITIZE)
     return()

@@ -11,8 +11,7 @@ namespace gpt2 {
 template <class Model>
 class Decoder {
  public:
-  Decoder(Model model, const Config& config, Tokens prompt)
-      : model_(std::move(model)), cache_(config), unread_(std::move(prompt)) {}
+  Decoder(Model model, Tokens prompt) : model_(std::move(model)), unread_(std::move(prompt)) {}
 
   /// The first step reads the whole prompt, and each later one the token before it.
   int64_t step() {

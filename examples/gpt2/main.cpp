@@ -58,8 +58,8 @@ void run(const Arguments& args) {
   const auto fast = wick::compile(model, {.name = "gpt2", .freeze_weights = true});
 
   // The two alternate, so that a change in the machine's load or clock affects both alike.
-  Decoder compiled(fast, config, prompt);
-  Decoder eager(model, config, prompt);
+  Decoder compiled(fast, prompt);
+  Decoder eager(model, prompt);
   Record record;
   std::ranges::for_each(prompt, print);
   for (int step = 1; step <= args.tokens; ++step) {

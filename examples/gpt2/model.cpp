@@ -113,14 +113,9 @@ class Block : public nn::Module {
   std::shared_ptr<FeedForward> feed_forward_;
 };
 
-Cache::Cache(const Config& config) {
-  for (int64_t i = 0; i < config.n_layer; ++i) {
-    layers.push_back(torch::empty({2, config.n_head, config.n_positions, config.n_embd / config.n_head}));
-  }
-}
-
 GPT2Impl::GPT2Impl(const Config& config)
-    : words_(add_group(*this, "wte")->register_parameter("weight", torch::empty({config.vocab_size, config.n_embd}))),
+    : cache_sizes_{2, config.n_head, config.n_positions, config.n_embd / config.n_head},
+      words_(add_group(*this, "wte")->register_parameter("weight", torch::empty({config.vocab_size, config.n_embd}))),
       positions_(
           add_group(*this, "wpe")->register_parameter("weight", torch::empty({config.n_positions, config.n_embd}))),
       norm_(register_module("ln_f", std::make_shared<LayerNorm>(config))) {
@@ -135,6 +130,7 @@ Tensor GPT2Impl::forward(const Tensor& ids, Cache& cache) {
   const int64_t length = cache.length + count;
   TORCH_CHECK(count > 0 && length <= positions_.size(0), "cannot add ", count, " tokens to ", cache.length,
               ": the model has ", positions_.size(0), " positions");
+  while (cache.layers.size() < blocks_.size()) cache.layers.push_back(torch::empty(cache_sizes_));
   Tensor x = torch::embedding(words_, ids) + positions_.narrow(0, cache.length, count);
   for (size_t i = 0; i < blocks_.size(); ++i) x = blocks_[i]->forward(x, cache.layers.at(i).narrow(2, 0, length));
   cache.length = length;

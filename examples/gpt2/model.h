@@ -14,10 +14,9 @@ namespace gpt2 {
 class Block;
 class LayerNorm;
 
-/// The keys and values of one text's tokens so far, with room for the longest text.
+/// The keys and values of one text's tokens so far, with room for the longest text. The model makes the tensors on its
+/// first step. wick then knows that nobody has a pointer into them, so their writes need not end a graph.
 struct Cache {
-  explicit Cache(const Config& config);
-
   std::vector<torch::Tensor> layers;  ///< Each is [keys or values, head, position, feature].
   int64_t length = 0;
 };
@@ -32,6 +31,7 @@ class GPT2Impl : public torch::nn::Module {
   torch::Tensor forward(const torch::Tensor& ids, Cache& cache);
 
  private:
+  std::vector<int64_t> cache_sizes_;
   torch::Tensor words_;
   torch::Tensor positions_;
   std::vector<std::shared_ptr<Block>> blocks_;

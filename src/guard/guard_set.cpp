@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "runtime/footprint.h"
+#include "runtime/heap_bytes.h"
 #include "symbolic/abbreviation.h"
 #include "symbolic/condense.h"
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "ops/table.h"
+#include "graph/operator.h"
 
 namespace wick::detail {
 namespace {
@@ -31,14 +31,14 @@ void relate_strides(std::span<const Size> sizes, std::span<Size> strides) {
 
 }  // namespace
 
-Slots::Slots(const ops::Graph& graph, std::span<const InputOrigin> origins) : graph_(graph), origins_(origins) {
+Slots::Slots(const ops::Graph& graph) : graph_(graph) {
   for (int32_t input = 0; input < std::ssize(graph.inputs); ++input) {
     for (const Kind kind : {Kind::Size, Kind::Stride}) {
       for (int axis = 0; axis < graph.tensors[graph.inputs[input]].rank(); ++axis)
         slots_.push_back({kind, input, axis});
     }
   }
-  for (int32_t input = 0; input < std::ssize(graph.overlaps); ++input) slots_.push_back({Kind::Overlap, input, 0});
+  for (int32_t input = 0; input < std::ssize(graph.alias_sets); ++input) slots_.push_back({Kind::AliasSet, input, 0});
   for (int32_t node = 0; node < std::ssize(graph.nodes); ++node) add_arguments(node);
 }
 
@@ -63,7 +63,7 @@ std::vector<Size> Slots::symbolize(Context& context, std::span<const int64_t> va
     const bool may_vary =
         policy != Dynamic::Never && (kind == Kind::Integer ? value != INT64_MAX : is_of_input && value >= 2);
     const bool is_expected_to =
-        policy == Dynamic::Always && value >= 2 && !(is_of_input && origins_[slots_[slot].owner].is_weight);
+        policy == Dynamic::Always && value >= 2 && !(is_of_input && graph_.origins[slots_[slot].owner].is_weight);
     const bool is_symbol = kind == Kind::Real || (may_vary && (changed[slot] || is_expected_to));
     sizes.push_back(is_symbol ? context.symbol(slot, value, !changed[slot]) : value);
   }
@@ -86,13 +86,13 @@ void Slots::assume_ranges(std::span<const Size> sizes) const {
 }
 
 std::string Slots::input_name(int32_t input) const {
-  if (origins_[input].argument >= 0) return absl::StrCat("arg", origins_[input].argument);
-  return absl::StrCat(origins_[input].is_weight ? "weight" : "input", input);
+  if (graph_.origins[input].argument >= 0) return absl::StrCat("arg", graph_.origins[input].argument);
+  return absl::StrCat(graph_.origins[input].is_weight ? "weight" : "input", input);
 }
 
 std::string Slots::name(size_t slot) const {
   const auto [kind, owner, place, item] = slots_[slot];
-  if (kind == Kind::Overlap) return absl::StrCat("overlaps_written(", input_name(owner), ")");
+  if (kind == Kind::AliasSet) return absl::StrCat("alias_set(", input_name(owner), ")");
   if (kind == Kind::Size || kind == Kind::Stride) {
     return absl::StrCat(kind == Kind::Size ? "size(" : "stride(", input_name(owner), ", ", place, ")");
   }

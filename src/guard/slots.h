@@ -7,20 +7,14 @@
 #include <string>
 #include <vector>
 
-#include "ops/graph.h"
+#include "graph/graph.h"
 #include "symbolic/context.h"
 
 namespace wick::detail {
 
-/// Where one of a graph's inputs came from.
-struct InputOrigin {
-  int32_t argument = -1;  // Which of the call's tensor arguments, if it is one.
-  bool is_weight = false;
-};
-
 class Slots {
  public:
-  Slots(const ops::Graph& graph, std::span<const InputOrigin> origins);
+  explicit Slots(const ops::Graph& graph);
 
   /// A Size for each slot: its value, or a symbol if `changed` or the policy asks for one. Sizes 0 and 1 stay
   /// constant, since they decide broadcasting and layout. A real is always a symbol.
@@ -41,7 +35,7 @@ class Slots {
   [[nodiscard]] std::vector<std::string> describe(std::span<const Size> sizes) const;
 
  private:
-  enum class Kind : uint8_t { Size, Stride, Overlap, Integer, Real };
+  enum class Kind : uint8_t { Size, Stride, AliasSet, Integer, Real };
   struct Slot {
     Kind kind;
     int32_t owner;  // An input or a node.
@@ -52,7 +46,6 @@ class Slots {
   void add_arguments(int32_t node);
 
   const ops::Graph& graph_;
-  std::span<const InputOrigin> origins_;
   std::vector<Slot> slots_;
 };
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "ir/fold.h"
-#include "symbolic/budget.h"
+#include "support/budget.h"
 
 namespace wick::ir {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "ir/dtype.h"
-#include "symbolic/hash_table.h"
+#include "support/hash_table.h"
 #include "symbolic/size.h"
 
 namespace wick::ir {

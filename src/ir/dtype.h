@@ -24,6 +24,11 @@ constexpr bool is_half(Dtype dtype) { return dtype == Dtype::F16 || dtype == Dty
 constexpr bool is_float(Dtype dtype) { return dtype == Dtype::F32 || dtype == Dtype::F64 || is_half(dtype); }
 constexpr bool is_integer(Dtype dtype) { return dtype <= Dtype::I64; }
 
+/// Booleans, then integers, then reals.
+constexpr int category(Dtype dtype) { return is_float(dtype) ? 2 : (dtype == Dtype::Bool ? 0 : 1); }
+/// Whether eager lets a result be written to a tensor of another dtype.
+constexpr bool can_cast(Dtype from, Dtype to) { return category(from) <= category(to); }
+
 constexpr int bytes_of(Dtype dtype) {
   if (dtype == Dtype::I64 || dtype == Dtype::F64) return 8;
   if (dtype == Dtype::I32 || dtype == Dtype::F32) return 4;

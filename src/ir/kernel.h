@@ -48,10 +48,4 @@ struct Kernel {
   [[nodiscard]] int symbol_number(const Atom& symbol) const;
 };
 
-/// Kernels that print the same are the same, so the text is also the key of the kernel cache.
-std::string to_string(const Kernel& kernel);
-
-/// Throws std::logic_error if types or scopes do not fit.
-void verify(const Kernel& kernel);
-
 }  // namespace wick::ir

@@ -2,9 +2,23 @@
 
 namespace wick::ir {
 
+std::optional<BufferId> target_of(const Stage& stage) {
+  if (const auto* define = std::get_if<Define>(&stage)) return define->target.buffer;
+  if (const auto* product = std::get_if<Product>(&stage)) return product->target.buffer;
+  if (const auto* attention = std::get_if<Attention>(&stage)) return attention->mix.target.buffer;
+  return std::nullopt;
+}
+
 std::vector<BufferId> reads_of(const Dag& dag, const Stage& stage) {
   if (const auto* product = std::get_if<Product>(&stage)) return {product->left.buffer, product->right.buffer};
   if (const auto* check = std::get_if<Check>(&stage)) return {check->flag};
+  if (const auto* attention = std::get_if<Attention>(&stage)) {
+    std::vector<BufferId> reads = reads_of(dag, attention->weights);
+    std::erase(reads, attention->scores.target.buffer);
+    reads.insert(reads.end(),
+                 {attention->scores.left.buffer, attention->scores.right.buffer, attention->mix.right.buffer});
+    return reads;
+  }
   const auto* define = std::get_if<Define>(&stage);
   const NodeId store = define != nullptr ? define->store : std::get<Update>(stage).store;
   std::vector<BufferId> reads;
@@ -20,7 +34,7 @@ std::vector<bool> Program::updated_buffers() const {
     if (const auto* update = std::get_if<Update>(&stage)) is_updated[dag[update->store].buffer()] = true;
   }
   for (size_t id = 0; id < buffers.size(); ++id) {
-    if (buffers[id].overlaps_written_input) is_updated[id] = true;
+    if (buffers[id].alias_set != 0) is_updated[id] = true;
   }
   return is_updated;
 }

@@ -8,8 +8,10 @@
 
 #include "ir/dag.h"
 #include "ir/layout.h"
-#include "ir/window.h"
+#include "ir/passes.h"
+#include "ir/product.h"
 #include "symbolic/context.h"
+#include "target/target.h"
 
 namespace wick::ir {
 
@@ -19,7 +21,7 @@ struct Buffer {
   Kind kind = Kind::Temporary;
   int32_t source = 0;  // Which input, output or constant of the graph.
   Size bytes{};
-  bool overlaps_written_input = false;
+  int32_t alias_set = 0;      // Unless it is 0: inputs with the same one may share memory, and one of them is written.
   bool is_frozen = false;     // An input that will not change.
   bool is_pinned = false;     // It exists for the sake of its layout, so fusion leaves it in memory.
   bool leads_layout = false;  // What is computed from it should be laid out as it is.
@@ -50,23 +52,17 @@ struct Update {
   Origin origin{};
 };
 
-/// Products of f32 matrices, over any number of leading batch axes. The target fills a whole buffer, and its columns
-/// are adjacent.
-struct Product {
-  View target;
-  View left;
-  View right;
-  /// For a convolution. The left operand is then [batch, image, y, x, channel] with its channels adjacent. The target
-  /// has a row for each place of the window, and the right operand one for each channel and tap.
-  std::optional<Window> window{};
-  /// Each column of a convolution then takes its own channel alone, and the right operand has one row for each tap.
-  bool is_depthwise = false;
-  /// Of the two products of an attention: no row looks at a later position.
-  bool is_causal = false;
-  /// Unless so many leading rows are finite, the graph stops as after a Check.
-  int64_t finite_rows = 0;
-  bool is_packed = false;  // The right operand lies in panels: as a constant, or put there by an earlier step.
+struct Product : ProductOf<View> {
   Origin origin{};
+};
+
+/// Two products, and between them a stage that turns each row of the scores into weights. Neither is ever whole in
+/// memory, so no other stage may read them.
+struct Attention {
+  Product scores;
+  Define weights;
+  Product mix;
+  bool is_causal = false;  // No row looks at a later position.
 };
 
 /// Stops the graph if the i32 in a buffer is not zero: an operator has met data that is left to LibTorch.
@@ -74,15 +70,23 @@ struct Check {
   BufferId flag;
 };
 
-using Stage = std::variant<Define, Update, Product, Check>;
+using Stage = std::variant<Define, Update, Product, Attention, Check>;
+
+/// The buffer that a stage fills, if it fills one.
+std::optional<BufferId> target_of(const Stage& stage);
 
 /// The buffers that a stage loads or takes whole. One may come more than once.
 std::vector<BufferId> reads_of(const Dag& dag, const Stage& stage);
 
 struct Program {
-  explicit Program(Context& sizes) : context(sizes) {}
+  Program(Context& sizes, const Target& machine, PassSet unwanted = {})
+      : context(sizes), target(machine), skipped(unwanted) {}
+
+  [[nodiscard]] bool runs(Pass pass) const { return !skipped[static_cast<size_t>(pass)]; }
 
   Context& context;
+  Target target;
+  PassSet skipped;
   Dag dag;
   std::vector<Buffer> buffers;
   std::vector<Stage> stages;

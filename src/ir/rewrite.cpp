@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "symbolic/budget.h"
+#include "support/budget.h"
 
 namespace wick::ir {
 

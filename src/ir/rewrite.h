@@ -4,7 +4,7 @@
 #include <list>
 
 #include "ir/dag.h"
-#include "symbolic/hash_table.h"
+#include "support/hash_table.h"
 #include "symbolic/variables.h"
 
 namespace wick::ir {

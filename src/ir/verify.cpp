@@ -1,8 +1,8 @@
+#include "ir/verify.h"
+
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
-
-#include "ir/kernel.h"
 
 namespace wick::ir {
 namespace {
@@ -40,7 +40,58 @@ bool types_fit(const Kernel& kernel, const Instruction& instruction) {
   }
 }
 
+/// Each gives null, or what is wrong.
+struct StageFault {
+  const char* operator()(const Define& define) const {
+    const Node& store = program.dag[define.store];
+    if (store.buffer() != define.target.buffer) return "stores to another buffer than its target";
+    return fits_buffer(define.target) ? (*this)(Update{define.store}) : "is larger than its buffer";
+  }
+  const char* operator()(const Update& update) const {
+    const Node& store = program.dag[update.store];
+    return store.op == Op::Store && store.free == 0 ? nullptr : "uses a variable that no loop binds";
+  }
+  const char* operator()(const Product& product) const {
+    const auto& [target, left, right, form] = static_cast<const ProductOf<View>&>(product);
+    const auto rows = [](const View& view) { return view.layout.sizes[view.layout.rank() - 2].hint(); };
+    const auto columns = [](const View& view) { return view.layout.sizes.back().hint(); };
+    if (left.layout.dtype != form.left || right.layout.dtype != form.right.dtype || target.layout.dtype != form.sums)
+      return "has operands of other types than its form";
+    const bool fits = (form.window || rows(target) == rows(left)) && columns(target) == columns(right) &&
+                      rows(right) == form.taps() * (form.is_depthwise ? 1 : columns(left)) && fits_buffer(target);
+    return fits ? nullptr : "has sizes that do not fit";
+  }
+  const char* operator()(const Attention& attention) const {
+    if (attention.weights.target.buffer != attention.mix.left.buffer) return "does not mix by its own weights";
+    const std::array faults{(*this)(attention.scores), (*this)(attention.weights), (*this)(attention.mix)};
+    const auto* fault = std::ranges::find_if(faults, std::identity());
+    return fault == faults.end() ? nullptr : *fault;
+  }
+  const char* operator()(const Check& /*check*/) const { return nullptr; }
+
+  [[nodiscard]] bool fits_buffer(const View& view) const {
+    int64_t bytes = bytes_of(view.layout.dtype);
+    for (const Size size : view.layout.sizes) bytes *= size.hint();
+    return bytes <= program.buffers[view.buffer].bytes.hint();
+  }
+
+  const Program& program;
+};
+
 }  // namespace
+
+void verify(const Program& program) {
+  std::vector<bool> is_used(program.buffers.size());
+  for (size_t position = 0; position < program.stages.size(); ++position) {
+    const Stage& stage = program.stages[position];
+    for (const BufferId read : reads_of(program.dag, stage)) is_used.at(read) = true;
+    const std::optional<BufferId> target = target_of(stage);
+    const bool is_late = target && (is_used.at(*target) || program.buffers[*target].kind == Buffer::Kind::Input);
+    if (const char* fault = is_late ? "fills a buffer that is already in use" : std::visit(StageFault{program}, stage))
+      throw std::logic_error(absl::StrCat("stage ", position, " ", fault));
+    if (target) is_used[*target] = true;
+  }
+}
 
 void verify(const Kernel& kernel) {
   std::vector<InstructionId> loops;

@@ -1,5 +1,9 @@
 // Attention takes whole rows of scores, so its softmax is the ordinary fused kernel, with whatever the model does to
 // the scores first. Memory is a few rows for each thread, and one head's keys and values in panels.
+//
+// Grouped queries read each key and value once: a few rows of several heads are stacked into one block, and many rows
+// share the panels.
+#include <numeric>
 #include <utility>
 
 #include "matrix/delivery.h"
@@ -9,102 +13,105 @@
 namespace wick::matrix {
 namespace {
 
-constexpr int64_t kLeastRows = 2 * int64_t{x86::kTileRows};
-constexpr int64_t kMostRows = 8 * int64_t{x86::kTileRows};
+constexpr int64_t kLeastTiles = 2;
+constexpr int64_t kMostTiles = 8;
 
-/// One of the two right operands. It is packed once for all the rows of a batch.
-class PackedOnce {
+/// One of the two products, for a stack of heads.
+class Factor {
  public:
-  PackedOnce(const Product& product, int lanes, Scratch& scratch)
-      : product_(product),
-        lanes_(lanes),
-        packs_(!product.is_packed && !Multiplier::reads_in_place(product.rows())),
-        panels_(scratch.take<float>(packs_ ? packed_elements(product.depth(), product.columns(), lanes) : 0)) {}
+  Factor(const Product& product, int64_t heads, const Tiles& tiles, Scratch& scratch)
+      : Factor(product, stacked(product, heads), tiles, scratch) {}
 
-  [[nodiscard]] bool gives_panels() const { return packs_ || product_.is_packed; }
-
-  const Right& of(int64_t batch) {
+  void run(const Rows& rows, int64_t batch, int64_t columns, int64_t depth, float* sums, int64_t step) {
     const Right right = right_of(product_, batch);
-    // Grouped queries share their keys and values.
-    if (std::exchange(source_, right.data) != right.data) ready_ = packs_ ? pack(right, lanes_, panels_) : right;
-    return ready_;
+    if (std::exchange(source_, right.data) != right.data) ready_ = packs_ ? pack(right, width_, panels_) : right;
+    multiplier_.run(rows, ready_, {0, columns}, depth, sums, step);
   }
 
  private:
+  Factor(const Product& product, const Product& stack, const Tiles& tiles, Scratch& scratch)
+      : product_(product),
+        width_(tiles.target.panel_columns(product.columns())),
+        packs_(!product.form.right.is_packed() && !reads_in_place(stack, tiles.target)),
+        panels_(scratch.take<float>(packs_ ? packed_elements(product.depth(), product.columns(), tiles.target) : 0)),
+        multiplier_(stack, packs_ || product.form.right.is_packed(), tiles, scratch) {}
+
+  static Product stacked(Product product, int64_t heads) {
+    product.target.sizes[product.batch_axes()] *= heads;
+    return product;
+  }
+
   const Product& product_;
-  int lanes_;
+  int64_t width_;
   bool packs_;
   float* panels_;
+  Multiplier multiplier_;
   const float* source_ = nullptr;
   Right ready_{};
 };
 
-class Attention {
+class AttentionShare {
  public:
-  Attention(const Product& scores, const Softmax& softmax, const Task& mix, const x86::Tiles& tiles, Scratch& scratch)
-      : scores_(scores),
-        softmax_(softmax),
-        mix_(mix),
-        lanes_(tiles.lanes()),
-        step_(in_odd_lines(scores.columns())),
-        mix_step_(round_up(mix.product.columns(), lanes_)),
-        block_rows_(rows_per_block(scores)),
-        sums_(scratch.take<float>(block_rows_ * step_)),
-        weights_(scratch.take<float>(block_rows_ * step_)),
-        mixed_(scratch.take<float>(block_rows_ * mix_step_)),
-        softmax_scratch_(scratch.take<char>(softmax.scratch_bytes)),
+  AttentionShare(const Attention& attention, const Tiles& tiles, Scratch& scratch)
+      : scores_(attention.scores),
+        attention_(attention),
+        lanes_(tiles.target.lanes()),
+        step_(in_odd_lines(scores_.columns())),
+        mix_step_(round_up(attention.mix.product.columns(), lanes_)),
+        block_(block_of(attention, tiles.target)),
+        sums_(scratch.take<float>(block_.all_rows() * step_)),
+        weights_(scratch.take<float>(block_.all_rows() * step_)),
+        mixed_(scratch.take<float>(block_.all_rows() * mix_step_)),
+        softmax_scratch_(scratch.take<char>(attention.softmax_scratch_bytes)),
         from_weights_(reading_weights()),
-        queries_(scores, block_rows_, scratch),
-        weight_rows_(from_weights_, block_rows_, scratch),
-        keys_(scores, lanes_, scratch),
-        values_(mix.product, lanes_, scratch),
-        scorer_(scores, keys_.gives_panels(), tiles, scratch),
-        mixer_(mix.product, values_.gives_panels(), tiles, scratch) {}
+        queries_(scores_, block_.all_rows(), tiles.target, scratch),
+        weight_rows_(from_weights_, block_.all_rows(), tiles.target, scratch),
+        keys_(scores_, block_.heads, tiles, scratch),
+        values_(attention.mix.product, block_.heads, tiles, scratch) {}
 
-  static int64_t rows_per_block(const Product& scores) {
-    const int64_t fitting = caches().second / 4 / (2 * scores.columns() * kFloat);
-    return even_block(scores.rows(), std::clamp(fitting, kLeastRows, kMostRows), x86::kTileRows);
-  }
-
-  /// Blocks are numbered from the last rows of a batch, which cost the most under a causal mask.
+  /// Blocks are numbered from the last rows of a stack, which cost the most under a causal mask.
   void run(Interval numbers) {
-    const int64_t blocks = blocks_in(scores_.rows(), block_rows_);
+    const int64_t blocks = blocks_in(scores_.rows(), block_.rows);
     for (int64_t number = numbers.first; number < numbers.end; ++number) {
-      const int64_t first = (blocks - 1 - number % blocks) * block_rows_;
-      run_block(number / blocks, {first, std::min(first + block_rows_, scores_.rows())});
+      const int64_t first = (blocks - 1 - number % blocks) * block_.rows;
+      run_block(number / blocks * block_.heads, {first, std::min(first + block_.rows, scores_.rows())});
     }
   }
 
  private:
   [[nodiscard]] Product reading_weights() const {
-    return {.target = {.sizes = {block_rows_, 1}, .strides = {}},
-            .left = {weights_, {block_rows_, scores_.columns()}, {step_, 1}},
-            .right = {},
-            .window = {}};
+    return {{.target = {.sizes = {block_.all_rows(), 1}, .strides = {}},
+             .left = {weights_, {block_.all_rows(), scores_.columns()}, {step_, 1}},
+             .right = {}}};
   }
 
   void run_block(int64_t batch, Interval rows) {
+    const Task& mix = attention_.mix;
+    const int64_t count = rows.count();
     // The last rows take every value, so that one which is not finite shows in the result.
-    const bool skips = scores_.is_causal && rows.end < scores_.rows();
+    const bool skips = attention_.is_causal && rows.end < scores_.rows();
     const int64_t length = skips ? std::min(rows.end, scores_.columns()) : scores_.columns();
-    queries_.assign(batch, rows);
-    scorer_.run(queries_, keys_.of(batch), {0, length}, scores_.depth(), sums_, step_);
-    softmax_.kernel({batch, rows.first, rows.count(), 0, length, sums_, step_, weights_, softmax_scratch_});
+    queries_.assign({batch, batch + block_.heads}, rows);
+    keys_.run(queries_, batch, length, scores_.depth(), sums_, step_);
+    for (int64_t head = 0; head < block_.heads; ++head) {
+      const int64_t start = head * count * step_;
+      attention_.softmax(
+          {batch + head, rows.first, count, 0, length, sums_ + start, step_, weights_ + start, softmax_scratch_});
+    }
 
-    const Block block =
-        place_block(mix_, {batch, rows.first, rows.count(), 0, mix_.product.columns(), mixed_, mix_step_}, lanes_);
-    weight_rows_.assign(0, {0, rows.count()});
-    mixer_.run(weight_rows_, values_.of(batch), {0, block.columns}, length, block.sums, block.step);
-    deliver(mix_, block);
+    Block block{batch, rows.first, count, 0, mix.product.columns(), mixed_, mix_step_};
+    if (block_.heads == 1) block = place_block(mix, block, lanes_);
+    weight_rows_.assign({0, 1}, {0, block_.heads * count});
+    values_.run(weight_rows_, batch, block.columns, length, block.sums, block.step);
+    for (; block.batch < batch + block_.heads; ++block.batch, block.sums += count * block.step) deliver(mix, block);
   }
 
   const Product& scores_;
-  const Softmax& softmax_;
-  const Task& mix_;
+  const Attention& attention_;
   int lanes_;
   int64_t step_;
   int64_t mix_step_;
-  int64_t block_rows_;
+  AttentionBlock block_;
   float* sums_;
   float* weights_;
   float* mixed_;
@@ -112,30 +119,47 @@ class Attention {
   Product from_weights_;
   Rows queries_;
   Rows weight_rows_;
-  PackedOnce keys_;
-  PackedOnce values_;
-  Multiplier scorer_;
-  Multiplier mixer_;
+  Factor keys_;
+  Factor values_;
 };
+
+/// How many batches in a row have one right operand.
+int64_t sharing_batches(const Product& product) {
+  const int last = product.batch_axes() - 1;
+  return last >= 0 && product.right.strides[last] == 0 ? product.target.sizes[last] : 1;
+}
 
 }  // namespace
 
-void attend(const Product& scores, const Softmax& softmax, const Task& mix, const x86::Tiles& tiles, Workers& workers) {
-  const int64_t blocks = scores.batches() * blocks_in(scores.rows(), Attention::rows_per_block(scores));
-  const double work = scores.multiply_adds() + mix.product.multiply_adds();
+AttentionBlock block_of(const Attention& attention, const Target& target) {
+  const Product& scores = attention.scores;
+  const int64_t fitting = target.caches.second / 4 / (2 * scores.columns() * kFloat);
+  const int64_t most = std::clamp(fitting, kLeastTiles * target.tile.rows, kMostTiles * target.tile.rows);
+  const int64_t rows = even_block(scores.rows(), most, target.tile.rows);
+  const int64_t group = std::gcd(sharing_batches(scores), sharing_batches(attention.mix.product));
+  int64_t heads = std::clamp<int64_t>(kMostTiles * target.tile.rows / scores.rows(), 1, group);
+  while (group % heads != 0) --heads;
+  return {heads, rows};
+}
+
+void attend(const Attention& attention, const Tiles& tiles, Workers& workers) {
+  const AttentionBlock block = block_of(attention, tiles.target);
+  const int64_t stacks = attention.scores.batches() / block.heads;
+  const int64_t blocks = stacks * blocks_in(attention.scores.rows(), block.rows);
+  const double work = attention.scores.multiply_adds() + attention.mix.product.multiply_adds();
   const int64_t shares = workers.grant(std::min(blocks, shares_for(work)));
-  // Whole batches, where there are enough, so that no two threads pack the same keys.
-  const int64_t most_parts = scores.batches() >= 4 * shares ? scores.batches() : blocks;
+  // Whole stacks, where there are enough, so that no two threads pack the same keys.
+  const int64_t most_parts = stacks >= 4 * shares ? stacks : blocks;
   const int64_t parts = std::min(most_parts, shares * parts_per_share(work, shares));
   Dealer dealer;
   Scratch measure;
-  const Attention measured(scores, softmax, mix, tiles, measure);
+  const AttentionShare measured(attention, tiles, measure);
   workers.run(shares, measure.bytes(), [&](int64_t share, char* memory) {
     Scratch scratch(memory);
-    Attention attention(scores, softmax, mix, tiles, scratch);
+    AttentionShare own(attention, tiles, scratch);
     dealer.deal(parts, share, shares, [&](int64_t part) {
       const Interval units = share_of(most_parts, part, parts);
-      attention.run({units.first * (blocks / most_parts), units.end * (blocks / most_parts)});
+      own.run({units.first * (blocks / most_parts), units.end * (blocks / most_parts)});
     });
   });
 }

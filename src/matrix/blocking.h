@@ -9,13 +9,6 @@ namespace wick::matrix {
 constexpr int64_t kFloat = sizeof(float);
 constexpr int64_t kCacheLine = 64;
 
-/// The data caches of one core, in bytes.
-struct Caches {
-  int64_t first;
-  int64_t second;
-};
-const Caches& caches();
-
 constexpr int64_t blocks_in(int64_t size, int64_t block) { return (size + block - 1) / block; }
 constexpr int64_t round_up(int64_t size, int64_t unit) { return blocks_in(size, unit) * unit; }
 /// Room for so many floats. Rows that are an odd number of cache lines apart begin in different sets of the cache.
@@ -38,10 +31,14 @@ constexpr Interval share_of(int64_t count, int64_t share, int64_t shares) {
   return {count * share / shares, count * (share + 1) / shares};
 }
 
-/// How many threads would pay for their waking.
-int64_t shares_for(double multiply_adds);
+/// How many threads would pay for their waking, which takes about as long as a few microseconds of arithmetic.
+constexpr int64_t shares_for(double multiply_adds) {
+  return static_cast<int64_t>(std::min<double>(multiply_adds / (1 << 19), INT32_MAX));
+}
 /// Into how many parts to cut the work of each, so that a fast thread can take some from a slow one.
-int64_t parts_per_share(double multiply_adds, int64_t shares);
+constexpr int64_t parts_per_share(double multiply_adds, int64_t shares) {
+  return std::clamp<int64_t>(shares_for(multiply_adds) / shares / 3, 1, 3);
+}
 
 /// Hands out consecutive pieces of scratch memory. Without memory it only adds up their sizes.
 class Scratch {

@@ -9,7 +9,8 @@ namespace wick::matrix {
 namespace {
 
 float* in_target(const Product& product, const Block& block) {
-  return product.start(product.target, block.batch) + block.first_row * product.target.stride(-2) + block.first_column;
+  return product.start<float>(product.target, block.batch) + block.first_row * product.target.stride(-2) +
+         block.first_column;
 }
 
 // Eager's attention adds before it divides, so it may overflow where the result itself does not.
@@ -42,7 +43,7 @@ Block place_block(const Task& task, Block block, int lanes) {
 }
 
 void deliver(const Task& task, const Block& block) {
-  const int64_t examined = std::min(block.rows, task.product.finite_rows - block.first_row);
+  const int64_t examined = std::min(block.rows, task.product.form.finite_rows - block.first_row);
   if (examined > 0 && !are_finite(block, examined)) task.has_failed.store(true, std::memory_order_relaxed);
   if (task.epilogue) {
     (*task.epilogue)(block);

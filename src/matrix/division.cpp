@@ -3,15 +3,13 @@
 #include <limits>
 #include <numeric>
 
-#include "matrix/packing.h"
-
 namespace wick::matrix {
 
-Division::Division(const Product& product, int64_t units, int64_t grain, int lanes, int64_t shares)
+Division::Division(const Product& product, const Target& target, int64_t shares)
     : batches_(product.batches()),
-      units_(units),
+      rows_(product.rows()),
       columns_(product.columns()),
-      width_(panel_width(columns_, lanes)),
+      width_(target.panel_columns(columns_)),
       panels_(blocks_in(columns_, width_)),
       shares_(shares) {
   if (shares == 1) return;
@@ -23,9 +21,9 @@ Division::Division(const Product& product, int64_t units, int64_t grain, int lan
   constexpr int64_t kMoreColumns = 4;
   const int64_t parts = batches_ >= 4 * shares ? 1 : wanted / std::gcd(wanted, batches_);
   int64_t least = std::numeric_limits<int64_t>::max();
-  for (int64_t down = 1; down <= std::min(parts, blocks_in(units, grain)); ++down) {
+  for (int64_t down = 1; down <= std::min(parts, blocks_in(rows_, target.tile.rows)); ++down) {
     const int64_t across = std::min(parts / down, panels_);
-    const int64_t cost = (blocks_in(units, down) + kMoreRows) * (blocks_in(panels_, across) * width_ + kMoreColumns);
+    const int64_t cost = (blocks_in(rows_, down) + kMoreRows) * (blocks_in(panels_, across) * width_ + kMoreColumns);
     if (cost >= least) continue;
     least = cost;
     row_parts_ = down;
@@ -37,15 +35,15 @@ void Division::for_each_part(int64_t share, Dealer& dealer,
                              absl::FunctionRef<void(int64_t, Interval, Interval)> visit) const {
   const int64_t per_batch = row_parts_ * column_parts_;
   if (shares_ == 1) {
-    for (int64_t batch = 0; batch < batches_; ++batch) visit(batch, {0, units_}, {0, columns_});
+    for (int64_t batch = 0; batch < batches_; ++batch) visit(batch, {0, rows_}, {0, columns_});
     return;
   }
   dealer.deal(batch_parts_ * per_batch, share, shares_, [&](int64_t part) {
     const Interval batches = share_of(batches_, part / per_batch, batch_parts_);
-    const Interval units = share_of(units_, part % per_batch / column_parts_, row_parts_);
+    const Interval rows = share_of(rows_, part % per_batch / column_parts_, row_parts_);
     const Interval panels = share_of(panels_, part % column_parts_, column_parts_);
     for (int64_t batch = batches.first; batch < batches.end; ++batch) {
-      visit(batch, units, {panels.first * width_, std::min(panels.end * width_, columns_)});
+      visit(batch, rows, {panels.first * width_, std::min(panels.end * width_, columns_)});
     }
   });
 }

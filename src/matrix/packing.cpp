@@ -46,12 +46,12 @@ WICK_VECTORISED void copy_rows(const float* source, int64_t row_step, int64_t co
 
 Right right_of(const Product& product, int64_t batch) {
   const Operand& right = product.right;
-  return {.data = product.start(right, batch),
+  return {.data = product.start<float>(right, batch),
           .rows = right.size(-2),
           .columns = right.size(-1),
           .row_step = right.stride(-2),
           .column_step = right.stride(-1),
-          .is_packed = product.is_packed};
+          .is_packed = product.form.right.is_packed()};
 }
 
 void pack_panel(const Right& source, Interval rows, int64_t column, int64_t width, float* panel) {
@@ -86,17 +86,16 @@ void pack_panels(const Right& source, Interval rows, Interval columns, int64_t w
   }
 }
 
-Right pack(const Right& source, int lanes, float* panels) {
-  pack_panels(source, {0, source.rows}, {0, source.columns}, panel_width(source.columns, lanes), panels);
+Right pack(const Right& source, int64_t width, float* panels) {
+  pack_panels(source, {0, source.rows}, {0, source.columns}, width, panels);
   return {.data = panels, .rows = source.rows, .columns = source.columns, .is_packed = true};
 }
 
-void pack_weights(const Operand& weights, int lanes, float* panels) {
-  const Product product{.target = weights, .left = {}, .right = weights, .window = {}};
-  for (int64_t batch = 0; batch < product.batches(); ++batch) {
-    const Right packed = pack(right_of(product, batch), lanes, panels);
-    panels += packed_elements(packed.rows, packed.columns, lanes);
-  }
+void pack_weights(const Operand& weights, const ir::WeightFormat& format, void* panels) {
+  const Product product{{.target = weights, .left = {}, .right = weights}};
+  const int64_t each = format.packed_elements(product.rows(), product.columns());
+  for (int64_t batch = 0; batch < product.batches(); ++batch)
+    pack(right_of(product, batch), format.panel_columns, static_cast<float*>(panels) + batch * each);
 }
 
 }  // namespace wick::matrix

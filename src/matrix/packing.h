@@ -1,4 +1,4 @@
-// A tile reads the right operand in panels: stretches of a few vectors' columns, with their rows one after another.
+// Puts a right operand into the panels that tiles read. See ir::WeightFormat.
 #pragma once
 
 #include "matrix/blocking.h"
@@ -18,12 +18,8 @@ struct Right {
 
 Right right_of(const Product& product, int64_t batch);
 
-constexpr int64_t panel_width(int64_t columns, int lanes) {
-  return std::min<int64_t>(round_up(columns, lanes), int64_t{x86::panel_vectors(lanes)} * lanes);
-}
-/// The last panel is filled up with zeros.
-constexpr int64_t packed_elements(int64_t rows, int64_t columns, int lanes) {
-  return rows * round_up(columns, panel_width(columns, lanes));
+inline int64_t packed_elements(int64_t rows, int64_t columns, const Target& target) {
+  return ir::WeightFormat{.panel_columns = target.panel_columns(columns)}.packed_elements(rows, columns);
 }
 
 /// Copies some rows of the panel that begins at `column`.
@@ -31,8 +27,8 @@ void pack_panel(const Right& source, Interval rows, int64_t column, int64_t widt
 /// The same for each panel of some columns, one after another.
 void pack_panels(const Right& source, Interval rows, Interval columns, int64_t width, float* panels);
 /// Copies all panels, and describes the copy.
-Right pack(const Right& source, int lanes, float* panels);
+Right pack(const Right& source, int64_t width, float* panels);
 /// The same for each batch of `weights`, which are [batch..., rows, columns].
-void pack_weights(const Operand& weights, int lanes, float* panels);
+void pack_weights(const Operand& weights, const ir::WeightFormat& format, void* panels);
 
 }  // namespace wick::matrix

@@ -15,21 +15,22 @@ constexpr int64_t kRowsPerRead = 4;
 /// One thread's part of a product.
 class ProductShare {
  public:
-  ProductShare(const Task& task, const x86::Tiles& tiles, int64_t shares, Scratch& scratch)
+  ProductShare(const Task& task, const Tiles& tiles, int64_t shares, Scratch& scratch)
       : task_(task),
         product_(task.product),
-        lanes_(tiles.lanes()),
-        division_(product_, product_.rows(), x86::kTileRows, lanes_, shares),
-        block_rows_(std::min(division_.most_units(), most_block_rows(product_, lanes_))),
-        block_columns_(std::min(division_.most_columns(), most_block_columns(product_, lanes_))),
-        rows_(product_, block_rows_, scratch),
-        multiplier_(product_, product_.is_packed, tiles, scratch),
-        sums_(scratch.take<float>(is_direct(task, product_.columns(), lanes_) ? 0 : block_rows_ * block_columns_)) {}
+        target_(tiles.target),
+        division_(product_, target_, shares),
+        block_rows_(std::min(division_.most_rows(), most_block_rows(product_, target_))),
+        block_columns_(std::min(division_.most_columns(), most_block_columns(product_, target_))),
+        rows_(product_, block_rows_, target_, scratch),
+        multiplier_(product_, product_.form.right.is_packed(), tiles, scratch),
+        sums_(scratch.take<float>(
+            is_direct(task, product_.columns(), target_.lanes()) ? 0 : block_rows_ * block_columns_)) {}
 
   void run(int64_t share, Dealer& dealer) {
     rows_.prepare();
     division_.for_each_part(share, dealer, [&](int64_t batch, Interval rows, Interval columns) {
-      const int64_t block = std::min(block_rows_, even_block(rows.count(), block_rows_, x86::kTileRows));
+      const int64_t block = std::min(block_rows_, even_block(rows.count(), block_rows_, target_.tile.rows));
       for (int64_t row = rows.first; row < rows.end; row += block) {
         run_rows(batch, {row, std::min(row + block, rows.end)}, columns);
       }
@@ -38,12 +39,12 @@ class ProductShare {
 
  private:
   void run_rows(int64_t batch, Interval rows, Interval all_columns) {
-    rows_.assign(batch, rows);
+    rows_.assign({batch, batch + 1}, rows);
     const Right right = right_of(product_, batch);
     for (int64_t first = all_columns.first; first < all_columns.end; first += block_columns_) {
       const Interval columns{first, std::min(first + block_columns_, all_columns.end)};
-      const Block block =
-          place_block(task_, {batch, rows.first, rows.count(), first, columns.count(), sums_, block_columns_}, lanes_);
+      const Block block = place_block(
+          task_, {batch, rows.first, rows.count(), first, columns.count(), sums_, block_columns_}, target_.lanes());
       multiplier_.run(rows_, right, columns, product_.depth(), block.sums, block.step);
       deliver(task_, block);
     }
@@ -51,7 +52,7 @@ class ProductShare {
 
   const Task& task_;
   const Product& product_;
-  int lanes_;
+  const Target& target_;
   Division division_;
   int64_t block_rows_;
   int64_t block_columns_;
@@ -72,8 +73,8 @@ double Product::multiply_adds() const {
   return static_cast<double>(batches() * (rows() + kRowsPerRead)) * static_cast<double>(columns() * right.size(-2));
 }
 
-float* Product::start(const Operand& operand, int64_t batch) const {
-  float* first = operand.data;
+int64_t Product::offset(const Operand& operand, int64_t batch) const {
+  int64_t first = 0;
   for (int axis = batch_axes() - 1; batch > 0; --axis) {
     first += batch % target.sizes[axis] * operand.strides[axis];
     batch /= target.sizes[axis];
@@ -81,7 +82,7 @@ float* Product::start(const Operand& operand, int64_t batch) const {
   return first;
 }
 
-void multiply(std::span<const Task> tasks, const x86::Tiles& tiles, Workers& workers) {
+void multiply(std::span<const Task> tasks, const Tiles& tiles, Workers& workers) {
   double work = 0;
   for (const Task& task : tasks) work += task.product.multiply_adds();
   const int64_t shares = workers.grant(shares_for(work));

@@ -9,14 +9,14 @@
 #include <span>
 
 #include "ir/layout.h"
-#include "ir/window.h"
-#include "x86/tile.h"
+#include "ir/product.h"
+#include "target/tiles.h"
 
 namespace wick::matrix {
 
 /// Strides are in elements.
 struct Operand {
-  float* data = nullptr;
+  void* data = nullptr;
   PerAxis<int64_t> sizes;
   PerAxis<int64_t> strides;
 
@@ -25,27 +25,25 @@ struct Operand {
   [[nodiscard]] int64_t stride(int axis) const { return strides[strides.size() + axis]; }
 };
 
-/// An ir::Product with its addresses and sizes filled in.
-struct Product {
-  Operand target;
-  Operand left;
-  Operand right;
-  std::optional<ir::Window> window;
-  bool is_depthwise = false;
-  bool is_packed = false;
-  bool is_causal = false;
-  int64_t finite_rows = 0;
+/// Whether this folder has tiles for these types.
+inline bool can_run(const ir::ProductForm& form) {
+  return form.left == Dtype::F32 && form.right.dtype == Dtype::F32 && form.sums == Dtype::F32;
+}
 
+struct Product : ir::ProductOf<Operand> {
   [[nodiscard]] int batch_axes() const { return target.sizes.size() - 2; }
   [[nodiscard]] int64_t batches() const;
   [[nodiscard]] int64_t rows() const { return target.size(-2); }
   [[nodiscard]] int64_t columns() const { return target.size(-1); }
-  [[nodiscard]] int64_t taps() const { return window ? (*window)[0].taps * (*window)[1].taps : 1; }
   /// Of each tap.
   [[nodiscard]] int64_t depth() const { return left.size(-1); }
   [[nodiscard]] double multiply_adds() const;
-  /// The first element of one of the three operands in a batch.
-  [[nodiscard]] float* start(const Operand& operand, int64_t batch) const;
+  /// Where one of the three operands begins in a batch, in elements.
+  [[nodiscard]] int64_t offset(const Operand& operand, int64_t batch) const;
+  template <class T>
+  [[nodiscard]] T* start(const Operand& operand, int64_t batch) const {
+    return static_cast<T*>(operand.data) + offset(operand, batch);
+  }
 };
 
 /// Finished sums, while they are in the cache.
@@ -84,15 +82,27 @@ struct Task {
 };
 
 /// Runs products that do not depend on each other, in one visit to the threads.
-void multiply(std::span<const Task> tasks, const x86::Tiles& tiles, Workers& workers);
+void multiply(std::span<const Task> tasks, const Tiles& tiles, Workers& workers);
 
-struct Softmax {
-  absl::FunctionRef<void(const Block&)> kernel;
-  int64_t scratch_bytes;
+struct Attention {
+  const Product& scores;
+  absl::FunctionRef<void(const Block&)> softmax;
+  int64_t softmax_scratch_bytes;
+  Task mix;
+  bool is_causal;
 };
 
-/// Runs `scores`, a softmax over its rows and `mix`, a few rows at a time. Neither the scores nor their softmax are
+/// What attention takes at once: the same few rows of several heads that share their keys and values.
+struct AttentionBlock {
+  int64_t heads;
+  int64_t rows;
+
+  [[nodiscard]] int64_t all_rows() const { return heads * rows; }
+};
+AttentionBlock block_of(const Attention& attention, const Target& target);
+
+/// Runs the scores, a softmax over their rows and the mix, a block at a time. Neither the scores nor their softmax are
 /// ever whole in memory.
-void attend(const Product& scores, const Softmax& softmax, const Task& mix, const x86::Tiles& tiles, Workers& workers);
+void attend(const Attention& attention, const Tiles& tiles, Workers& workers);
 
 }  // namespace wick::matrix

@@ -7,45 +7,51 @@ namespace wick::matrix {
 namespace {
 
 /// A tile would take a cache line for each step of such rows, and all those lines may fall in one set.
-int64_t step_of_copy(const Product& product) {
+int64_t step_of_copy(const Product& product, const Target& target) {
   const Operand& left = product.left;
   const bool is_far_apart =
-      !product.window && left.stride(-2) == 1 && left.stride(-1) * product.depth() * kFloat > caches().first;
-  const bool is_reused = product.rows() > x86::kTileRows && product.columns() > 32;
+      !product.form.window && left.stride(-2) == 1 && left.stride(-1) * product.depth() * kFloat > target.caches.first;
+  const bool is_reused = product.rows() > target.tile.rows && product.columns() > 32;
   const bool is_short = product.depth() <= 1 << 14;
   return is_far_apart && left.stride(-1) > 1 && is_reused && is_short ? in_odd_lines(product.depth()) : 0;
 }
 
 }  // namespace
 
-Rows::Rows(const Product& product, int64_t capacity, Scratch& scratch)
+Rows::Rows(const Product& product, int64_t capacity, const Target& target, Scratch& scratch)
     : product_(product),
       capacity_(capacity),
-      table_(scratch.take<const float*>(capacity * product.taps())),
-      padding_(scratch.take<float>(product.window ? product.depth() : 0)),
-      copy_step_(step_of_copy(product)),
+      table_(scratch.take<const float*>(capacity * product.form.taps())),
+      padding_(scratch.take<float>(product.form.window ? product.depth() : 0)),
+      copy_step_(step_of_copy(product, target)),
       copy_(scratch.take<float>(capacity * copy_step_)) {}
 
 void Rows::prepare() const {
-  if (product_.window) std::fill_n(padding_, product_.depth(), 0.0F);
+  if (product_.form.window) std::fill_n(padding_, product_.depth(), 0.0F);
 }
 
-void Rows::assign(int64_t batch, Interval rows) {
-  const Operand& left = product_.left;
-  const float* start = product_.start(left, batch);
+void Rows::assign(Interval batches, Interval rows) {
   count_ = 0;
+  for (int64_t batch = batches.first; batch < batches.end; ++batch)
+    add(product_.start<float>(product_.left, batch), rows);
+}
+
+void Rows::add(const float* start, Interval rows) {
+  const Operand& left = product_.left;
+  const int64_t end = count_ + rows.count();
   if (copy_step_ > 0) {
-    pack_panel({start, product_.rows(), product_.depth(), 1, left.stride(-1)}, rows, 0, copy_step_, copy_);
-    for (; count_ < rows.count(); ++count_) table_[count_] = copy_ + count_ * copy_step_;
+    pack_panel({start, product_.rows(), product_.depth(), 1, left.stride(-1)}, rows, 0, copy_step_,
+               copy_ + count_ * copy_step_);
+    for (; count_ < end; ++count_) table_[count_] = copy_ + count_ * copy_step_;
     return;
   }
-  if (!product_.window) {
+  if (!product_.form.window) {
     for (int64_t row = rows.first; row < rows.end; ++row) table_[count_++] = start + row * left.stride(-2);
     return;
   }
-  const int64_t height = (*product_.window)[0].outputs(left.size(-3));
-  const int64_t width = (*product_.window)[1].outputs(left.size(-2));
-  for (int64_t line = rows.first / width; count_ < rows.count(); ++line) {
+  const int64_t height = (*product_.form.window)[0].outputs(left.size(-3));
+  const int64_t width = (*product_.form.window)[1].outputs(left.size(-2));
+  for (int64_t line = rows.first / width; count_ < end; ++line) {
     const float* image = start + line / height * left.stride(-4);
     add_windows(image, line % height,
                 {std::max<int64_t>(0, rows.first - line * width), std::min(width, rows.end - line * width)});
@@ -53,7 +59,7 @@ void Rows::assign(int64_t batch, Interval rows) {
 }
 
 void Rows::add_windows(const float* image, int64_t y, Interval xs) {
-  const auto [down, across] = *product_.window;
+  const auto [down, across] = *product_.form.window;
   const Operand& left = product_.left;
   const int64_t pixel_step = left.stride(-2);
   const int64_t count = xs.count();
@@ -72,11 +78,11 @@ void Rows::add_windows(const float* image, int64_t y, Interval xs) {
   }
 }
 
-x86::TileArguments Rows::arguments() const {
+TileArguments Rows::arguments() const {
   return {.rows = table_,
           .rows_tap_step = capacity_ * int64_t{sizeof(float*)},
           .left_step = product_.depth() == 1 || copy_step_ > 0 ? kFloat : product_.left.stride(-1) * kFloat,
-          .taps = product_.taps()};
+          .taps = product_.form.taps()};
 }
 
 }  // namespace wick::matrix

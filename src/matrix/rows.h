@@ -8,17 +8,19 @@ namespace wick::matrix {
 /// Some rows of a left operand, as the table of pointers that a tile reads.
 class Rows {
  public:
-  Rows(const Product& product, int64_t capacity, Scratch& scratch);
+  Rows(const Product& product, int64_t capacity, const Target& target, Scratch& scratch);
 
   /// Call it once before the rest.
   void prepare() const;
-  void assign(int64_t batch, Interval rows);
+  /// The same rows of each batch, one batch after another.
+  void assign(Interval batches, Interval rows);
 
   [[nodiscard]] int64_t count() const { return count_; }
   /// Arguments with everything about the left operand filled in.
-  [[nodiscard]] x86::TileArguments arguments() const;
+  [[nodiscard]] TileArguments arguments() const;
 
  private:
+  void add(const float* start, Interval rows);
   /// Adds the windows of some of a convolution's results. `image` is the first element of the image that they read.
   void add_windows(const float* image, int64_t y, Interval xs);
 

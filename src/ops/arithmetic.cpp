@@ -36,7 +36,7 @@ Value add_scaled(const Elements& x, Value a, Value b, bool subtracts) {
 void check_divisor(const Operands& args, Dtype common, Results& results) {
   if (is_float(common)) return;
   if (args.is_tensor(1)) {
-    results.check({.tensor = args.id(1), .nonzero_as = common});
+    results.require({.tensor = args.id(1), .nonzero_as = common});
   } else {
     require(ir::constant_bits(common, args.scalar(1).bits.hint()) != 0, "it divides by zero");
   }

@@ -1,5 +1,4 @@
-// scaled_dot_product_attention, where eager takes its fused kernel. It lowers to two products around a softmax, as
-// attention that is written out does, and the scheduler runs either a few rows at a time.
+// scaled_dot_product_attention, where eager takes its fused kernel.
 #include "ir/math.h"
 #include "ops/lowering.h"
 #include "ops/reducer.h"
@@ -47,7 +46,7 @@ void attention_shape(const Operands& args, Results& results) {
 
 /// Splits the heads into groups that share a key and a value.
 View grouped(const Operands& args, View view, bool is_shared) {
-  const Size heads = args.tensor(kQuery).sizes[kHead];
+  const Size heads = is_shared ? args.tensor(kQuery).sizes[kHead] : view.layout.sizes[kHead];
   const Size groups = args.tensor(kKey).sizes[kHead];
   const Size members = heads == groups ? 1 : heads / groups;
   Layout& layout = view.layout;
@@ -66,43 +65,59 @@ Value score_at(const Operands& args, Lowering& l, const View& products, const In
   return args.has(kMask) ? score + l.element(kMask, index) : score;
 }
 
-/// A row that is wholly masked has weights of zero.
-View softmax(const Operands& args, Lowering& l, const View& products) {
-  const Sizes& sizes = products.layout.sizes;
-  const Reducer row(sizes, AxisSet().set(kFeature));
-  const auto score = [&](const Index& index) { return score_at(args, l, products, index); };
-  const View shift = row.partial(l, [&](const Index& index) {
-    const Value greatest = row.at(l, index, ir::Op::GreatestNumber, score);
-    return select(equal(greatest, -ir::kInfinity), 0, greatest);
-  });
-  const View powers = l.temporary(
-      sizes, [&](const Index& index) { return ir::exp_of_nonpositive(score(index) - l.load(shift, index)); });
-  const View total = row.partial(l, [&](const Index& at) {
-    const Value sum =
-        cast(row.at(l, at, ir::Op::Sum, [&](const Index& index) { return l.load(powers, index); }), Dtype::F32);
-    return select(equal(sum, 0), 1, sum);
-  });
-  l.define(1, [&](const Index& index) {
-    return l.load(shift, row.full_index(index)) + ir::log(l.load(total, row.full_index(index)));
-  });
-  return l.temporary(sizes, [&](const Index& index) { return l.load(powers, index) * (1 / l.load(total, index)); });
-}
+/// One row's softmax, as an expression of its scores. A row that is wholly masked has weights of zero.
+class SoftmaxRow {
+ public:
+  SoftmaxRow(const Operands& args, Lowering& l, const View& products, const Index& at)
+      : args_(args), l_(l), products_(products) {
+    const Reducer row(products.layout.sizes, AxisSet().set(kFeature));
+    const Value greatest =
+        row.at(l, at, ir::Op::GreatestNumber, [&](const Index& index) { return score_at(args, l, products, index); });
+    shift_ = select(equal(greatest, -ir::kInfinity), 0, greatest);
+    const Value sum = cast(row.at(l, at, ir::Op::Sum, [&](const Index& index) { return power(index); }), Dtype::F32);
+    total_ = select(equal(sum, 0), 1, sum);
+  }
+
+  [[nodiscard]] Value weight(const Index& index) const { return power(index) * (1 / total_); }
+  [[nodiscard]] Value log_sum() const { return shift_ + ir::log(total_); }
+
+ private:
+  [[nodiscard]] Value power(const Index& index) const {
+    return ir::exp_of_nonpositive(score_at(args_, l_, products_, index) - shift_);
+  }
+
+  const Operands& args_;
+  Lowering& l_;
+  const View& products_;
+  Value shift_;
+  Value total_;
+};
 
 void lower_attention(const Operands& args, Lowering& l) {
-  const bool is_causal = args.is_set(kIsCausal);
+  Sizes sizes = score_sizes(args);
+  for (Size& size : sizes) size = size == 1 ? 1 : size;  // Such an axis gets no loop, which the scheduler must see.
   View keys = l.view(kKey);
   swap_axes(keys.layout, kPosition, kFeature);
-  const View products = l.allocate(dense(Dtype::F32, score_sizes(args)));
-  l.multiply({.target = grouped(args, products, false),
-              .left = grouped(args, l.view(kQuery), false),
-              .right = grouped(args, keys, true),
-              .is_causal = is_causal});
+  const auto scores_in = [&](const View& products) {
+    return ir::ProductOf<View>{grouped(args, products, false), grouped(args, l.view(kQuery), false),
+                               grouped(args, keys, true)};
+  };
+
+  const View products = l.allocate(dense(Dtype::F32, sizes));
+  const View weights =
+      l.temporary(sizes, [&](const Index& index) { return SoftmaxRow(args, l, products, index).weight(index); });
   // Where eager has NaN and infinities depends on the blocks of its kernel, so those results are left to it.
-  l.multiply({.target = grouped(args, l.unwritten_result(), false),
-              .left = grouped(args, softmax(args, l, products), false),
-              .right = grouped(args, l.view(kValue), true),
-              .is_causal = is_causal,
-              .finite_rows = INT64_MAX});
+  l.attend(scores_in(products),
+           {.target = grouped(args, l.unwritten_result(), false),
+            .left = grouped(args, weights, false),
+            .right = grouped(args, l.view(kValue), true),
+            .form = {.finite_rows = INT64_MAX}},
+           args.is_set(kIsCausal));
+
+  // Only a backward pass wants the second result, so these stages are all but always dropped.
+  const View again = l.allocate(products.layout);
+  l.multiply(scores_in(again));
+  l.define(1, [&](const Index& index) { return SoftmaxRow(args, l, again, index).log_sum(); });
 }
 
 }  // namespace

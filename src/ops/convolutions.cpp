@@ -7,7 +7,6 @@
 
 #include "ops/lowering.h"
 #include "ops/strides.h"
-#include "x86/tile.h"
 
 namespace wick::ops {
 namespace {
@@ -15,9 +14,8 @@ namespace {
 enum Place : uint8_t { kInput, kWeight, kBias, kStride, kPadding, kDilation, kIsTransposed, kOutputPadding, kGroups };
 enum Axis : uint8_t { kImage, kChannel, kY, kX };
 
-constexpr int64_t kLargestParameter = INT32_MAX;
 constexpr int64_t kFewChannels = 8;
-constexpr int64_t kMostUnrolledTaps = 49;
+constexpr int64_t kMostUnrolledWeights = 49;
 constexpr int64_t kMostPlanarTaps = 9;
 constexpr int64_t kLeastGroupFilters = 16;
 
@@ -49,13 +47,13 @@ struct Convolution {
     const auto parameter = [&](Place place, int64_t least) {
       require(args[place].count == 1 || args[place].count == axes);
       const int64_t value = args.size(place, args[place].count == 1 ? 0 : axis).fixed();
-      require(value >= least && value <= kLargestParameter);
+      require(value >= least && value <= ir::Slide::kLargest);
       return value;
     };
     parameter(kOutputPadding, 0);
     const ir::Slide slide{weight.sizes[kY + axis].fixed(), parameter(kStride, 1), parameter(kPadding, 0),
                           parameter(kDilation, 1)};
-    require(slide.taps <= kLargestParameter && input.sizes[kY + axis] + 2 * slide.padding >= slide.reach(),
+    require(slide.taps <= ir::Slide::kLargest && input.sizes[kY + axis] + 2 * slide.padding >= slide.reach(),
             "the kernel is larger than the input");
     return slide;
   }
@@ -89,10 +87,10 @@ void convolution_shape(const Operands& args, Results& results) {
   const Layout seen = is_flat && !is_contiguous(input) ? dense(Dtype::F32, c.input.sizes) : c.input;
   const bool is_last =
       suggested_format(seen) == MemoryFormat::ChannelsLast || suggested_format(c.weight) == MemoryFormat::ChannelsLast;
-  require(
-      !is_last || (onednn_is_on() && (still_suggests_channels_last(seen) || still_suggests_channels_last(c.weight)) &&
-                   (c.groups == 1 || c.outputs(0) * c.outputs(1) != 1)),
-      "the result's layout depends on LibTorch's choice of algorithm");
+  require(!is_last ||
+              (args.onednn_is_on() && (still_suggests_channels_last(seen) || still_suggests_channels_last(c.weight)) &&
+               (c.groups == 1 || c.outputs(0) * c.outputs(1) != 1)),
+          "the result's layout depends on LibTorch's choice of algorithm");
   Layout& result = results.add(dense(Dtype::F32, {c.input.sizes[kImage], c.filters(), c.outputs(0), c.outputs(1)},
                                      is_last ? MemoryFormat::ChannelsLast : MemoryFormat::Contiguous));
   if (!is_flat) return;
@@ -221,9 +219,7 @@ class ConvolutionLowering {
                  .left = restrided(input_, {groups, image.sizes[kImage], image.sizes[kY], image.sizes[kX], channels},
                                    {channels, image.strides[kImage], image.strides[kY], image.strides[kX], 1}),
                  .right = right,
-                 .window = c_.window,
-                 .is_depthwise = is_depthwise_,
-                 .finite_rows = finite_rows});
+                 .form = {.window = c_.window, .is_depthwise = is_depthwise_, .finite_rows = finite_rows}});
     l_.lead_layout(sums);
     return sums;
   }
@@ -241,7 +237,7 @@ class ConvolutionLowering {
         has_adjacent_channels() || (!args_.tensor(kInput).is_input_data && c_.groups >= kFewChannels);
     const int64_t taps = c_.window[0].taps * c_.window[1].taps;
     const bool repays_transposing = c_.window[0].taps > 1 && taps > kMostPlanarTaps;
-    if (c_.filters() != c_.groups || c_.groups % x86::kDepthwiseLanes != 0 ||
+    if (c_.filters() != c_.groups || c_.groups % l_.target().tile.depthwise_lanes != 0 ||
         !(has_channels_last || repays_transposing)) {
       return by_kernel(has_channels_last);
     }
@@ -282,7 +278,7 @@ class ConvolutionLowering {
                       index[kY] * down.stride + y * down.dilation, index[kX] * across.stride + x * across.dilation});
     };
     const auto tap = [&](Size y, Size x) { return l_.load(weight_, {index[kChannel], 0, y, x}); };
-    if (down.taps * across.taps > kMostUnrolledTaps) {
+    if (down.taps * across.taps > kMostUnrolledWeights) {
       const auto term = [&](const Index& at) { return pixel(at[0], at[1]) * tap(at[0], at[1]); };
       return cast(l_.reduce(ir::Op::Sum, {down.taps, across.taps}, term), Dtype::F32);
     }

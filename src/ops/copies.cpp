@@ -45,7 +45,7 @@ void cat_shape(const Operands& args, Results& results) {
       require(axis == joined || (*sizes)[axis] == part.sizes[axis], "the sizes differ");
   }
   if (!sizes) decline("every tensor is empty");
-  results.add(dense(promotion.result(), *sizes, format));
+  results.add(dense(promotion.result(args), *sizes, format));
 }
 
 void lower_cat(const Operands& args, Lowering& l) {

@@ -10,11 +10,9 @@ namespace {
 /// Gives the layout that a factory makes. Its tensor options begin at argument `options`.
 using LayoutRule = std::function<Layout(const Operands&, int options)>;
 
-Dtype dtype_for_number(const Scalar& number) { return number.dtype == Dtype::F64 ? default_float() : number.dtype; }
-
 Layout from_sizes(const Operands& args, int options) {
   const std::optional<Dtype> dtype = tensor_options(args, options);
-  return dense(dtype ? *dtype : default_float(), args.sizes(0));
+  return dense(dtype ? *dtype : args.default_float(), args.sizes(0));
 }
 
 Layout like_tensor(const Operands& args, int options) {
@@ -87,7 +85,7 @@ void add_arange(Table& table, const char* name, int count) {
   const auto shape = [=](const Operands& args, Results& results) {
     const Sequence sequence(args, count);
     std::optional<Dtype> dtype = tensor_options(args, count);
-    if (!dtype) dtype = sequence.is_integral() ? Dtype::I64 : default_float();
+    if (!dtype) dtype = sequence.is_integral() ? Dtype::I64 : args.default_float();
     require(dtype != Dtype::Bool && (sequence.is_integral() || is_float(*dtype)), "its dtype is not supported");
     for (const Scalar& number : {sequence.start, sequence.end}) require_fits(number, *dtype);
     results.add(dense(*dtype, {sequence.length()}));
@@ -126,14 +124,15 @@ void add_factories(Table& table) {
       table, "full",
       [](const Operands& args, int options) {
         const std::optional<Dtype> dtype = tensor_options(args, options);
-        return dense(dtype ? *dtype : dtype_for_number(args.scalar(1)), args.sizes(0));
+        const Dtype own = args.scalar(1).dtype;
+        return dense(dtype ? *dtype : (own == Dtype::F64 ? args.default_float() : own), args.sizes(0));
       },
       2);
   add_full(
       table, "scalar_tensor",
       [](const Operands& args, int options) {
         const std::optional<Dtype> dtype = tensor_options(args, options);
-        return dense(dtype ? *dtype : default_float(), {});
+        return dense(dtype ? *dtype : args.default_float(), {});
       },
       1);
 

@@ -6,18 +6,19 @@
 namespace wick::ops {
 namespace {
 
-enum class Positions : uint8_t { Read, Written };
+/// What an operator touches of its first operand.
+enum class Touches : uint8_t { Positions, All };
 
-void check_positions(const Operands& args, TensorId id, int axis, Positions use, bool may_be_negative,
-                     Results& results) {
+void check_positions(const Operands& args, TensorId id, int axis, bool may_be_negative, Results& results,
+                     Touches touches = Touches::Positions) {
   const Dtype dtype = args.tensor_with_id(id).dtype;
   const Size size = args.tensor(0).sizes[axis];
   require(dtype == Dtype::I64 || dtype == Dtype::I32, "the index is not of int32 or int64");
   require(size > 0, "the indexed axis is empty");
-  results.check({.tensor = id,
-                 .low = may_be_negative ? -size : 0,
-                 .high = size,
-                 .picked_axis = use == Positions::Read ? axis : -1});
+  results.require({.tensor = id,
+                   .low = may_be_negative ? -size : 0,
+                   .high = size,
+                   .picked_axis = touches == Touches::Positions ? axis : -1});
 }
 
 /// How many elements into the tensor a position along one axis lies.
@@ -35,7 +36,7 @@ Value load_along(Lowering& l, Index index, int axis, Value position) {
 void embedding_shape(const Operands& args, Results& results) {
   const Tensor& weight = args.tensor(0);
   require(weight.rank() == 2, "the weight is not a matrix");
-  check_positions(args, args.id(1), 0, Positions::Read, false, results);
+  check_positions(args, args.id(1), 0, false, results);
   Sizes sizes = args.tensor(1).sizes;
   sizes.push_back(weight.sizes[1]);
   results.add(dense(weight.dtype, sizes));
@@ -54,7 +55,7 @@ void index_select_shape(const Operands& args, Results& results) {
   require(self.rank() > 0, "the tensor has no dimensions");
   require(args.tensor(2).rank() <= 1);
   const int axis = args.axis(1, self.rank());
-  check_positions(args, args.id(2), axis, Positions::Read, false, results);
+  check_positions(args, args.id(2), axis, false, results);
   Sizes sizes = self.sizes;
   sizes[axis] = args.tensor(2).numel();
   results.add(dense(self.dtype, sizes));
@@ -72,7 +73,7 @@ void gather_shape(const Operands& args, Results& results) {
   require(positions.rank() == self.rank(), "the ranks differ");
   const int gathered = args.axis(1, self.rank());
   for (int axis = 0; axis < self.rank(); ++axis) require(axis == gathered || positions.sizes[axis] <= self.sizes[axis]);
-  check_positions(args, args.id(2), gathered, Positions::Read, false, results);
+  check_positions(args, args.id(2), gathered, false, results);
   results.add(dense(self.dtype, positions.sizes));
 }
 
@@ -96,8 +97,8 @@ class Subscript {
     first_ = indexed_.back() - indexed_[0] + 1 == indexed_.size() ? indexed_[0] : 0;
   }
 
-  void check(Positions use, Results& results) const {
-    for (const int axis : indexed_) check_positions(args_, ids_[axis], axis, use, true, results);
+  void check(Results& results) const {
+    for (const int axis : indexed_) check_positions(args_, ids_[axis], axis, true, results);
   }
 
   /// The tensor with the result's sizes, standing still along the new axes.
@@ -153,7 +154,7 @@ class Subscript {
 
 void index_shape(const Operands& args, Results& results) {
   const Subscript subscript(args);
-  subscript.check(Positions::Read, results);
+  subscript.check(results);
   results.add(subscript.result());
 }
 
@@ -186,7 +187,7 @@ void index_put_shape(const Operands& args, Results& results) {
   results.add(args.tensor(0));
   if (filled_mask(args)) return;
   const Subscript subscript(args);
-  subscript.check(Positions::Written, results);
+  subscript.check(results);
   expanded(args.tensor(2), subscript.base().sizes);
 }
 
@@ -201,14 +202,14 @@ void lower_index_put(const Operands& args, Lowering& l) {
   l.update({l.view(0).buffer, subscript.base()}, [&](const Index& index) { return l.element(2, index); }, offset);
 }
 
-void index_copy_shape(const Operands& args, Results& results) {
+void index_copy_shape(Touches touches, const Operands& args, Results& results) {
   const Tensor& self = args.tensor(0);
   const Tensor& source = args.tensor(3);
   require(self.rank() > 0, "the tensor has no dimensions");
   require(args.tensor(2).rank() <= 1 && args.tensor(2).dtype == Dtype::I64 && source.dtype == self.dtype);
   const int axis = args.axis(1, self.rank());
   require(std::ranges::equal(source.sizes, narrowed(self, axis, 0, args.tensor(2).numel()).sizes), "the sizes differ");
-  check_positions(args, args.id(2), axis, Positions::Written, false, results);
+  check_positions(args, args.id(2), axis, false, results, touches);
   results.add(dense(self.dtype, self.sizes));
 }
 
@@ -236,8 +237,9 @@ void add_indexing(Table& table) {
   table.add("gather", gather_shape, lower_gather);
   table.add("index.Tensor", index_shape, lower_index);
   table.add("index_put_", index_put_shape, lower_index_put).effect = Effect::Write;
-  table.add("index_copy_", index_copy_shape, lower_index_copy_in_place).effect = Effect::Write;
-  table.add("index_copy", index_copy_shape, lower_index_copy);
+  table.add("index_copy_", std::bind_front(index_copy_shape, Touches::Positions), lower_index_copy_in_place).effect =
+      Effect::Write;
+  table.add("index_copy", std::bind_front(index_copy_shape, Touches::All), lower_index_copy);
   table.transparent.emplace_back("index_put");
 }
 

@@ -21,17 +21,18 @@ Lowering::Lowering(ir::Program& program, const Graph& graph, const std::vector<T
   for (int32_t input = 0; input < std::ssize(graph.inputs); ++input) {
     program.buffers.push_back({.kind = ir::Buffer::Kind::Input,
                                .source = input,
-                               .overlaps_written_input = !graph.overlaps.empty() && graph.overlaps[input] != 0,
+                               .alias_set = graph.writes.empty() ? 0 : static_cast<int32_t>(graph.alias_sets[input]),
                                .is_frozen = graph.tensors[graph.inputs[input]].is_frozen});
   }
 }
 
-void Lowering::lower(const Graph::Node& node, const Operands& operands) {
+void Lowering::lower(const Graph::Node& node, const Operands& operands, std::span<const Precondition> unchecked) {
   node_ = &node;
   operands_ = &operands;
   if (node.op->effect == Effect::Create) {
     for (int which = 0; which < node.result_count; ++which) buffers_.push_back(allocate(result(which)).buffer);
   }
+  for (const Precondition& condition : unchecked) check(condition);
   bool has_elements = false;
   for (int which = 0; which < std::max(node.result_count, 1) && node.op->lower; ++which)
     has_elements |= !result(which).is_empty();
@@ -151,9 +152,9 @@ View Lowering::stored(const Sizes& sizes, Body body) {
   return view;
 }
 
-void Lowering::multiply(ir::Product product) {
-  product.origin = origin();
-  program_.stages.emplace_back(product);
+void Lowering::attend(const ir::ProductOf<View>& scores, const ir::ProductOf<View>& mix, bool is_causal) {
+  ir::Stage& last = program_.stages.back();
+  last = ir::Attention{{scores, origin()}, std::get<ir::Define>(last), {mix, origin()}, is_causal};
 }
 
 void Lowering::stop_if_any(const Sizes& sizes, Body condition) {
@@ -161,6 +162,15 @@ void Lowering::stop_if_any(const Sizes& sizes, Body condition) {
     return reduce(ir::Op::Greatest, sizes, [&](const Index& index) { return cast(condition(index), Dtype::I32); });
   });
   program_.stages.emplace_back(ir::Check{flag.buffer});
+}
+
+void Lowering::check(const Precondition& condition) {
+  const View source = view_with_id(condition.tensor);
+  if (source.layout.is_empty()) return;
+  stop_if_any(source.layout.sizes, [&](const Index& index) {
+    const Value x = cast(load(source, index), condition.nonzero_as.value_or(Dtype::I64));
+    return condition.nonzero_as ? equal(widen(x), 0) : (x < position(condition.low)) | (x >= position(condition.high));
+  });
 }
 
 }  // namespace wick::ops

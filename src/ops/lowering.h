@@ -23,11 +23,12 @@ class Lowering {
   Lowering(ir::Program& program, const Graph& graph, const std::vector<Tensor>& tensors);
 
   /// Lowers one node of the graph.
-  void lower(const Graph::Node& node, const Operands& operands);
+  void lower(const Graph::Node& node, const Operands& operands, std::span<const Precondition> unchecked);
   /// Marks the buffers that hold the graph's outputs.
   void finish();
 
   [[nodiscard]] ir::Dag& dag() const { return program_.dag; }
+  [[nodiscard]] const Target& target() const { return program_.target; }
   [[nodiscard]] View view(int argument) const { return view_with_id(operands_->id(argument)); }
   [[nodiscard]] View view_with_id(TensorId id) const;
   [[nodiscard]] const Layout& result(int which = 0) const { return tensors_[result_id(which)]; }
@@ -59,7 +60,9 @@ class Lowering {
   void lead_layout(const View& view) { program_.buffers[view.buffer].leads_layout = true; }
   /// Memory for a product's target.
   View allocate(const Layout& layout) { return {program_.add_buffer({.bytes = layout.end_byte()}), layout}; }
-  void multiply(ir::Product product);
+  void multiply(const ir::ProductOf<View>& product) { program_.stages.emplace_back(ir::Product{product, origin()}); }
+  /// The left operand of `mix` is the last temporary, which is computed from the scores.
+  void attend(const ir::ProductOf<View>& scores, const ir::ProductOf<View>& mix, bool is_causal);
   /// Hands the graph to LibTorch if the condition holds at any position.
   void stop_if_any(const Sizes& sizes, Body condition);
 
@@ -70,6 +73,7 @@ class Lowering {
   Index new_index(const Sizes& sizes, Size& domain);
   ir::NodeId store(const View& target, Value value, const Index& index, Size domain, Value offset = {});
   void fill(const View& target, Body body);
+  void check(const Precondition& condition);
 
   ir::Program& program_;
   const Graph& graph_;

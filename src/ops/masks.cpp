@@ -47,7 +47,7 @@ Dtype where_dtype(const Operands& args) {
   Promotion promotion;
   promotion.add(args, 1);
   promotion.add(args, 2);
-  return promotion.result();
+  return promotion.result(args);
 }
 
 void where_shape(const Operands& args, Results& results) {

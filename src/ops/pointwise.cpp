@@ -12,7 +12,7 @@ Dtype common_dtype(const Pointwise& rule, const Operands& args) {
   Promotion promotion;
   for (int i = 0; i < rule.operands; ++i) promotion.add(args, i);
   const bool is_real = rule.yields == Yields::Float || (rule.yields == Yields::Quotient && !args.has(2));
-  return is_real ? to_float(promotion.result()) : promotion.result();
+  return is_real ? args.to_float(promotion.result(args)) : promotion.result(args);
 }
 
 bool is_accepted(Accepts accepts, Dtype dtype) {

@@ -9,7 +9,6 @@ namespace {
 using ir::Op;
 
 constexpr int64_t kMostUnrolledTaps = 25;
-constexpr int64_t kLargestParameter = INT32_MAX;
 
 /// The stretch of one axis that a result's position covers.
 struct Span {
@@ -97,7 +96,7 @@ class SlidingWindows {
       const auto parameter = [&](int argument, int64_t least) {
         require(args[argument].count == 1 || args[argument].count == axes);
         const int64_t value = args.size(argument, std::min(i, args[argument].count - 1)).fixed();
-        require(value >= least && value <= kLargestParameter);
+        require(value >= least && value <= ir::Slide::kLargest);
         return value;
       };
       const ir::Slide slide{.taps = parameter(1, 1),

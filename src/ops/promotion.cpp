@@ -4,30 +4,14 @@
 #include <limits>
 
 #include "ir/fold.h"
-#include "ops/table.h"
 
 namespace wick::ops {
-namespace {
-
-int category(Dtype dtype) {
-  if (dtype == Dtype::Bool) return 0;
-  return is_float(dtype) ? 2 : 1;
-}
-
-}  // namespace
 
 Dtype promote(Dtype a, Dtype b) {
   if (a == b) return a;
   if (category(a) != category(b)) return category(a) > category(b) ? a : b;
   if (bytes_of(a) != bytes_of(b)) return bytes_of(a) > bytes_of(b) ? a : b;
   return is_float(a) ? Dtype::F32 : Dtype::I16;
-}
-
-bool can_cast(Dtype from, Dtype to) { return category(from) <= category(to); }
-
-Dtype default_float() {
-  require(default_dtype_is_f32(), "the default dtype is not float32");
-  return Dtype::F32;
 }
 
 void Promotion::add(const Tensor& tensor) {
@@ -42,12 +26,12 @@ void Promotion::add(const Operands& operands, int i) {
   }
 }
 
-Dtype Promotion::result() const {
+Dtype Promotion::result(const Operands& operands) const {
   std::optional<Dtype> result;
   for (const Rank rank : {kDimensioned, kZeroDim, kNumber}) {
     const std::optional<Dtype> dtype = best_[rank];
     if (!dtype || (result && category(*result) >= category(*dtype))) continue;
-    result = rank == kNumber && is_float(*dtype) ? default_float() : *dtype;
+    result = rank == kNumber && is_float(*dtype) ? operands.default_float() : *dtype;
   }
   if (!result) decline("it has no operands");
   return *result;

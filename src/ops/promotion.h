@@ -1,16 +1,11 @@
 // Eager's rules for the dtype of a result.
 #pragma once
 
-#include "ops/operands.h"
+#include "graph/operands.h"
 
 namespace wick::ops {
 
 Dtype promote(Dtype a, Dtype b);
-/// Whether eager lets a result be written to a tensor of another dtype.
-bool can_cast(Dtype from, Dtype to);
-/// The dtype that reals get when nothing else decides.
-Dtype default_float();
-inline Dtype to_float(Dtype dtype) { return is_float(dtype) ? dtype : default_float(); }
 
 /// The common dtype of several operands. Within one category, tensors with dimensions outrank those without, and
 /// those outrank numbers.
@@ -18,7 +13,7 @@ class Promotion {
  public:
   void add(const Tensor& tensor);
   void add(const Operands& operands, int i);
-  [[nodiscard]] Dtype result() const;
+  [[nodiscard]] Dtype result(const Operands& operands) const;
 
  private:
   enum Rank : uint8_t { kDimensioned, kZeroDim, kNumber };

@@ -14,7 +14,7 @@ Range range_of(Dtype dtype) {
   return {-greatest - 1, greatest};
 }
 
-bool passes(const DataCheck& check, Range range) {
+bool passes(const Precondition& check, Range range) {
   if (!check.nonzero_as) return range.low >= check.low.hint() && range.high < check.high.hint();
   const Range cast = wrapped(range, *check.nonzero_as);
   return cast.low > 0 || cast.high < 0;
@@ -86,9 +86,8 @@ Range RangeProver::bound(TensorId id, Scan scan) {
     if (node.op->effect == Effect::Create) {
       for (int which = 0; which < node.result_count; ++which)
         writers_[graph_.tensors[node.first_result + which].home].push_back(indexed_nodes_);
-    } else if (node.op->effect == Effect::Write) {
-      const Tensor& target = graph_.tensors[graph_.arguments[node.first_argument + node.op->target].index];
-      if (!target.is_input_data) writers_[target.home].push_back(indexed_nodes_);
+    } else if (const Tensor* target = written_by(graph_, node); target != nullptr && !target->is_input_data) {
+      writers_[target->home].push_back(indexed_nodes_);
     }
   }
   return Query(*this, scan).of_tensor(id, indexed_nodes_).value_or(range_of(Dtype::I64));

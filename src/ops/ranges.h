@@ -6,7 +6,7 @@
 
 #include <optional>
 
-#include "ops/operands.h"
+#include "graph/operands.h"
 
 namespace wick::ops {
 
@@ -20,7 +20,7 @@ struct Range {
 Range range_of(Dtype dtype);
 
 /// Whether every value in the range passes.
-bool passes(const DataCheck& check, Range range);
+bool passes(const Precondition& check, Range range);
 
 /// It follows one graph as that grows, and remembers what it has found until clear().
 class RangeProver {

@@ -274,7 +274,7 @@ void add_reductions(Table& table) {
                 norm_dtype, lower_norm);
   const auto logsumexp_dtype = [](const Signature& signature, const Operands& args) {
     require(!args.list(1).empty() && !args.tensor(0).is_empty());
-    return to_float(own_dtype(signature, args));
+    return args.to_float(own_dtype(signature, args));
   };
   add_reduction(table, {{"logsumexp", 1, 2}}, logsumexp_dtype, lower_logsumexp);
   add_cumsum(table);

@@ -11,7 +11,7 @@ void collect_slots(const Graph& graph, std::vector<int64_t>& slots) {
     for (const Size size : graph.tensors[input].sizes) slots.push_back(size.hint());
     for (const Size stride : graph.tensors[input].strides) slots.push_back(stride.hint());
   }
-  slots.insert(slots.end(), graph.overlaps.begin(), graph.overlaps.end());
+  slots.insert(slots.end(), graph.alias_sets.begin(), graph.alias_sets.end());
   slots.insert(slots.end(), graph.argument_slots.begin(), graph.argument_slots.end());
 }
 
@@ -31,15 +31,16 @@ void replay(const Graph& graph, std::span<const Size> slots, ir::Program* progra
   std::optional<Lowering> lowering;
   if (program != nullptr) lowering.emplace(*program, graph, tensors);
   int32_t storage_count = 0;
-  std::vector<DataCheck> checks;  // They hold already: the tracer records no operator that fails one.
+  std::vector<Precondition> preconditions;
   for (const Graph::Node& node : graph.nodes) {
     add_inputs_before(node.first_result);
     const Operands operands(graph, node.first_argument, tensors.data(), slots.last(graph.argument_slots.size()).data());
-    checks.clear();
-    infer(*node.op, operands, tensors, storage_count, checks);
+    preconditions.clear();
+    infer(*node.op, operands, tensors, storage_count, preconditions);
     if (std::ssize(tensors) != node.first_result + node.result_count)
       throw std::logic_error("a shape rule changed its mind");
-    if (lowering) lowering->lower(node, operands);
+    if (graph.meets_preconditions) preconditions.clear();
+    if (lowering) lowering->lower(node, operands, preconditions);
   }
   if (lowering) lowering->finish();
 }

@@ -3,12 +3,12 @@
 
 #include <span>
 
+#include "graph/graph.h"
 #include "ir/program.h"
-#include "ops/graph.h"
 
 namespace wick::ops {
 
-/// Appends the graph's slots: each input's sizes and then its strides, the overlaps, and the arguments'.
+/// Appends the graph's slots: each input's sizes and then its strides, the alias sets, and the arguments'.
 void collect_slots(const Graph& graph, std::vector<int64_t>& slots);
 
 /// Lets the rules make their assumptions about `slots`, which are in the order of collect_slots(). With a program, it

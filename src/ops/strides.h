@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "ops/operands.h"
+#include "graph/operands.h"
 
 namespace wick::ops {
 

@@ -1,50 +1,15 @@
 #include "ops/table.h"
 
-#include "ops/promotion.h"
-
 namespace wick::ops {
-namespace {
 
-void check_fits_target(const Operator& op, const Layout& result, const Layout& target) {
-  require(result.dtype == target.dtype || (op.casts_to_target && can_cast(result.dtype, target.dtype)),
-          "its result has another dtype than the tensor that it writes");
-  require(std::ranges::equal(result.sizes, target.sizes), "its result has other sizes than the tensor that it writes");
-}
-
-}  // namespace
-
-void decline(const char* reason) { throw Decline(reason); }
-
-Table make_table() {
-  Table table;
+Table make_table(EagerTraits traits) {
+  Table table{traits, {}, {}};
   for (const auto add_family :
        {add_views, add_copies, add_padding, add_factories, add_arithmetic, add_functions, add_masks, add_indexing,
         add_reductions, add_norms, add_pools, add_upsampling, add_products, add_attention, add_convolutions}) {
     add_family(table);
   }
   return table;
-}
-
-const Tensor* written_input(const Graph& graph) {
-  if (graph.nodes.empty() || graph.nodes.back().op->effect != Effect::Write) return nullptr;
-  const Graph::Node& node = graph.nodes.back();
-  const Tensor& target = graph.tensors[graph.arguments[node.first_argument + node.op->target].index];
-  return target.is_input_data ? &target : nullptr;
-}
-
-void infer(const Operator& op, const Operands& operands, std::vector<Tensor>& tensors, int32_t& storage_count,
-           std::vector<DataCheck>& checks) {
-  const size_t first = tensors.size();
-  Results results(tensors, checks);
-  op.shape(operands, results);
-  if (op.effect == Effect::Write) {
-    check_fits_target(op, tensors.back(), operands.tensor(op.target));
-    tensors.pop_back();
-  }
-  for (Tensor& result : std::span(tensors).subspan(first)) {
-    result.is_input_data = op.effect != Effect::Create && operands.tensor(0).is_input_data;
-    result.home = op.effect == Effect::Create ? storage_count++ : operands.tensor(0).home;
-  }
 }
 
 }  // namespace wick::ops

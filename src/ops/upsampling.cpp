@@ -133,10 +133,10 @@ Value interpolate(Lowering& l, std::span<const Blend> blends, Index index, Value
   return fma(side(1), l.load(blend.weights[1], at), side(0) * l.load(blend.weights[0], at));
 }
 
-void lower_linear_resize(const Operands& args, Lowering& l) {
+void lower_linear_resize(const EagerTraits& traits, const Operands& args, Lowering& l) {
   const Dtype dtype = l.result().dtype;
   const Dtype weight_dtype = is_half(dtype) && takes_image_kernel(args) ? Dtype::F32 : dtype;
-  const bool fuses = resizing_fuses || takes_image_kernel(args);
+  const bool fuses = traits.resizing_fuses || takes_image_kernel(args);
   std::vector<Blend> blends;
   blends.reserve(args[1].count);
   for (int i = 0; i < args[1].count; ++i)
@@ -154,7 +154,7 @@ void add_resizes(Table& table, const char* nearest, const char* linear, int axes
     resize_shape(args, results, axes);
   };
   table.add(nearest, nearest_shape, lower_nearest);
-  table.add(linear, linear_shape, lower_linear_resize);
+  table.add(linear, linear_shape, std::bind_front(lower_linear_resize, table.traits));
 }
 
 }  // namespace

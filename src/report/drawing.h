@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "report/listing.h"
+#include "journal/listing.h"
 
 namespace wick::detail {
 

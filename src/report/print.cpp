@@ -4,23 +4,9 @@
 
 #include <ostream>
 
-#include "report/journal.h"
+#include "journal/journal.h"
 
 namespace wick {
-
-std::string_view detail::name_of(EventKind kind) {
-  constexpr std::array<std::string_view, 4> kNames{"graph break", "fallback", "recompile", "note"};
-  return kNames[static_cast<size_t>(kind)];
-}
-
-std::string detail::to_string(EventKind kind, const Event& event) {
-  std::string text(name_of(kind));
-  if (event.count > 1) absl::StrAppend(&text, " x", event.count);
-  if (!event.where.empty()) absl::StrAppend(&text, " at ", event.where);
-  absl::StrAppend(&text, ": ", event.what, ".");
-  if (!event.hint.empty()) absl::StrAppend(&text, "\n  ", event.hint);
-  return text;
-}
 
 std::ostream& operator<<(std::ostream& out, const Stats& stats) {
   return out << absl::StrFormat(

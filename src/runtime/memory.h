@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "report/journal.h"
+#include "journal/journal.h"
 
 namespace wick::detail {
 

@@ -7,13 +7,9 @@
 #include <variant>
 #include <vector>
 
-#include "ir/window.h"
+#include "ir/product.h"
 #include "symbolic/evaluator.h"
-#include "x86/code.h"
-
-namespace wick::x86 {
-class Tiles;
-}
+#include "target/tiles.h"
 
 namespace wick::detail {
 
@@ -31,7 +27,7 @@ struct KernelStep {
   };
 
   std::string name;
-  std::shared_ptr<const x86::Code> code;
+  std::shared_ptr<const Code> code;
   std::vector<Address> pointers;
   std::vector<Symbol> symbols;
   Formula scratch_bytes;  // For each thread.
@@ -44,15 +40,7 @@ struct Strided {
   std::vector<Formula> strides;
 };
 
-struct ProductPart {
-  Strided target;
-  Strided left;
-  Strided right;
-  std::optional<ir::Window> window;
-  bool is_depthwise;
-  bool is_packed;
-  bool is_causal;
-  int64_t finite_rows;
+struct ProductPart : ir::ProductOf<Strided> {
   std::optional<KernelStep> epilogue;
 };
 
@@ -66,11 +54,13 @@ struct AttentionStep {
   ProductPart scores;
   KernelStep softmax;
   ProductPart mix;
+  bool is_causal;
 };
 
 struct PackStep {
   Strided source;
   Address target;
+  ir::WeightFormat format;
 };
 
 struct CheckStep {
@@ -82,7 +72,8 @@ struct Routine {
 
   std::vector<Step> steps;
   Formula arena_bytes;
-  const x86::Tiles* tiles = nullptr;  // If any step needs them.
+  const Tiles* tiles = nullptr;  // If any step needs them.
+  bool may_stop = false;         // At a check, or at sums that must be finite.
 };
 
 /// Empty unless the step is a kernel.

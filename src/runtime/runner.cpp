@@ -7,7 +7,7 @@
 
 #include "ir/kernel.h"
 #include "matrix/packing.h"
-#include "report/profilers.h"
+#include "runtime/profilers.h"
 #include "runtime/threads.h"
 
 namespace wick::detail {
@@ -59,15 +59,17 @@ class Runner final : public matrix::Workers {
   bool operator()(const AttentionStep& step) {
     const auto softmax = [&](const matrix::Block& block) { launch(step.softmax, block); };
     const Prepared mix(*this, step.mix);
-    matrix::attend(Prepared(*this, step.scores).product, {softmax, step.softmax.scratch_bytes(values_)},
-                   mix.task(has_failed_), *routine_.tiles, *this);
+    const Prepared scores(*this, step.scores);
+    matrix::attend(
+        {scores.product, softmax, step.softmax.scratch_bytes(values_), mix.task(has_failed_), step.is_causal},
+        *routine_.tiles, *this);
     return !has_failed_;
   }
 
   bool operator()(const PackStep& step) const {
     matrix::Operand source;
     resolve(step.source, source);
-    matrix::pack_weights(source, routine_.tiles->lanes(), pointer<float>(step.target));
+    matrix::pack_weights(source, step.format, pointer<void>(step.target));
     return true;
   }
 
@@ -81,11 +83,7 @@ class Runner final : public matrix::Workers {
       owner.resolve(part.target, product.target);
       owner.resolve(part.left, product.left);
       owner.resolve(part.right, product.right);
-      product.window = part.window;
-      product.is_depthwise = part.is_depthwise;
-      product.is_packed = part.is_packed;
-      product.is_causal = part.is_causal;
-      product.finite_rows = part.finite_rows;
+      product.form = part.form;
     }
 
     void operator()(const matrix::Block& block) const { runner->launch(*epilogue, block); }
@@ -135,7 +133,7 @@ class Runner final : public matrix::Workers {
   }
 
   void resolve(const Strided& view, matrix::Operand& operand) const {
-    operand.data = pointer<float>(view.address);
+    operand.data = pointer<void>(view.address);
     for (const Formula& size : view.sizes) operand.sizes.push_back(size(values_));
     for (const Formula& stride : view.strides) operand.strides.push_back(stride(values_));
   }

@@ -15,7 +15,7 @@ struct RunContext {
   std::span<Counter> nanoseconds{};  // By step, if they are to be timed.
 };
 
-/// Adds the kernels that it runs to `launches`. Returns false if a check failed, and then has not written to any input.
+/// Adds the kernels that it runs to `launches`. Returns false if it has stopped early.
 bool run(const Routine& routine, const RunContext& context, int64_t& launches);
 
 }  // namespace wick::detail

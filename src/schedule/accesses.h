@@ -3,7 +3,7 @@
 #include <absl/functional/function_ref.h>
 
 #include "ir/dag.h"
-#include "symbolic/hash_table.h"
+#include "support/hash_table.h"
 
 namespace wick::schedule {
 

@@ -68,10 +68,6 @@ std::vector<Node> accesses_of(const ir::Dag& dag, const std::vector<NodeId>& sto
   return accesses;
 }
 
-bool has_node(const ir::Dag& dag, const std::vector<NodeId>& stores, absl::FunctionRef<bool(Op)> is_sought) {
-  return std::ranges::any_of(dag.reachable(stores), [&](NodeId id) { return is_sought(dag[id].op); });
-}
-
 /// The loops of an access that visits each of these many f32 elements once, from the greatest stride to the least.
 std::optional<Variables> covering_loops(Node access, Size elements) {
   access.domain = domain_of(variables_in(access.index));
@@ -81,20 +77,16 @@ std::optional<Variables> covering_loops(Node access, Size elements) {
   return covers ? std::optional(std::move(loops)) : std::nullopt;
 }
 
-bool is_row_major(const Layout& layout) {
-  Size stride = 1;
-  for (int axis = layout.rank() - 1; axis >= 0; stride *= layout.sizes[axis--]) {
-    if (!layout.sizes[axis].is(1) && !same(layout.strides[axis], stride)) return false;
-  }
-  return layout.offset.is(0);
-}
-
 }  // namespace
+
+bool has_node(const ir::Dag& dag, const FusedKernel& kernel, absl::FunctionRef<bool(Op)> is_sought) {
+  return std::ranges::any_of(dag.reachable(kernel.stores), [&](NodeId id) { return is_sought(dag[id].op); });
+}
 
 std::optional<FusedKernel> as_epilogue(ir::Program& program, const ir::Product& product, FusedKernel kernel) {
   const ir::Dag& dag = program.dag;
   const Layout& target = product.target.layout;
-  if (kernel.is_update || has_node(dag, kernel.stores, [](Op op) { return is_reduction(op) || op == Op::RunningSum; }))
+  if (kernel.is_update || has_node(dag, kernel, [](Op op) { return is_reduction(op) || op == Op::RunningSum; }))
     return std::nullopt;
   shape_loops(program, kernel.stores);
   std::vector<Node> loads = accesses_of(dag, kernel.stores);
@@ -128,24 +120,15 @@ std::optional<FusedKernel> as_epilogue(ir::Program& program, const ir::Product& 
   return kernel;
 }
 
-std::optional<FusedKernel> as_softmax(ir::Program& program, const ir::Product& scores, FusedKernel kernel,
-                                      const ir::Product& mix) {
+std::optional<FusedKernel> softmax_on_blocks(ir::Program& program, const FusedAttention& attention) {
   const ir::Dag& dag = program.dag;
-  const Layout& target = scores.target.layout;
-  const Layout& weights = mix.left.layout;
+  FusedKernel kernel = attention.softmax;
+  const Layout& target = attention.scores.target.layout;
   const Size length = target.sizes.back();
   const Size rows = target.sizes[target.rank() - 2];
-  const bool fits = !scores.window && !mix.window && scores.finite_rows == 0 && scores.is_causal == mix.is_causal &&
-                    is_row_major(target) && is_row_major(weights) && same(weights.numel(), target.numel()) &&
-                    same(weights.sizes.back(), length) && same(weights.sizes[weights.rank() - 2], rows);
-  if (!fits || kernel.is_update || kernel.stores.size() != 1 || dag[kernel.stores[0]].buffer() != mix.left.buffer ||
-      !has_node(dag, kernel.stores, [](Op op) { return op == Op::GreatestNumber; }) ||
-      has_node(dag, kernel.stores, [](Op op) { return op == Op::RunningSum; })) {
-    return std::nullopt;
-  }
   std::optional<Variables> loops = covering_loops(dag[kernel.stores[0]], target.numel());
-  if (!loops || loops->empty() || !same(extent_of(loops->back()), length)) return std::nullopt;
-  loops->pop_back();
+  if (!loops || (!length.is(1) && (loops->empty() || !same(extent_of(loops->back()), length)))) return std::nullopt;
+  if (!length.is(1)) loops->pop_back();
 
   BlockRewriter block(program, kernel.stores);
   Size batches = 1;
@@ -155,17 +138,18 @@ std::optional<FusedKernel> as_softmax(ir::Program& program, const ir::Product& s
   block.substitute(position_at(*loops, flat_row));
 
   const auto is_in_block = [&](const Node& access) {
-    return access.buffer() == scores.target.buffer || access.buffer() == mix.left.buffer;
+    return access.buffer() == attention.scores.target.buffer || access.buffer() == attention.mix.left.buffer;
   };
   for (const Node& access : accesses_of(dag, kernel.stores)) {
     if (!is_in_block(access)) continue;
+    if (access.dtype != Dtype::F32 || access.data_offset() != ir::kNoNode) return std::nullopt;
+    if (length.is(1) && same(access.index, flat_row)) continue;
     const Atom* column = as_atom(access.index - flat_row * length);
     if (column == nullptr || column->kind != Atom::Kind::Variable || !same(extent_of(column), length) ||
-        (column->variables & flat_row.variables()) != 0 || access.dtype != Dtype::F32 ||
-        access.data_offset() != ir::kNoNode) {
+        (column->variables & flat_row.variables()) != 0) {
       return std::nullopt;
     }
-    if (scores.is_causal)
+    if (attention.is_causal)
       block.replace_later(column, program.context.variable(column->index, block.field(BlockField::Columns)));
   }
   block.finish([&](Node& access) {

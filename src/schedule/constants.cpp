@@ -37,8 +37,7 @@ struct Derivation {
 
 class Extractor {
  public:
-  Extractor(ir::Program& program, int lanes)
-      : program_(program), dag_(program.dag), lanes_(lanes), is_updated_(program.updated_buffers()) {}
+  Extractor(ir::Program& program) : program_(program), dag_(program.dag), is_updated_(program.updated_buffers()) {}
 
   std::vector<Constant> run() && {
     for (BufferId id = 0; id < std::ssize(program_.buffers); ++id) {
@@ -58,19 +57,14 @@ class Extractor {
   }
 
  private:
-  [[nodiscard]] static std::optional<BufferId> target_of(const ir::Stage& stage) {
-    if (const auto* define = std::get_if<ir::Define>(&stage)) return define->target.buffer;
-    if (const auto* product = std::get_if<ir::Product>(&stage)) return product->target.buffer;
-    return std::nullopt;
-  }
-
   void examine(int position) {
     const ir::Stage& stage = stages_[position];
     const std::optional<BufferId> target = target_of(stage);
     if (!target || is_updated_[*target] || program_.buffers[*target].kind != Kind::Temporary) return;
     Derivation derivation{.stage = position, .stages = 1};
     const auto* define = std::get_if<ir::Define>(&stage);
-    if (define != nullptr ? examine(*define, derivation) : examine(std::get<ir::Product>(stage), derivation))
+    const auto* product = std::get_if<ir::Product>(&stage);
+    if ((define != nullptr && examine(*define, derivation)) || (product != nullptr && examine(*product, derivation)))
       derivations_[*target] = derivation;
   }
 
@@ -104,7 +98,7 @@ class Extractor {
     const auto is_constant = [&](const ir::View& view) {
       return view.layout.is_static() && note_read(view.buffer, view.layout.numel(), derivation);
     };
-    return product.finite_rows == 0 && is_constant(product.left) && is_constant(product.right);
+    return product.form.finite_rows == 0 && is_constant(product.left) && is_constant(product.right);
   }
 
   /// A constant is never larger than the weights that it comes from.
@@ -126,6 +120,10 @@ class Extractor {
         }
       }
       if (auto* product = std::get_if<ir::Product>(&stage)) pack(*product);
+      if (auto* attention = std::get_if<ir::Attention>(&stage)) {
+        pack(attention->scores);
+        pack(attention->mix);
+      }
       is_needed.resize(program_.buffers.size());
       for (const BufferId read : reads_of(dag_, stage)) is_needed[read] = true;
       kept.push_back(stage);
@@ -136,12 +134,13 @@ class Extractor {
 
   void pack(ir::Product& product) {
     if (!is_worth_keeping(product.right.buffer)) return;
-    if (const auto panels = switch_to_panels(product, lanes_))
+    if (const auto panels = switch_to_panels(program_, product))
       product.right.buffer = packed_buffer(panels->pack, panels->bytes);
   }
 
   BufferId packed_buffer(Pack pack, int64_t bytes) {
-    std::vector<int64_t> key{pack.source.buffer, pack.source.layout.offset.hint()};
+    std::vector<int64_t> key = pack.format.identity();
+    key.insert(key.end(), {pack.source.buffer, pack.source.layout.offset.hint()});
     for (const Sizes& list : {pack.source.layout.sizes, pack.source.layout.strides}) {
       for (const Size size : list) key.push_back(size.hint());
     }
@@ -157,7 +156,7 @@ class Extractor {
     Sequence sequence;
     program_.stages = stages_for(source);
     if (std::ssize(program_.stages) > kFewStages) allowance_ -= std::ssize(program_.stages);
-    if (!program_.stages.empty()) as_output(source, [&] { sequence.steps = make_steps(program_, lanes_); });
+    if (!program_.stages.empty()) as_output(source, [&] { sequence.steps = make_steps(program_); });
     if (pack) sequence.steps.emplace_back(*pack);
     as_output(pack ? pack->target : source, [&] { plan_memory(program_, sequence); });
     constants_.push_back({std::move(sequence), bytes});
@@ -184,7 +183,6 @@ class Extractor {
 
   ir::Program& program_;
   ir::Dag& dag_;
-  int lanes_;
   int64_t allowance_ = 0;  // In stages.
   std::vector<bool> is_updated_;
   std::vector<ir::Stage> stages_;
@@ -196,6 +194,6 @@ class Extractor {
 
 }  // namespace
 
-std::vector<Constant> extract_constants(ir::Program& program, int lanes) { return Extractor(program, lanes).run(); }
+std::vector<Constant> extract_constants(ir::Program& program) { return Extractor(program).run(); }
 
 }  // namespace wick::schedule

@@ -29,6 +29,7 @@ using ir::BufferId;
 using ir::Node;
 using ir::NodeId;
 using ir::Op;
+using ir::Pass;
 
 constexpr int kCheap = 6;  // Up to this cost, computing a value again is no dearer than storing and loading it.
 constexpr int kMostWeight = 600;
@@ -72,6 +73,10 @@ Variables loops_down_to(Variables loops, VariableSet variables) {
   return loops;
 }
 
+std::array<ir::View, 3> operands_of(const ir::Attention& attention) {
+  return {attention.scores.left, attention.scores.right, attention.mix.right};
+}
+
 class Fuser {
  public:
   explicit Fuser(ir::Program& program) : program_(program), dag_(program.dag) {}
@@ -87,7 +92,10 @@ class Fuser {
   }
 
  private:
-  using Placed = std::variant<int, ir::Product, ir::Check>;  // An int is a group.
+  struct Placed {
+    int position;  // Of the stage that it began with.
+    int group = kNoGroup;
+  };
 
   void find_traits() {
     HashSet<BufferId> stored;
@@ -96,8 +104,9 @@ class Fuser {
     };
     for (const ir::Stage& stage : program_.stages) {
       if (const auto* product = std::get_if<ir::Product>(&stage)) {
-        stored.insert(product->left.buffer);
-        stored.insert(product->right.buffer);
+        for (const ir::View& operand : {product->left, product->right}) stored.insert(operand.buffer);
+      } else if (const auto* attention = std::get_if<ir::Attention>(&stage)) {
+        for (const ir::View& operand : operands_of(*attention)) stored.insert(operand.buffer);
       } else if (const auto* update = std::get_if<ir::Update>(&stage)) {
         stored.insert(dag_[update->store].buffer());
       }
@@ -135,13 +144,20 @@ class Fuser {
 
   void place(const ir::Check& check) {
     facts_[check.flag].needed_in_memory_at = position_;
-    placed_.emplace_back(check);
+    placed_.push_back({position_});
   }
 
   void place(const ir::Product& product) {
     if (!is_needed(product.target.buffer)) return;
     facts_[product.left.buffer].needed_in_memory_at = facts_[product.right.buffer].needed_in_memory_at = position_;
-    placed_.emplace_back(product);
+    placed_.push_back({position_});
+  }
+
+  /// What its weights read, such as a mask, may be computed among them.
+  void place(const ir::Attention& attention) {
+    if (!is_needed(attention.mix.target.buffer)) return;
+    for (const ir::View& operand : operands_of(attention)) facts_[operand.buffer].needed_in_memory_at = position_;
+    start_group(attention.weights.store, attention.weights.origin);
   }
 
   void place(const ir::Update& update) {
@@ -150,7 +166,7 @@ class Fuser {
     facts_[buffer].needed_in_memory_at = position_;
     const int group = start_group(update.store, update.origin);
     facts_[buffer].first_update = group;
-    if (program_.buffers[buffer].kind == ir::Buffer::Kind::Input) first_input_update_ = group;
+    if (const int32_t set = program_.buffers[buffer].alias_set; set != 0) first_update_of_set_[set] = group;
   }
 
   void place(const ir::Define& define) {
@@ -166,7 +182,7 @@ class Fuser {
     Group& group = groups_.emplace_back(program_, position_, store);
     group.add_origin(origin);
     add_uses(group.stores()[0], {index, ir::kNoNode, group.loops(), false});
-    placed_.emplace_back(index);
+    placed_.push_back({position_, index});
     return index;
   }
 
@@ -178,12 +194,12 @@ class Fuser {
 
   bool try_inline(const ir::Define& define) {
     const std::vector<Use> uses = facts_[define.target.buffer].uses;
-    return !must_be_stored(define.target.buffer) && try_compute_at(define, uses);
+    return program_.runs(Pass::Inlining) && !must_be_stored(define.target.buffer) && try_compute_at(define, uses);
   }
 
   bool try_merge(const ir::Define& define) {
     const BufferId buffer = define.target.buffer;
-    if (facts_[buffer].uses.empty()) return false;
+    if (!program_.runs(Pass::Merging) || facts_[buffer].uses.empty()) return false;
     const Use first = *std::ranges::max_element(facts_[buffer].uses, {}, &Use::group);
     Group& group = groups_[first.group];
     if (group.position() >= facts_[buffer].needed_in_memory_at || !has_room_for_store(group)) return false;
@@ -208,9 +224,9 @@ class Fuser {
 
   bool try_join(const ir::Define& define) {
     const BufferId buffer = define.target.buffer;
-    const int* next = placed_.empty() ? nullptr : std::get_if<int>(&placed_.back());
-    if (next == nullptr || std::ranges::count(facts_[buffer].uses, *next, &Use::group) != 0) return false;
-    Group& group = groups_[*next];
+    const int next = placed_.empty() || !program_.runs(Pass::Joining) ? kNoGroup : placed_.back().group;
+    if (next == kNoGroup || std::ranges::count(facts_[buffer].uses, next, &Use::group) != 0) return false;
+    Group& group = groups_[next];
     Node store = dag_[define.store];
     const auto same_extent = [](const Atom* a, const Atom* b) { return same(extent_of(a), extent_of(b)); };
     if (group.is_update() || !has_room_for_store(group) || !has_room_for(group, facts_[buffer].traits) ||
@@ -221,11 +237,14 @@ class Fuser {
     store.domain = domain_of(group.loops());
     store.operands[0] = group.instantiate(define, store.index);
     group.add_store(dag_.add(store));
-    adopt(define, store.operands[0], {*next, ir::kNoNode, group.loops(), false});
+    adopt(define, store.operands[0], {next, ir::kNoNode, group.loops(), false});
     return true;
   }
 
-  static bool has_room_for_store(const Group& group) { return group.stores().size() < kMostStores; }
+  [[nodiscard]] bool has_room_for_store(const Group& group) const {
+    return group.stores().size() < kMostStores &&
+           !std::holds_alternative<ir::Attention>(program_.stages[group.position()]);
+  }
 
   static bool has_room_for(const Group& group, const Traits& traits) {
     return group.weight + traits.weight <= kMostWeight &&
@@ -314,14 +333,15 @@ class Fuser {
   }
 
   [[nodiscard]] bool may_alias(BufferId read, BufferId written) const {
-    return read == written ||
-           (program_.buffers[written].kind == ir::Buffer::Kind::Input && program_.buffers[read].overlaps_written_input);
+    const int32_t set = program_.buffers[read].alias_set;
+    return read == written || (set != 0 && set == program_.buffers[written].alias_set);
   }
 
   bool crosses_update(const ir::Define& define, const Use& use) {
     const auto is_updated_before_use = [&](BufferId read) {
+      const auto of_set = first_update_of_set_.find(program_.buffers[read].alias_set);
       return facts_[read].first_update > use.group ||
-             (program_.buffers[read].overlaps_written_input && first_input_update_ > use.group);
+             (of_set != first_update_of_set_.end() && of_set->second > use.group);
     };
     return (groups_[use.group].is_update() && is_overwritten_in_update(define, use)) ||
            std::ranges::any_of(facts_[define.target.buffer].traits.reads, is_updated_before_use);
@@ -345,12 +365,16 @@ class Fuser {
   }
 
   void append(std::vector<FusedStep>& steps, const Placed& placed) {
-    if (const int* group = std::get_if<int>(&placed)) {
-      steps.emplace_back(groups_[*group].finish());
-    } else if (const auto* product = std::get_if<ir::Product>(&placed)) {
+    const ir::Stage& stage = program_.stages[placed.position];
+    if (const auto* attention = std::get_if<ir::Attention>(&stage)) {
+      steps.emplace_back(
+          FusedAttention{attention->scores, groups_[placed.group].finish(), attention->mix, attention->is_causal});
+    } else if (placed.group != kNoGroup) {
+      steps.emplace_back(groups_[placed.group].finish());
+    } else if (const auto* product = std::get_if<ir::Product>(&stage)) {
       steps.emplace_back(*product);
-    } else if (!drop_if_clear(steps, std::get<ir::Check>(placed))) {
-      steps.emplace_back(std::get<ir::Check>(placed));
+    } else if (!drop_if_clear(steps, std::get<ir::Check>(stage))) {
+      steps.emplace_back(std::get<ir::Check>(stage));
     }
   }
 
@@ -373,7 +397,7 @@ class Fuser {
   // A map, since each constant has a fuser of its own, for a few of the program's buffers.
   std::unordered_map<BufferId, Facts> facts_;
   HashSet<Use> known_uses_;
-  int first_input_update_ = kNoGroup;  // As Facts::first_update, over all inputs.
+  HashMap<int32_t, int> first_update_of_set_;  // As Facts::first_update, over the inputs of an alias set.
 };
 
 }  // namespace

@@ -14,7 +14,20 @@ struct FusedKernel {
   bool is_update = false;  // Running a store twice may change the result.
 };
 
-using FusedStep = std::variant<FusedKernel, ir::Product, ir::Check>;
+struct FusedAttention {
+  ir::Product scores;
+  FusedKernel softmax;
+  ir::Product mix;
+  bool is_causal = false;
+};
+
+using FusedStep = std::variant<FusedKernel, ir::Product, FusedAttention, ir::Check>;
+
+/// The product that gives a step its result, if one does.
+inline const ir::Product* last_product_of(const FusedStep& step) {
+  const auto* attention = std::get_if<FusedAttention>(&step);
+  return attention != nullptr ? &attention->mix : std::get_if<ir::Product>(&step);
+}
 
 /// Groups the stages that are needed into kernels, and returns the steps in the order that they run.
 std::vector<FusedStep> fuse(ir::Program& program);

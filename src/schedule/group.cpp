@@ -4,7 +4,7 @@
 #include <ranges>
 
 #include "schedule/loops.h"
-#include "symbolic/budget.h"
+#include "support/budget.h"
 
 namespace wick::schedule {
 

@@ -5,7 +5,7 @@
 
 #include "ir/rewrite.h"
 #include "schedule/fusion.h"
-#include "symbolic/hash_table.h"
+#include "support/hash_table.h"
 
 namespace wick::schedule {
 

@@ -36,14 +36,19 @@ class LayoutChooser {
       } else if (auto* update = std::get_if<ir::Update>(&stage)) {
         update->store = read_twins(update->store);
       } else if (auto* product = std::get_if<ir::Product>(&stage)) {
-        if (const auto source = sources_.find(product->left.buffer); source != sources_.end())
-          product->left.buffer = source->second;
+        read_through_copy(product->left);
+      } else if (auto* attention = std::get_if<ir::Attention>(&stage)) {
+        read_through_copy(attention->scores.left);
       }
       program_.stages.push_back(stage);
     }
   }
 
  private:
+  void read_through_copy(ir::View& view) const {
+    if (const auto source = sources_.find(view.buffer); source != sources_.end()) view.buffer = source->second;
+  }
+
   ir::NodeId read_twins(ir::NodeId store) {
     if (twins_.empty()) return store;
     return change_accesses(dag_, store, [&](Node& load) {

@@ -33,7 +33,7 @@ struct Task {
 
 class NestBuilder {
  public:
-  NestBuilder(ir::Program& program, int lanes) : program_(program), dag_(program.dag), lanes_(lanes) {}
+  NestBuilder(ir::Program& program) : program_(program), dag_(program.dag) {}
 
   Launch build(const FusedKernel& fused) && {
     is_update_ = fused.is_update;
@@ -189,10 +189,11 @@ class NestBuilder {
   }
 
   [[nodiscard]] bool is_vector_loop(const std::vector<Task>& pass) const {
-    if (writer_.is_in_vector_loop()) return false;
+    if (writer_.is_in_vector_loop() || !program_.runs(ir::Pass::Vectors)) return false;
     const Task& deepest =
         *std::ranges::max_element(pass, {}, [](const Task& task) { return volume_of(task.loops).hint(); });
-    return choose_vector_loop(dag_, deepest.node, writer_.open(), deepest.loops, lanes_) == deepest.loops.front();
+    return choose_vector_loop(dag_, deepest.node, writer_.open(), deepest.loops, program_.target.lanes()) ==
+           deepest.loops.front();
   }
 
   [[nodiscard]] bool is_shared_loop(const std::vector<Task>& pass) const {
@@ -278,19 +279,16 @@ class NestBuilder {
 
   ir::Program& program_;
   ir::Dag& dag_;
-  int lanes_;
   LoopWriter writer_;
   LoopScope scope_{dag_};
   int next_variable_ = 0;
   bool is_update_ = false;
-  bool may_share_ = true;
+  bool may_share_ = program_.runs(ir::Pass::Threads);
   HashMap<NodeId, InstructionId> running_totals_;
 };
 
 }  // namespace
 
-Launch build_loop_nest(ir::Program& program, const FusedKernel& fused, int lanes) {
-  return NestBuilder(program, lanes).build(fused);
-}
+Launch build_loop_nest(ir::Program& program, const FusedKernel& fused) { return NestBuilder(program).build(fused); }
 
 }  // namespace wick::schedule

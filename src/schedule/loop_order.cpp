@@ -5,7 +5,7 @@
 
 #include "schedule/loop_tiling.h"
 #include "schedule/loops.h"
-#include "symbolic/budget.h"
+#include "support/budget.h"
 
 namespace wick::schedule {
 namespace {

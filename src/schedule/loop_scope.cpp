@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "symbolic/budget.h"
+#include "support/budget.h"
 
 namespace wick::schedule {
 namespace {

@@ -4,7 +4,7 @@
 #include <absl/functional/function_ref.h>
 
 #include "ir/kernel.h"
-#include "symbolic/hash_table.h"
+#include "support/hash_table.h"
 
 namespace wick::schedule {
 

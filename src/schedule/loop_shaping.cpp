@@ -48,13 +48,16 @@ class Shaper {
         next_index_(first_unused_variable(program.dag, stores)) {}
 
   void run() {
-    while (has_variables() && (split_a_division() || cut_a_loop())) {
+    const auto may = [&](ir::Pass pass) { return program_.runs(pass) && has_variables(); };
+    while ((may(ir::Pass::Splitting) && split_a_division()) || (may(ir::Pass::Cutting) && cut_a_loop())) {
     }
-    while (has_variables() && merge_two_loops()) {
+    while (may(ir::Pass::Flattening) && merge_two_loops()) {
     }
-    if (has_variables() && stores_.size() == 1) fold_in_repeats();
-    tile_transpositions();
-    for (NodeId& store : stores_) store = block_column_sums(store);
+    if (may(ir::Pass::Flattening) && stores_.size() == 1) fold_in_repeats();
+    if (may(ir::Pass::Tiling)) tile_transpositions();
+    if (may(ir::Pass::Blocking)) {
+      for (NodeId& store : stores_) store = block_column_sums(store);
+    }
   }
 
  private:

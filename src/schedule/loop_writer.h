@@ -2,7 +2,7 @@
 #pragma once
 
 #include "schedule/schedule.h"
-#include "symbolic/hash_table.h"
+#include "support/hash_table.h"
 #include "symbolic/variables.h"
 
 namespace wick::schedule {

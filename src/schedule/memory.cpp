@@ -43,11 +43,16 @@ class Regions {
 
 }  // namespace
 
-void plan_memory(const ir::Program& program, Sequence& sequence) {
-  HashMap<ir::BufferId, int> last_use;
+HashMap<ir::BufferId, int> last_steps_of(const Sequence& sequence) {
+  HashMap<ir::BufferId, int> last_steps;
   for (int step = 0; step < std::ssize(sequence.steps); ++step) {
-    for (const ir::BufferId buffer : buffers_of(sequence.steps[step])) last_use[buffer] = step;
+    for (const ir::BufferId buffer : buffers_of(sequence.steps[step])) last_steps[buffer] = step;
   }
+  return last_steps;
+}
+
+void plan_memory(const ir::Program& program, Sequence& sequence) {
+  const HashMap<ir::BufferId, int> last_steps = last_steps_of(sequence);
   Regions regions;
   std::vector<std::pair<ir::BufferId, int>> tenants;
   for (int step = 0; step < std::ssize(sequence.steps); ++step) {
@@ -55,7 +60,8 @@ void plan_memory(const ir::Program& program, Sequence& sequence) {
       const ir::Buffer& buffer = program.buffers[id];
       const bool is_new = sequence.places.try_emplace(id, Place{buffer.kind, buffer.source, 0}).second;
       if (!is_new || buffer.kind != ir::Buffer::Kind::Temporary) continue;
-      tenants.emplace_back(id, regions.occupy(buffer.bytes, step, last_use[id]));
+      tenants.emplace_back(
+          id, regions.occupy(buffer.bytes, step, program.runs(ir::Pass::Reuse) ? last_steps.at(id) : INT32_MAX));
     }
   }
   std::vector<Size> starts;

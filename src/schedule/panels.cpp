@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "matrix/packing.h"
-
 namespace wick::schedule {
 namespace {
 
@@ -15,13 +13,15 @@ bool is_as_fast_in_place(const ir::Product& product, int lanes) {
   constexpr int64_t kMostElements = 1 << 18;  // Larger copies gain from huge pages.
   const Layout& right = product.right.layout;
   const int row_axis = right.rank() - 2;
-  return !product.window && lanes == 8 && product.target.layout.sizes[row_axis].is(1) &&
+  return !product.form.window && lanes == 8 && product.target.layout.sizes[row_axis].is(1) &&
          right.strides[row_axis].is(1) && right.numel().hint() <= kMostElements;
 }
 
 }  // namespace
 
-std::optional<Panels> switch_to_panels(ir::Product& product, int lanes) {
+std::optional<Panels> switch_to_panels(const ir::Program& program, ir::Product& product) {
+  if (!program.runs(ir::Pass::Packing)) return std::nullopt;
+  const int lanes = program.target.lanes();
   ir::View source = product.right;
   Layout& layout = source.layout;
   const int batch_axes = layout.rank() - 2;
@@ -31,27 +31,28 @@ std::optional<Panels> switch_to_panels(ir::Product& product, int lanes) {
   }
   const bool repeats =
       std::ranges::any_of(std::span(layout.strides).last(2), [](Size stride) { return stride.is(0); }) ||
-      layout.numel().hint() > layout.end_byte().hint() / matrix::kFloat - layout.offset.hint();
+      layout.numel().hint() > layout.end_byte().hint() / bytes_of(layout.dtype) - layout.offset.hint();
   const bool is_narrow = 2 * layout.sizes.back().hint() < lanes;  // Its panel would be mostly padding.
-  if (!layout.is_static() || repeats || is_narrow || product.is_depthwise || is_as_fast_in_place(product, lanes))
+  if (!layout.is_static() || repeats || is_narrow || product.form.is_depthwise || is_as_fast_in_place(product, lanes))
     return std::nullopt;
 
-  int64_t elements = matrix::packed_elements(layout.sizes[batch_axes].hint(), layout.sizes.back().hint(), lanes);
+  ir::WeightFormat& format = product.form.right;
+  format.panel_columns = program.target.panel_columns(layout.sizes.back().hint());
+  int64_t elements = format.packed_elements(layout.sizes[batch_axes].hint(), layout.sizes.back().hint());
   for (int axis = batch_axes - 1; axis >= 0; --axis) {
     product.right.layout.strides[axis] = layout.sizes[axis].is(1) ? 0 : elements;
     elements *= layout.sizes[axis].hint();
   }
-  product.is_packed = true;
   product.right.layout.offset = 0;
-  return Panels{{source, 0}, elements * matrix::kFloat};
+  return Panels{{source, 0, format}, elements * bytes_of(format.dtype)};
 }
 
-std::optional<Pack> pack_on_each_run(ir::Program& program, ir::Product& product, int lanes) {
+std::optional<Pack> pack_on_each_run(ir::Program& program, ir::Product& product) {
   const Sizes& sizes = product.target.layout.sizes;
-  if (product.is_packed || !product.window || sizes[sizes.size() - 2].hint() < kLeastRows) {
+  if (product.form.right.is_packed() || !product.form.window || sizes[sizes.size() - 2].hint() < kLeastRows) {
     return std::nullopt;
   }
-  std::optional<Panels> panels = switch_to_panels(product, lanes);
+  std::optional<Panels> panels = switch_to_panels(program, product);
   if (!panels) return std::nullopt;
   product.right.buffer = panels->pack.target = program.add_buffer({.bytes = panels->bytes});
   return panels->pack;

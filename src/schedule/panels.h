@@ -12,9 +12,9 @@ struct Panels {
 
 /// Makes the product read its right operand in panels, from a buffer that the caller then names. Does nothing if the
 /// operand does not suit that.
-std::optional<Panels> switch_to_panels(ir::Product& product, int lanes);
+std::optional<Panels> switch_to_panels(const ir::Program& program, ir::Product& product);
 
 /// For a convolution that repays packing its weights on every run, the step that does so.
-std::optional<Pack> pack_on_each_run(ir::Program& program, ir::Product& product, int lanes);
+std::optional<Pack> pack_on_each_run(ir::Program& program, ir::Product& product);
 
 }  // namespace wick::schedule

@@ -45,11 +45,17 @@ std::vector<ir::BufferId> buffers_of(const Step& step) {
   return std::move(list.all);
 }
 
-Schedule make_schedule(ir::Program& program, int lanes) {
-  batch_products(program);
-  choose_layouts(program);
-  Schedule schedule{.sequence = {}, .constants = extract_constants(program, lanes)};
-  schedule.sequence.steps = make_steps(program, lanes);
+Schedule make_schedule(ir::Program& program, absl::FunctionRef<void(ir::Pass)> observe) {
+  Schedule schedule;
+  const auto run = [&](ir::Pass pass, const auto& work) {
+    if (!program.runs(pass)) return;
+    work();
+    observe(pass);
+  };
+  run(ir::Pass::Batching, [&] { batch_products(program); });
+  run(ir::Pass::Layouts, [&] { choose_layouts(program); });
+  run(ir::Pass::Constants, [&] { schedule.constants = extract_constants(program); });
+  schedule.sequence.steps = make_steps(program);
   plan_memory(program, schedule.sequence);
   return schedule;
 }

@@ -1,6 +1,8 @@
 // Turns a Program into the steps that run it.
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <optional>
 #include <string>
 #include <variant>
@@ -8,7 +10,7 @@
 
 #include "ir/kernel.h"
 #include "ir/program.h"
-#include "symbolic/hash_table.h"
+#include "support/hash_table.h"
 
 namespace wick::schedule {
 
@@ -54,12 +56,14 @@ struct Attention {
   ir::Product scores;
   Launch softmax;
   Multiplication mix;
+  bool is_causal;
 };
 
 /// Puts a right operand into panels.
 struct Pack {
   ir::View source;
   ir::BufferId target;
+  ir::WeightFormat format;
 };
 
 using Step = std::variant<Launch, Products, Attention, Pack, ir::Check>;
@@ -90,7 +94,11 @@ struct Schedule {
   std::vector<Constant> constants;
 };
 
-/// `lanes` is the number of f32 values in a vector.
-Schedule make_schedule(ir::Program& program, int lanes);
+/// `observe` hears of each pass that may have changed the program's stages.
+Schedule make_schedule(ir::Program& program, absl::FunctionRef<void(ir::Pass)> observe = [](ir::Pass) {});
+
+std::string to_string(const Schedule& schedule);
+/// Throws std::logic_error unless each buffer has a place, and those that are live together lie apart in this call.
+void verify(const ir::Program& program, const Schedule& schedule);
 
 }  // namespace wick::schedule

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "support/budget.h"
 #include "symbolic/abbreviation.h"
-#include "symbolic/budget.h"
 #include "symbolic/context.h"
 #include "symbolic/polynomial.h"
 #include "symbolic/positivity.h"

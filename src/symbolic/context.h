@@ -10,8 +10,8 @@
 #include <tuple>
 #include <vector>
 
+#include "support/hash_table.h"
 #include "symbolic/bounds.h"
-#include "symbolic/hash_table.h"
 #include "symbolic/polynomial.h"
 
 namespace wick {

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "symbolic/hash_table.h"
+#include "support/hash_table.h"
 #include "symbolic/polynomial.h"
 
 namespace wick {

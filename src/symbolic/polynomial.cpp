@@ -6,7 +6,7 @@
 #include <iterator>
 #include <ranges>
 
-#include "symbolic/budget.h"
+#include "support/budget.h"
 #include "symbolic/context.h"
 
 namespace wick {

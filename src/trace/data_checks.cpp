@@ -61,7 +61,7 @@ bool all_elements(const Layout& source, const char* data, const Test& test) {
   }
 }
 
-bool all_pass(const ops::DataCheck& check, const Layout& layout, const char* data) {
+bool all_pass(const ops::Precondition& check, const Layout& layout, const char* data) {
   if (check.nonzero_as) {
     const uint64_t kept_bits = UINT64_MAX >> (64 - 8 * bytes_of(*check.nonzero_as));
     return all_elements(layout, data, [=](uint64_t value) { return ((value & kept_bits) - 1) & ~(value & kept_bits); });
@@ -81,25 +81,29 @@ ops::Range scan_range(const Layout& layout, const char* data) {
   return range;
 }
 
-bool is_proved(Tape& tape, const ops::DataCheck& check) {
-  // Reading all of a table to bound a few of its elements would cost more than computing them.
-  constexpr int64_t kAlwaysScanned = 4096;
-  const int64_t most_scanned = std::max(kAlwaysScanned, tape.graph.tensors[check.tensor].numel().hint());
-  return passes(check, tape.ranges.bound(check.tensor, [&](const ops::Tensor& part) {
-    const Input& input = tape.inputs[part.home];
-    if (part.numel().hint() > most_scanned || (!input.mirror && input.has_shrunk())) return ops::range_of(part.dtype);
-    return scan_range(part, tape.inputs.data_of(part));
-  }));
-}
-
 }  // namespace
 
-const char* apply_data_checks(Tape& tape) {
-  for (const ops::DataCheck& check : tape.checks) {
-    const ops::Tensor& tensor = tape.graph.tensors[check.tensor];
+ops::Range bounds_of(Tape& tape, ops::TensorId tensor) {
+  // Reading all of a table to bound a few of its elements would cost more than computing them.
+  constexpr int64_t kAlwaysScanned = 4096;
+  const int64_t most_scanned = std::max(kAlwaysScanned, tape.graph.tensors[tensor].numel().hint());
+  return tape.ranges.bound(tensor, [&](const ops::Tensor& part) {
+    const Input& input = tape.inputs[part.home];
+    if (part.numel().hint() > most_scanned || input.is_rewritten || (!input.mirror && input.has_shrunk()))
+      return ops::range_of(part.dtype);
+    // An operand of this very operator is not in its mirror yet.
+    return scan_range(
+        part, &part == &tape.graph.tensors[tensor] ? tape.inputs.live_data_of(part) : tape.inputs.data_of(part));
+  });
+}
+
+const char* check_preconditions(Tape& tape, std::span<const ops::Precondition> preconditions) {
+  for (const ops::Precondition& condition : preconditions) {
+    const ops::Tensor& tensor = tape.graph.tensors[condition.tensor];
     if (tensor.is_empty()) continue;
-    if (tensor.is_input_data && !all_pass(check, tensor, tape.inputs.live_data_of(tensor))) return kWillThrow;
-    if (!tensor.is_input_data && !is_proved(tape, check)) return kNeedsData;
+    const bool has_data = tensor.is_input_data && !tape.inputs[tensor.home].is_rewritten;
+    if (has_data && !all_pass(condition, tensor, tape.inputs.live_data_of(tensor))) return kWillThrow;
+    if (!has_data && !passes(condition, bounds_of(tape, condition.tensor))) return kNeedsData;
   }
   return nullptr;
 }

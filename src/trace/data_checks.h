@@ -5,7 +5,10 @@
 
 namespace wick::detail {
 
-/// Applies the checks of the operator that is being recorded. Returns null, kWillThrow or kNeedsData.
-const char* apply_data_checks(Tape& tape);
+/// For the operator that is being recorded. Returns null, kWillThrow or kNeedsData.
+const char* check_preconditions(Tape& tape, std::span<const ops::Precondition> preconditions);
+
+/// What can be proved of an integer tensor that is not empty.
+ops::Range bounds_of(Tape& tape, ops::TensorId tensor);
 
 }  // namespace wick::detail

@@ -4,8 +4,7 @@
 #include <ATen/core/Tensor.h>
 #include <c10/core/CPUAllocator.h>
 
-#include "trace/hook.h"
-#include "trace/pending.h"
+#include "trace/hook_key.h"
 
 namespace wick::detail {
 
@@ -19,7 +18,6 @@ const char* check_autograd(const c10::TensorImpl& tensor) {
 
 const char* check_input(const c10::TensorImpl& tensor) {
   c10::StorageImpl* storage = tensor.unsafe_storage().unsafeGetStorageImpl();
-  if (PendingStorage::if_pending(storage) != nullptr) return "an operand is pending elsewhere";
   if (!tensor.dtype().isScalarType() || !is_dtype(static_cast<int64_t>(tensor.dtype().toScalarType())))
     return "its dtype is not supported";
   if (storage == nullptr || tensor.has_symbolic_sizes_strides()) return "a tensor has no data";

@@ -4,8 +4,8 @@
 #include <c10/core/GradMode.h>
 #include <c10/core/TensorImpl.h>
 
-#include "ops/table.h"
-#include "runtime/float_mode.h"
+#include "graph/operator.h"
+#include "target/float_mode.h"
 
 namespace wick::detail {
 

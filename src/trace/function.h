@@ -2,23 +2,21 @@
 
 #include <wick/detail/call.h>
 
-#include "guard/cache.h"
-#include "runtime/frozen_weights.h"
-#include "trace/caution.h"
+#include "cache/executor.h"
 #include "trace/throttle.h"
-#include "trace/weights.h"
+#include "watch/caution.h"
+#include "watch/weight_set.h"
 
 namespace wick::detail {
 
 /// What the copies of one Compiled share.
 class Function {
  public:
-  Function(Options options, std::function<Weights()> find_weights);
+  Function(Options options, const Environment& environment, bool can_trace, std::function<Weights()> find_weights);
 
   [[nodiscard]] const Options& options() const { return options_; }
   Journal& journal() { return journal_; }
-  /// Null without Options::freeze_weights.
-  FrozenWeights* frozen_weights() { return frozen_.get(); }
+  Executor& executor() { return executor_; }
   [[nodiscard]] std::shared_ptr<const WeightSet> weights() const {
     const absl::ReaderMutexLock lock(&weights_mutex_);
     return weights_;
@@ -32,26 +30,18 @@ class Function {
   bool begin_call();
   void end_call(const Tally& tally);
 
-  /// Runs one graph: from the cache, compiled now, or on the reference backend.
-  void run(const ops::Graph& graph, std::span<const InputOrigin> origins, const GraphMemory& memory,
-           FloatMode float_mode, Lookup& lookup);
-
   [[nodiscard]] Stats stats() const { return journal_.counters.snapshot(); }
-  [[nodiscard]] Report explain() const;
-  void seal() { cache_.seal(); }
+  [[nodiscard]] Report explain() const { return executor_.explain(); }
   void reset();
 
  private:
   void find_weights();
-  bool try_to_run(const Plan& plan, const ops::Graph& graph, const GraphMemory& memory, const Lookup& lookup);
 
   Options options_;
   std::function<Weights()> find_weights_;
 
   Journal journal_;
-  Cache cache_;
-  std::unique_ptr<FrozenWeights> frozen_;
-  Resources resources_;
+  Executor executor_{options_, journal_};
   Throttle throttle_;
   History history_;
   mutable absl::Mutex weights_mutex_;  // GCC 12's atomic shared_ptr has a race.

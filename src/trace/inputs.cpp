@@ -50,7 +50,9 @@ ops::TensorId Inputs::add(const c10::Storage& storage, const ops::Tensor& layout
                      .previous = std::exchange(last, tensor.home),
                      .first_byte = layout.offset.hint() * bytes_of(layout.dtype),
                      .bytes = span_in_bytes(layout)});
-  origins_.push_back(provenance.origin);
+  if (const int32_t previous = inputs_.back().previous; previous != kNoInput)
+    inputs_.back().is_rewritten = inputs_[previous].is_rewritten;
+  graph_.origins.push_back(provenance.origin);
   serials_.push_back(0);
   if (!provenance.origin.is_weight && provenance.origin.argument < 0) unexamined_bytes_ += storage.nbytes();
   return id;
@@ -59,7 +61,7 @@ ops::TensorId Inputs::add(const c10::Storage& storage, const ops::Tensor& layout
 void Inputs::roll_back(int32_t count) {
   for (; size() > count; inputs_.pop_back()) last_on_[inputs_.back().storage] = inputs_.back().previous;
   graph_.inputs.resize(count);
-  origins_.resize(count);
+  graph_.origins.resize(count);
   serials_.resize(count);
 }
 
@@ -87,6 +89,17 @@ bool Inputs::has_pending_reads(const c10::StorageImpl& storage) const {
     if (inputs_[number].is_read) return true;
   }
   return false;
+}
+
+void Inputs::mark_rewritten(const c10::StorageImpl& storage) {
+  for (int32_t number = last_on(storage); number != kNoInput; number = inputs_[number].previous) {
+    Input& input = inputs_[number];
+    if (std::exchange(input.is_rewritten, true)) return;
+    input.is_outdated |= static_cast<bool>(input.mirror);
+    input.is_on_trial = false;
+    input.last_sample = -1;
+    serials_[number] = 0;
+  }
 }
 
 int64_t Inputs::offset_in_input(const ops::Tensor& view) const {

@@ -4,10 +4,10 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/functional/function_ref.h>
 
-#include "ops/graph.h"
-#include "trace/barrier.h"
-#include "trace/footprint.h"
-#include "trace/mirror.h"
+#include "graph/graph.h"
+#include "watch/barrier.h"
+#include "watch/footprint.h"
+#include "watch/mirror.h"
 
 namespace wick::detail {
 
@@ -38,12 +38,15 @@ struct Input {
   Mirror mirror{};  // If it has one, that holds all that was read of it. If not, each read has a sample.
   int32_t last_sample = -1;
   bool is_read = false;
-  bool is_outdated = false;  // Its mirror serves earlier reads, and later ones need a new input.
-  bool is_on_trial = false;  // It is large, it has a mirror, and nothing that wick has heard would explain a change.
+  bool is_outdated = false;   // Its mirror serves earlier reads, and later ones need a new input.
+  bool is_rewritten = false;  // The graph writes to its storage.
+  bool is_on_trial = false;   // It is large, it has a mirror, and nothing that wick has heard would explain a change.
 
   [[nodiscard]] bool is_borrowed() const { return !owner; }
   [[nodiscard]] char* live_data() const;
-  [[nodiscard]] bool has_shrunk() const { return static_cast<int64_t>(storage->nbytes()) < first_byte + bytes; }
+  [[nodiscard]] bool has_shrunk() const {
+    return bytes > 0 && static_cast<int64_t>(storage->nbytes()) < first_byte + bytes;
+  }
 };
 
 class Inputs {
@@ -52,7 +55,6 @@ class Inputs {
 
   [[nodiscard]] int32_t size() const { return static_cast<int32_t>(inputs_.size()); }
   Input& operator[](int32_t number) { return inputs_[number]; }
-  [[nodiscard]] std::span<const InputOrigin> origins() const { return origins_; }
   /// By input, its number in FrozenWeights, or 0.
   [[nodiscard]] std::span<int64_t> serials() { return serials_; }
 
@@ -62,9 +64,16 @@ class Inputs {
   void roll_back(int32_t count);
   void clear();
 
+  /// The newest input on a storage, or -1.
+  [[nodiscard]] int32_t last_on(const c10::StorageImpl& storage) const;
   /// Visits the numbers of the inputs on a storage.
   void for_each_on(const c10::StorageImpl& storage, absl::FunctionRef<void(int32_t)> visit) const;
   [[nodiscard]] bool has_pending_reads(const c10::StorageImpl& storage) const;
+  /// The graph writes to this storage, so later operators must find it at the program's own address.
+  void mark_rewritten(const c10::StorageImpl& storage);
+  [[nodiscard]] bool is_rewritten(const c10::StorageImpl& storage) const {
+    return last_on(storage) >= 0 && inputs_[last_on(storage)].is_rewritten;
+  }
 
   /// Where the graph will find the first element of an input, or of a view of one.
   [[nodiscard]] char* data_of(const ops::Tensor& tensor) const;
@@ -107,7 +116,6 @@ class Inputs {
   };
   static constexpr size_t kMostHoardedBytes = 32 << 20;
 
-  [[nodiscard]] int32_t last_on(const c10::StorageImpl& storage) const;
   [[nodiscard]] int64_t offset_in_input(const ops::Tensor& view) const;
   [[nodiscard]] Layout slice_of(const Part& part) const;
   /// From the start of the input to one of the slices, in bytes.
@@ -117,7 +125,6 @@ class Inputs {
 
   ops::Graph& graph_;
   std::vector<Input> inputs_;
-  std::vector<InputOrigin> origins_;
   std::vector<int64_t> serials_;
   absl::flat_hash_map<const c10::StorageImpl*, int32_t> last_on_;
   MirrorStore mirrors_;

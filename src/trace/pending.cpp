@@ -3,7 +3,7 @@
 #include <c10/core/CPUAllocator.h>
 
 #include "ops/strides.h"
-#include "runtime/plain_tensors.h"
+#include "reference/plain_tensors.h"
 #include "trace/handle_pool.h"
 #include "trace/session.h"
 
@@ -21,7 +21,22 @@ caffe2::TypeMeta type_of(const Layout& layout) {
 PendingStorage::PendingStorage(Session& session, int64_t bytes, bool is_written)
     : StorageImpl(use_byte_size_t(), bytes, c10::DataPtr(nullptr, c10::kCPU), c10::GetCPUAllocator(), true),
       is_used(is_written),
-      session_(session) {}
+      owner_(&session) {}
+
+// Each of these two sets its own flag before it looks at the other's, so one of them gives way.
+void PendingStorage::expose() {
+  if (!is_exposed_.load()) is_exposed_.store(true);
+  if (Session* session = owner()) session->demand(*this);
+}
+
+bool PendingStorage::reopen(Session& writer) {
+  Session* nobody = nullptr;
+  if (is_exposed_.load() || !owner_.compare_exchange_strong(nobody, &writer)) return false;
+  is_used = true;
+  if (!is_exposed_.load()) return true;
+  set_ready();
+  return false;
+}
 
 char* PendingStorage::allocate() {
   // LibTorch's composite operators may have resized it without asking the dispatcher.
@@ -64,8 +79,7 @@ void PendingTensor::lay_out(const Layout& layout) {
 }
 
 void PendingTensor::compute() const {
-  if (PendingStorage* pending = PendingStorage::if_pending(storage_.unsafeGetStorageImpl()))
-    pending->session().demand(*pending);
+  if (PendingStorage* pending = PendingStorage::if_is_one(storage_.unsafeGetStorageImpl())) pending->expose();
 }
 
 bool PendingTensor::has_storage() const {

@@ -7,7 +7,8 @@
 #include <exception>
 #include <typeinfo>
 
-#include "ops/graph.h"
+#include "graph/graph.h"
+#include "watch/alarm.h"
 
 namespace wick::detail {
 
@@ -17,20 +18,28 @@ class PendingStorage final : public c10::StorageImpl {
  public:
   PendingStorage(Session& session, int64_t bytes, bool is_written);
 
-  /// Null unless the storage is one of these and still has no valid data.
-  static PendingStorage* if_pending(c10::StorageImpl* storage) {
+  static PendingStorage* if_is_one(c10::StorageImpl* storage) {
     // This class is hidden in one library, so it has one type_info, and comparing addresses is enough.
-    if (storage == nullptr || &typeid(*storage) != &typeid(PendingStorage)) return nullptr;
-    auto* pending = static_cast<PendingStorage*>(storage);
-    return pending->is_ready_.load(std::memory_order_acquire) ? nullptr : pending;
+    return storage != nullptr && &typeid(*storage) == &typeid(PendingStorage) ? static_cast<PendingStorage*>(storage)
+                                                                              : nullptr;
+  }
+  /// Null unless the storage is one of these, and its data is not valid yet.
+  static PendingStorage* if_pending(c10::StorageImpl* storage) {
+    PendingStorage* pending = if_is_one(storage);
+    return pending != nullptr && pending->owner() != nullptr ? pending : nullptr;
   }
 
-  /// Sessions are never destroyed, so this is valid even after the call.
-  [[nodiscard]] Session& session() const { return session_; }
+  /// The session that owes it its data, if any does. Sessions are never destroyed, so that is valid even after the
+  /// call.
+  [[nodiscard]] Session* owner() const { return owner_.load(); }
+  /// Waits for its data, for someone who may keep a way to it that wick cannot see.
+  void expose();
+  /// Makes it pending again, for a write that can then wait. False if it has ever been exposed.
+  bool reopen(Session& writer);
 
-  // The session's mutex guards these.
+  // The owner's mutex guards these.
   char* allocate();
-  void set_ready() { is_ready_.store(true, std::memory_order_release); }
+  void set_ready() { owner_.store(nullptr, std::memory_order_release); }
   std::exception_ptr error;  // Of the graph that should have computed it.
   bool is_used;              // Whether a recorded operator reads or writes it.
 
@@ -38,8 +47,8 @@ class PendingStorage final : public c10::StorageImpl {
   static void operator delete(void* memory);
 
  private:
-  std::atomic<bool> is_ready_ = false;
-  Session& session_;
+  std::atomic<Session*> owner_;
+  std::atomic<bool> is_exposed_ = false;
 };
 
 /// Where on a tape a tensor was recorded.
@@ -77,9 +86,5 @@ class PendingTensor final : public c10::TensorImpl {
   void compute() const;
   void lay_out(const Layout& layout);
 };
-
-inline c10::StorageImpl* storage_of(const at::Tensor& tensor) {
-  return tensor.unsafeGetTensorImpl()->unsafe_storage().unsafeGetStorageImpl();
-}
 
 }  // namespace wick::detail

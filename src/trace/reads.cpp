@@ -14,19 +14,20 @@ bool add_mirror(Session& session, int32_t number) {
   return copied.has_value();
 }
 
-/// The check that says which slices of this operand are read, if only some are.
-const ops::DataCheck* find_lookup(const Tape& tape, const ops::Graph::Node& node, ops::TensorId operand) {
-  const auto shares_input = [&](const ops::DataCheck& check) {
-    const ops::Tensor& index = tape.graph.tensors[check.tensor];
-    return index.is_input_data && index.home == tape.graph.tensors[operand].home;
+/// The precondition that says which slices of this operand are read, if only some are.
+const ops::Precondition* find_lookup(const ops::Graph& graph, ops::TensorId operand,
+                                     std::span<const ops::Precondition> preconditions) {
+  const auto shares_input = [&](const ops::Precondition& condition) {
+    const ops::Tensor& index = graph.tensors[condition.tensor];
+    return index.is_input_data && index.home == graph.tensors[operand].home;
   };
-  const bool is_table = !tape.checks.empty() && tape.checks[0].picked_axis >= 0 &&
-                        tape.graph.arguments[node.first_argument].index == operand &&
-                        std::ranges::none_of(tape.checks, shares_input);
-  return is_table ? tape.checks.data() : nullptr;
+  const bool is_table = !preconditions.empty() && preconditions[0].picked_axis >= 0 &&
+                        graph.arguments[graph.nodes.back().first_argument].index == operand &&
+                        std::ranges::none_of(preconditions, shares_input);
+  return is_table ? preconditions.data() : nullptr;
 }
 
-Part part_of(const Tape& tape, ops::TensorId operand, const ops::DataCheck* lookup) {
+Part part_of(const Tape& tape, ops::TensorId operand, const ops::Precondition* lookup) {
   if (lookup == nullptr) return {operand};
   const ops::Tensor& index = tape.graph.tensors[lookup->tensor];
   const int64_t span = span_in_bytes(tape.graph.tensors[operand]);
@@ -43,8 +44,8 @@ bool try_freeze(Session& session, FrozenWeights& weights, int32_t number) {
   const Layout& layout = session.tape.graph.tensors[session.tape.graph.inputs[number]];
   if (trust >= Trust::Disturbed || (input.bytes > kPageBytes && Stretches(layout).count() > 1)) return false;
   const bool may_have_pointer = trust == Trust::Doubted || (events > 0 && !is_large(*input.storage));
-  inputs.serials()[number] =
-      weights.identify({input.owner, input.first_byte, input.bytes, events, may_have_pointer}, session.tape.float_mode);
+  inputs.serials()[number] = weights.identify({input.owner, input.first_byte, input.bytes, events, may_have_pointer},
+                                              session.tape.graph.float_mode);
   return inputs.serials()[number] != 0;
 }
 
@@ -53,8 +54,9 @@ bool try_freeze(Session& session, FrozenWeights& weights, int32_t number) {
 bool can_read_again(Session& session, const ops::Tensor& view, bool is_written) {
   Inputs& inputs = session.tape.inputs;
   Input& input = inputs[view.home];
-  if (input.is_outdated) return false;
-  if (!input.mirror) return input.bytes == 0 || !input.has_shrunk();
+  const bool is_pending_elsewhere = !input.is_rewritten && PendingStorage::if_pending(input.storage) != nullptr;
+  if (input.is_outdated || is_pending_elsewhere) return false;
+  if (!input.mirror) return !input.has_shrunk();
   if (is_written || input.mirror.is_whole() || span_in_bytes(view) <= kMostBytesPerCall) {
     // A written input has one address for all its reads, which must be the program's own.
     if (is_written ? inputs.matches_mirror(view.home) : inputs.matches_mirror(view)) return true;
@@ -64,20 +66,26 @@ bool can_read_again(Session& session, const ops::Tensor& view, bool is_written) 
   return false;
 }
 
-bool protect_read(Session& session, const ops::Graph::Node& node, ops::TensorId operand) {
+void read_unprotected(Inputs& inputs, const ops::Graph& graph, ops::TensorId operand) {
+  const ops::Tensor& view = graph.tensors[operand];
+  inputs[view.home].is_read = true;
+  if (inputs[view.home].mirror && !view.is_empty()) inputs.copy({operand});  // The graph will look for it there.
+}
+
+bool protect_read(Session& session, ops::TensorId operand, std::span<const ops::Precondition> preconditions) {
   Inputs& inputs = session.tape.inputs;
   const ops::Tensor& view = session.tape.graph.tensors[operand];
   const int32_t number = view.home;
   Input& input = inputs[number];
   if (input.mirror.is_whole() || inputs.serials()[number] != 0 || input.bytes == 0) return true;
-  if (!std::exchange(input.is_read, true) && inputs.origins()[number].is_weight) {
+  if (!std::exchange(input.is_read, true) && session.tape.graph.origins[number].is_weight) {
     if (input.role == Role::Parameter) session.caution.count_parameter(input.bytes);
-    FrozenWeights* weights = session.function().frozen_weights();
+    FrozenWeights* weights = session.function().executor().frozen_weights();
     if (weights != nullptr && try_freeze(session, *weights, number)) return true;
   }
   if (view.is_empty()) return true;
 
-  const ops::DataCheck* lookup = find_lookup(session.tape, node, operand);
+  const ops::Precondition* lookup = find_lookup(session.tape.graph, operand, preconditions);
   const Part part = part_of(session.tape, operand, lookup);
   const Trust trust = input.bytes > kMostSmallBytes ? trust_in(session, input) : Trust::Exposed;
   const int64_t bytes = input.bytes > kMostSmallBytes ? inputs.bytes_to_copy(part) : input.bytes;
@@ -110,7 +118,7 @@ void copy_sampled_inputs(Session& session) {
 
 bool copy_pending_reads(Session& session, const c10::StorageImpl& storage) {
   Inputs& inputs = session.tape.inputs;
-  bool are_all_copied = true;
+  bool are_all_copied = !inputs.is_rewritten(storage);
   inputs.for_each_on(storage, [&](int32_t number) {
     Input& input = inputs[number];
     input.is_on_trial = false;

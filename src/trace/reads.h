@@ -11,7 +11,9 @@ bool can_read_again(Session& session, const ops::Tensor& view, bool is_written);
 
 /// Makes sure that the operator that is being recorded will read what its operand holds now. False if the graph must
 /// run now for that.
-bool protect_read(Session& session, const ops::Graph::Node& node, ops::TensorId operand);
+bool protect_read(Session& session, ops::TensorId operand, std::span<const ops::Precondition> preconditions);
+/// For an operand that nobody can change before the graph runs.
+void read_unprotected(Inputs& inputs, const ops::Graph& graph, ops::TensorId operand);
 
 /// The call has taken a path that is new, so the inputs that were only sampled on its way are copied.
 void copy_sampled_inputs(Session& session);

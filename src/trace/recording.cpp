@@ -1,16 +1,18 @@
 #include "trace/recording.h"
 
-#include <absl/cleanup/cleanup.h>
+#include <ATen/Context.h>
+#include <c10/core/DefaultDtype.h>
 #include <c10/core/GradMode.h>
 
 #include <cstring>
 #include <ranges>
 
-#include "runtime/plain_tensors.h"
+#include "reference/plain_tensors.h"
 #include "trace/data_checks.h"
 #include "trace/eligibility.h"
 #include "trace/reads.h"
 #include "trace/view_tracking.h"
+#include "trace/writes.h"
 
 namespace wick::detail {
 namespace {
@@ -70,16 +72,22 @@ Recording::Recording(Session& session, const AtenOperator& op, const at::Tensor*
       reads_(op.lower != nullptr) {
   const FloatMode float_mode = current_float_mode();
   refusal_ = check_modes(float_mode);
-  const bool changes_mode = reads_ && refusal_ == nullptr && float_mode != tape_.float_mode;
+  const bool changes_mode = reads_ && refusal_ == nullptr && float_mode != tape_.graph.float_mode;
   if (tape_.is_full() || (changes_mode && tape_.has_work())) session.flush();
-  if (changes_mode) tape_.float_mode = float_mode;
-  writes_input_ = target != nullptr && PendingStorage::if_pending(storage_of(*target)) == nullptr;
+  if (changes_mode) tape_.graph.float_mode = float_mode;
   mark_ = tape_.mark();
 }
 
 Recording::~Recording() {
   if (!is_committed_) tape_.roll_back(mark_);
 }
+
+bool Recording::default_dtype_is_f32() {
+  assumes_f32_ = true;
+  return c10::get_default_dtype_as_scalartype() == c10::kFloat;
+}
+
+bool Recording::onednn_is_on() { return at::Context::hasMKLDNN() && at::globalContext().userEnabledMkldnn(); }
 
 void Recording::push(Kind kind, size_t index, size_t count) {
   if (count > UINT16_MAX) refuse("a list is too long");
@@ -191,10 +199,15 @@ ops::TensorId Recording::find_on_tape(c10::TensorImpl& tensor) {
 
 ops::TensorId Recording::add_input(const at::Tensor& tensor) {
   const c10::TensorImpl& impl = *tensor.unsafeGetTensorImpl();
-  refusal_ = tape_.has_room_for_input() ? check_input(impl) : "it has too many operands";
+  c10::StorageImpl* storage = storage_of(tensor);
+  if (PendingStorage::if_pending(storage) != nullptr && !tape_.inputs.is_rewritten(*storage)) {
+    refusal_ = "an operand is pending elsewhere";
+  } else {
+    refusal_ = tape_.has_room_for_input() ? check_input(impl) : "it has too many operands";
+  }
   if (refusal_ != nullptr) return ops::kNoTensor;
   const ops::Tensor layout = layout_of(impl);
-  const ops::TensorId known = tape_.inputs.find(*storage_of(tensor), layout);
+  const ops::TensorId known = tape_.inputs.find(*storage, layout);
   if (known != ops::kNoTensor && can_use(known, tensor)) return known;
   return tape_.inputs.add(impl.unsafe_storage(), layout, session_.barrier.provenance_of(tensor));
 }
@@ -203,7 +216,7 @@ ops::TensorId Recording::add_input(const at::Tensor& tensor) {
 void Recording::check_write(const ops::Graph::Node& node) const {
   ops::require(c10::InferenceMode::is_enabled() || !target_->is_inference(),
                "it writes an inference tensor outside InferenceMode");
-  const ops::Tensor& target = tape_.graph.tensors[tape_.graph.arguments[node.first_argument + op_.target].index];
+  const ops::Tensor& target = *written_by(tape_.graph, node);
   ops::require(has_distinct_elements(target), "elements of the tensor that it writes may overlap");
   const Extent written = tape_.extent_of(target);
   int own_reads = 0;
@@ -223,10 +236,9 @@ ops::Graph::Node Recording::infer() {
   ops::Graph& graph = tape_.graph;
   ops::Graph::Node node{&op_, static_cast<int32_t>(mark_.arguments), static_cast<ops::TensorId>(graph.tensors.size()),
                         0};
-  tape_.checks.clear();
-  tape_.node_being_inferred = &node;
-  const absl::Cleanup done = [&] { tape_.node_being_inferred = nullptr; };
-  ops::infer(op_, {graph, node.first_argument, graph.tensors.data()}, graph.tensors, graph.storage_count, tape_.checks);
+  ops::infer(op_, {graph, node.first_argument, graph.tensors.data(), nullptr, this}, graph.tensors, graph.storage_count,
+             graph.preconditions);
+  node.assumes_f32 = assumes_f32_;
   node.result_count = static_cast<int32_t>(graph.tensors.size()) - node.first_result;
   if (const ops::Tensor& view = graph.tensors.back(); op_.kinship == ops::Kinship::Reinterprets && view.is_input_data) {
     // Compiled code counts offsets from the input's first element.
@@ -252,8 +264,8 @@ ops::Graph::Node Recording::infer() {
 
 const char* Recording::check_for_errors() const {
   if (op_.effect == ops::Effect::View || op_.effect == ops::Effect::ChangeView) return nullptr;
-  const char* reason = !reads_ || !tape_.checks.empty() ? check_determinism(op_) : nullptr;
-  if (reason == nullptr && !tape_.checks.empty()) reason = apply_data_checks(tape_);
+  const char* reason = !reads_ || !preconditions().empty() ? check_determinism(op_) : nullptr;
+  if (reason == nullptr && !preconditions().empty()) reason = check_preconditions(tape_, preconditions());
   for (const int64_t bytes : result_bytes_) {
     if (reason == nullptr && bytes >= kLeastCheckedBytes) reason = check_allocation(bytes);
   }
@@ -266,11 +278,13 @@ void Recording::record(const ops::Graph::Node& node) {
   if (session_.caution.advance(op_.number)) copy_sampled_inputs(session_);
   if (!reads_) return;
   if (op_.ignores_elements) inputs_read_.clear();
+  if (const ops::Tensor* written = written_by(tape_.graph, node); written != nullptr && written->is_input_data)
+    writes_now_ = !add_write(session_, *written, preconditions());
   for (const ops::TensorId id : inputs_read_ | std::views::reverse) {  // An index comes before its table.
-    if (!writes_input_) {
-      must_run_now_ |= !protect_read(session_, node, id);
-    } else if (const ops::Tensor& view = tape_.graph.tensors[id]; tape_.inputs[view.home].mirror && !view.is_empty()) {
-      tape_.inputs.copy({id});  // The graph runs now, but finds this input in its mirror.
+    if (writes_now_ || tape_.inputs[tape_.graph.tensors[id].home].is_rewritten) {
+      read_unprotected(tape_.inputs, tape_.graph, id);
+    } else {
+      must_run_now_ |= !protect_read(session_, id, preconditions());
     }
   }
   const int64_t elements = node.result_count > 0 ? tape_.graph.tensors.back().numel().hint() : 0;
@@ -318,14 +332,14 @@ void Recording::finish() {
     set_layout(tensor, tape_.graph.tensors[tensor.place.id]);
     count_write(*first_);
   }
-  if (writes_input_ || must_run_now_) session_.flush();
+  if (writes_now_ || must_run_now_) session_.flush();
   if (target_ != nullptr) count_write(*target_);
   if (!must_run_now_) return;
   session_.function().journal().record(
       {EventKind::Note, "a large tensor that host code can change unseen was read at once, which ends a graph",
        "That is a tensor from from_blob, or one whose mutable pointer was taken. Clone it once, or list it in "
        "Options::weights if it lasts."},
-      session_.call_site());
+      find_call_site());
 }
 
 }  // namespace wick::detail

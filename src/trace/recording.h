@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/aten_operator.h"
+#include "reference/aten_operator.h"
 #include "trace/session.h"
 
 namespace wick::detail {
@@ -13,7 +13,7 @@ inline bool is_known_scalar(const at::Tensor& tensor) {
 
 /// Puts one operator call on the tape: add() each argument, then commit(). It holds the session's mutex, and takes
 /// the call off the tape again unless it was committed.
-class Recording {
+class Recording final : ops::Settings {
  public:
   /// `target` is the tensor that the operator writes, if it writes one.
   Recording(Session& session, const AtenOperator& op, const at::Tensor* target);
@@ -42,6 +42,12 @@ class Recording {
   void finish();
 
  private:
+  bool default_dtype_is_f32() override;
+  bool onednn_is_on() override;
+  [[nodiscard]] std::span<const ops::Precondition> preconditions() const {
+    return std::span(tape_.graph.preconditions).subspan(mark_.preconditions);
+  }
+
   void push(ops::Argument::Kind kind, size_t index, size_t count = 0);
   void push_slot(ops::Argument::Kind kind, int64_t bits);
   void refuse(const char* reason) {
@@ -70,7 +76,8 @@ class Recording {
   Tape::Mark mark_{};
   c10::SmallVector<ops::TensorId, 6> inputs_read_;
   c10::SmallVector<int64_t, 3> result_bytes_;
-  bool writes_input_ = false;
+  bool assumes_f32_ = false;
+  bool writes_now_ = false;
   bool reads_;
   bool must_run_now_ = false;
   bool is_committed_ = false;

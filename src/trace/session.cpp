@@ -4,7 +4,7 @@
 #include <absl/cleanup/cleanup.h>
 #include <wick/error.h>
 
-#include "trace/hook.h"
+#include "trace/hook_key.h"
 #include "trace/reads.h"
 
 namespace wick::detail {
@@ -63,13 +63,12 @@ class SessionPool {
 
 }  // namespace
 
-Session* Session::begin(Function& function, const void* stack_limit) {
+Session* Session::begin(Function& function) {
   Session* session = SessionPool::take();
   const absl::MutexLock lock(&session->mutex);
   session->function_ = &function;
-  session->stack_limit_ = stack_limit;
   session->thread_ = std::this_thread::get_id();
-  session->outer_ = std::exchange(innermost_, session);
+  session->outer_ = static_cast<Session*>(std::exchange(innermost, session));
   session->was_outer_current_ = current_ != nullptr;
   session->was_hook_on_ = is_hook_on();
   session->tally = {};
@@ -89,7 +88,7 @@ void Session::end(bool has_thrown) {
     trials_.conclude(barrier, [&](Role role) { function_->suspect(role); });
     orphans = tape.inputs.take_orphans();
     barrier.end();
-    innermost_ = outer_;
+    innermost = outer_;
     current_ = was_outer_current_ ? outer_ : nullptr;
     set_hook_on(was_hook_on_);
   };
@@ -113,8 +112,6 @@ void Session::resume() {
 
 bool Session::is_own_thread() const { return thread_ == std::this_thread::get_id(); }
 
-const CallSite* Session::call_site() const { return find_call_site(is_own_thread() ? stack_limit_ : nullptr); }
-
 void Session::flush() {
   tally.graph_runs += tape.has_work() ? 1 : 0;
   tape.flush(*function_, [&](const c10::Storage& result) { barrier.add_result(result); });
@@ -124,7 +121,7 @@ void Session::report(const Cause& cause, bool is_intended) {
   Journal& journal = function_->journal();
   (cause.kind == EventKind::Break ? journal.counters.graph_breaks : journal.counters.fallback_ops).add();
   ++tally.interruptions;
-  const CallSite* site = call_site();
+  const CallSite* site = find_call_site();
   journal.record(cause, site);
   if (function_->options().fullgraph && !is_intended)
     throw GraphBreakError("under fullgraph, " + journal.message(cause, site));
@@ -148,7 +145,8 @@ void Session::break_graph_from_any_thread(const Cause& cause) {
 
 void Session::demand(PendingStorage& storage) {
   const absl::MutexLock lock(&mutex);
-  if (!storage.error && PendingStorage::if_pending(&storage) != nullptr) {
+  if (storage.owner() != this) return;
+  if (!storage.error) {
     if (storage.is_used) {
       break_graph_from_any_thread(kDataRead);
     } else {
@@ -165,6 +163,16 @@ void Session::before_write(c10::StorageImpl& storage) {
   if (!tape.inputs.has_pending_reads(storage)) return;
   // Another thread comes at any moment, and a graph that is cut there would have to be compiled.
   if (is_own_thread() || !copy_pending_reads(*this, storage)) break_graph_from_any_thread(kPointerTaken);
+}
+
+void Session::hold_open(const std::shared_ptr<Alarm>& alarm) {
+  const absl::MutexLock lock(&mutex);
+  barrier.hold_open(alarm);
+}
+
+void Session::excuse(const std::shared_ptr<Alarm>& alarm, Alarm::Time was_quiet_since, Alarm::Time quiet_since) {
+  const absl::MutexLock lock(&mutex);
+  barrier.excuse(alarm, was_quiet_since, quiet_since);
 }
 
 }  // namespace wick::detail

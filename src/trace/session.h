@@ -4,7 +4,7 @@
 // Invariants:
 //  - Nothing that the program can observe differs from eager. Sizes, strides and versions are right at once, and data
 //    is right by the time that a pointer to it exists.
-//  - A write is deferred only into storage that is still pending. Any other is the last node of its graph.
+//  - A write is deferred only into storage that the host has no pointer to. Any other is the last node of its graph.
 //  - Any thread may flush a tape, under the session's mutex. That mutex is never held while LibTorch runs a declined
 //    operator or while another session's is taken.
 //  - Sessions are pooled and never destroyed, so a tensor or a barrier can always reach the one that it names.
@@ -14,23 +14,20 @@
 
 #include <thread>
 
-#include "trace/barrier.h"
 #include "trace/function.h"
 #include "trace/tape.h"
 #include "trace/trials.h"
+#include "watch/barrier.h"
 
 namespace wick::detail {
 
-class Session {
+class Session final : public Listener {
  public:
   /// The one that is tracing this thread, if any.
   static Session* current() { return current_; }
 
-  /// The same, even inside wick::eager.
-  static Session* innermost() { return innermost_; }
-
-  /// Starts tracing this thread. `stack_limit` is an address in the frame of the compiled call.
-  static Session* begin(Function& function, const void* stack_limit);
+  /// Starts tracing this thread.
+  static Session* begin(Function& function);
   /// Runs the pending work and stops tracing, even if that work throws.
   void end(bool has_thrown);
 
@@ -40,8 +37,9 @@ class Session {
 
   /// Gives a pending storage its data, or rethrows the error that it got instead.
   void demand(PendingStorage& storage);
-  /// Some thread is about to write a storage, or to get a pointer with which it can.
-  void before_write(c10::StorageImpl& storage);
+  void before_write(c10::StorageImpl& storage) override;
+  void hold_open(const std::shared_ptr<Alarm>& alarm) override;
+  void excuse(const std::shared_ptr<Alarm>& alarm, Alarm::Time was_quiet_since, Alarm::Time quiet_since) override;
 
   // The rest needs the mutex.
 
@@ -51,7 +49,6 @@ class Session {
   void break_graph(const Cause& cause, bool is_intended = false);
   /// Counts a break or a fallback. Under Options::fullgraph it throws, unless the user asked for it.
   void report(const Cause& cause, bool is_intended = false);
-  [[nodiscard]] const CallSite* call_site() const;
   [[nodiscard]] Function& function() const { return *function_; }
 
   absl::Mutex mutex;
@@ -66,10 +63,8 @@ class Session {
   [[nodiscard]] bool is_own_thread() const;
 
   static inline constinit thread_local Session* current_ = nullptr;
-  static inline constinit thread_local Session* innermost_ = nullptr;
 
   Function* function_ = nullptr;
-  const void* stack_limit_ = nullptr;
   std::thread::id thread_;
   Session* outer_ = nullptr;
   bool was_outer_current_ = false;

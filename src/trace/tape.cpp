@@ -3,19 +3,22 @@
 #include <absl/cleanup/cleanup.h>
 #include <wick/error.h>
 
-#include "ops/table.h"
 #include "trace/function.h"
 
 namespace wick::detail {
 
 // Rules hold references to operands while they add results, so the tensors never move. Untouched pages cost nothing.
-Tape::Tape() { graph.tensors.reserve(kMostTensors); }
+Tape::Tape() {
+  graph.tensors.reserve(kMostTensors);
+  graph.meets_preconditions = true;
+}
 
 void Tape::roll_back(const Mark& mark) {
   graph.arguments.resize(mark.arguments);
   graph.lists.resize(mark.lists);
   graph.argument_slots.resize(mark.slots);
   graph.tensors.resize(mark.tensors);
+  graph.preconditions.resize(mark.preconditions);
   graph.storage_count = static_cast<int32_t>(storages_.size());
   inputs.roll_back(mark.inputs);
 }
@@ -30,26 +33,39 @@ Extent Tape::extent_of(const ops::Tensor& tensor) const {
   return {begin, begin + span_in_bytes(tensor)};
 }
 
-void Tape::prepare_to_write(const ops::Tensor& written) {
-  Input& input = inputs[written.home];
-  input.mirror = {};  // The writing operator has just found it equal to the program's memory.
-  input.is_on_trial = false;
-  inputs.for_each_on(*input.storage, [&](int32_t number) { inputs.serials()[number] = 0; });
-  const Extent target = extent_of(written);
-  for (const ops::TensorId id : graph.inputs)
-    graph.overlaps.push_back(extent_of(graph.tensors[id]).overlaps(target) ? 1 : 0);
+bool Tape::reopen(const c10::Storage& storage, Session& session) {
+  PendingStorage* made = PendingStorage::if_is_one(storage.unsafeGetStorageImpl());
+  reopened_.reserve(reopened_.size() + 1);
+  if (made == nullptr || !made->reopen(session)) return false;
+  reopened_.push_back(made);
+  return true;
+}
+
+void Tape::find_alias_sets() {
+  graph.alias_sets.resize(inputs.size());
+  for (const ops::Tensor& write : graph.writes) {
+    c10::StorageImpl& storage = *inputs[write.home].storage;
+    const Extent target = extent_of(graph.tensors[graph.inputs[write.home]]);
+    const auto consider = [&, set = 1 + inputs.last_on(storage)](int32_t number) {
+      if (extent_of(graph.tensors[graph.inputs[number]]).overlaps(target)) graph.alias_sets[number] = set;
+    };
+    if (PendingStorage::if_pending(&storage) != nullptr) {  // Nobody has a pointer to make another storage from.
+      inputs.for_each_on(storage, consider);
+    } else {
+      for (int32_t number = 0; number < inputs.size(); ++number) consider(number);
+    }
+  }
 }
 
 void Tape::run(Function& function) {
-  const ops::Tensor* written = written_input(graph);
-  if (written != nullptr) prepare_to_write(*written);
+  if (!graph.writes.empty()) find_alias_sets();
   for (const ops::TensorId id : graph.inputs) {
     ops::Tensor& input = graph.tensors[id];
     input.is_frozen = inputs.serials()[input.home] != 0;
     addresses_.push_back(inputs.data_of(input));
   }
   for (const int32_t output : graph.outputs) addresses_.push_back(pending(storages_[output]).allocate());
-  if (!has_work_ || (graph.outputs.empty() && written == nullptr)) return;
+  if (!has_work_ || (graph.outputs.empty() && graph.writes.empty())) return;
 
   if (!inputs.are_intact([&](Role role) { function.suspect(role); })) {
     throw Error(
@@ -58,12 +74,11 @@ void Tape::run(Function& function) {
         "tensor for a mutable pointer inside the function.");
   }
   const absl::Cleanup count = [&] {
-    if (written != nullptr) Alarm::count_write(*inputs[written->home].storage);
+    for (const ops::Tensor& write : graph.writes) Alarm::count_write(*inputs[write.home].storage);
   };
   const std::span<char* const> addresses = addresses_;
-  function.run(graph, inputs.origins(),
-               {addresses.first(inputs.size()), addresses.subspan(inputs.size()), inputs.serials()}, float_mode,
-               lookup_);
+  function.executor().run(graph, {addresses.first(inputs.size()), addresses.subspan(inputs.size()), inputs.serials()},
+                          lookup_);
 }
 
 void Tape::flush(Function& function, absl::FunctionRef<void(const c10::Storage&)> on_result) {
@@ -77,8 +92,10 @@ void Tape::flush(Function& function, absl::FunctionRef<void(const c10::Storage&)
     run(function);
   } catch (...) {
     for (const int32_t output : graph.outputs) pending(storages_[output]).error = std::current_exception();
+    for (PendingStorage* storage : reopened_) storage->error = std::current_exception();
     throw;
   }
+  for (PendingStorage* storage : reopened_) storage->set_ready();
   for (const int32_t output : graph.outputs) {
     on_result(storages_[output]);
     pending(storages_[output]).set_ready();
@@ -95,7 +112,9 @@ void Tape::clear() {
   addresses_.clear();
   graph.nodes.clear();
   graph.outputs.clear();
-  graph.overlaps.clear();
+  graph.writes.clear();
+  graph.alias_sets.clear();
+  reopened_.clear();
 }
 
 }  // namespace wick::detail

@@ -1,9 +1,8 @@
 // The graph that a call is recording, with the storages that it reads and makes.
 #pragma once
 
-#include "guard/cache.h"
+#include "cache/cache.h"
 #include "ops/ranges.h"
-#include "runtime/float_mode.h"
 #include "trace/inputs.h"
 #include "trace/pending.h"
 
@@ -16,7 +15,7 @@ class Tape {
  public:
   /// The lengths of the tape's arrays, to go back to if an operator is declined.
   struct Mark {
-    size_t arguments, lists, slots, tensors;
+    size_t arguments, lists, slots, tensors, preconditions;
     int32_t inputs;
   };
 
@@ -30,13 +29,15 @@ class Tape {
     return graph.nodes.size() >= kMostNodes || graph.tensors.size() >= kMostTensors / 2 || inputs.hoard_memory();
   }
   [[nodiscard]] Mark mark() const {
-    return {graph.arguments.size(), graph.lists.size(), graph.argument_slots.size(), graph.tensors.size(),
-            inputs.size()};
+    return {graph.arguments.size(), graph.lists.size(),         graph.argument_slots.size(),
+            graph.tensors.size(),   graph.preconditions.size(), inputs.size()};
   }
   void roll_back(const Mark& mark);
 
   [[nodiscard]] bool has_room_for_input() const { return graph.tensors.size() < kMostTensors; }
   c10::Storage add_storage(Session& session, int64_t bytes, bool is_written);
+  /// Makes an input's storage pending until the flush, if it can be.
+  bool reopen(const c10::Storage& storage, Session& session);
   /// Notes that an operator reads or writes one of the storages that the graph makes.
   void use_storage(int32_t home) { pending(storages_[home]).is_used = true; }
   /// Whether `storage` is the one that the graph makes at `home`, and has no data yet.
@@ -58,11 +59,6 @@ class Tape {
   ops::Graph graph;
   Inputs inputs{graph};
   ops::RangeProver ranges{graph};
-  FloatMode float_mode = FloatMode::Usual;  // In which all its operators were called.
-
-  // Of the operator that is being recorded.
-  std::vector<ops::DataCheck> checks;
-  ops::Graph::Node* node_being_inferred = nullptr;
 
  private:
   static constexpr size_t kMostNodes = 4096;
@@ -71,13 +67,14 @@ class Tape {
   static PendingStorage& pending(const c10::Storage& storage) {
     return static_cast<PendingStorage&>(*storage.unsafeGetStorageImpl());
   }
-  void prepare_to_write(const ops::Tensor& written);
+  void find_alias_sets();
   void run(Function& function);
   void clear();
 
   uint64_t epoch_ = 0;
   bool has_work_ = false;
   std::vector<c10::Storage> storages_;
+  std::vector<PendingStorage*> reopened_;  // Their inputs keep them alive.
   std::vector<char*> addresses_;
   Lookup lookup_;
 };

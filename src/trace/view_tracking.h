@@ -3,7 +3,7 @@
 
 #include <ATen/core/TensorBody.h>
 
-#include "ops/table.h"
+#include "graph/operator.h"
 
 namespace wick::detail {
 

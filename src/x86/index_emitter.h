@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "ir/kernel.h"
-#include "symbolic/hash_table.h"
+#include "support/hash_table.h"
 #include "symbolic/variables.h"
 
 namespace wick::x86 {

@@ -1,10 +1,10 @@
 // The body of a vector loop is emitted for several strips at once, instruction by instruction, so that the strips'
 // dependency chains overlap. Whole strips come first, and then one that is masked.
-#include "x86/kernel_emitter.h"
-
 #include <algorithm>
 #include <set>
 
+#include "x86/assembly.h"
+#include "x86/backend.h"
 #include "x86/instruction_emitter.h"
 
 namespace wick::x86 {
@@ -213,8 +213,7 @@ class KernelEmitter {
   InstructionEmitter body_;
 };
 
-}  // namespace
-
+/// As the function void(const int64_t* arguments).
 void emit_kernel(Compiler& cc, const ir::Kernel& kernel, Isa isa) {
   asmjit::FuncNode* function = cc.addFunc(asmjit::FuncSignatureT<void, const int64_t*>());
   if (function == nullptr) throw std::bad_alloc();
@@ -224,6 +223,24 @@ void emit_kernel(Compiler& cc, const ir::Kernel& kernel, Isa isa) {
   const Gp arguments = cc.newIntPtr();
   function->setArg(0, arguments);
   KernelEmitter(cc, kernel, isa, arguments).emit();
+}
+
+}  // namespace
+
+std::vector<uint8_t> assemble(const ir::Kernel& kernel, const AssembleOptions& options) {
+  asmjit::StringLogger logger;
+  Assembly assembly;
+  if (options.listing != nullptr) assembly.code().setLogger(&logger);
+  asmjit::x86::Compiler compiler(&assembly.code());
+  // Unchecked, an invalid instruction may be encoded as some other one. A failed compile is far better.
+  compiler.addDiagnosticOptions(asmjit::DiagnosticOptions::kValidateAssembler);
+  if (options.validate) compiler.addDiagnosticOptions(asmjit::DiagnosticOptions::kValidateIntermediate);
+  emit_kernel(compiler, kernel, options.isa);
+  assembly.check();
+  assembly.check(compiler.finalize());
+
+  if (options.listing != nullptr) options.listing->assign(logger.data(), logger.dataSize());
+  return assembly.bytes();
 }
 
 }  // namespace wick::x86

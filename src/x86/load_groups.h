@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "ir/kernel.h"
-#include "symbolic/hash_table.h"
+#include "support/hash_table.h"
 
 namespace wick::x86 {
 

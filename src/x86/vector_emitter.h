@@ -14,8 +14,8 @@
 
 #include "ir/dag.h"
 #include "ir/scalar_functions.h"
-#include "symbolic/hash_table.h"
-#include "x86/isa.h"
+#include "support/hash_table.h"
+#include "target/target.h"
 
 namespace wick::x86 {
 

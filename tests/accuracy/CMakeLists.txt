@@ -6,4 +6,4 @@ add_executable(wick_accuracy_sweep sweep.cpp)
 target_link_libraries(wick_accuracy_sweep PRIVATE wick_accuracy)
 wick_target_defaults(wick_accuracy_sweep)
 
-target_link_libraries(wick_compiler_tests PRIVATE wick_accuracy)
+target_link_libraries(wick_unit_tests PRIVATE wick_accuracy)

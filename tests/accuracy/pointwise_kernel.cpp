@@ -1,6 +1,7 @@
 #include "pointwise_kernel.h"
 
 #include "schedule/schedule.h"
+#include "x86/backend.h"
 
 namespace wick::accuracy {
 namespace {
@@ -31,14 +32,14 @@ void define_result(ir::Program& program, const Formula& formula, Dtype dtype, in
 
 }  // namespace
 
-PointwiseKernel::PointwiseKernel(const Formula& formula, Dtype dtype, int64_t count, x86::Isa isa) {
+PointwiseKernel::PointwiseKernel(const Formula& formula, Dtype dtype, int64_t count, Isa isa) {
   Context context;
-  ir::Program program(context);
+  ir::Program program(context, Target::of(isa));
   define_result(program, formula, dtype, count);
-  const schedule::Schedule schedule = schedule::make_schedule(program, lanes_of(isa));
+  const schedule::Schedule schedule = schedule::make_schedule(program);
   const auto& launch = std::get<schedule::Launch>(schedule.sequence.steps.at(0));
   for (const schedule::Pointer& pointer : launch.pointers) buffers_.push_back(pointer.buffer);
-  code_ = std::make_unique<x86::Code>(x86::assemble(launch.kernel, {.isa = isa, .validate = true}));
+  code_ = std::make_unique<Code>(x86::assemble(launch.kernel, {.isa = isa, .validate = true}));
 }
 
 void PointwiseKernel::operator()(const void* x, const void* y, void* result) const {

@@ -6,7 +6,8 @@
 #include <vector>
 
 #include "ir/value.h"
-#include "x86/code.h"
+#include "target/code.h"
+#include "target/target.h"
 
 namespace wick::accuracy {
 
@@ -14,13 +15,13 @@ using Formula = std::function<ir::Value(ir::Value x, ir::Value y)>;
 
 class PointwiseKernel {
  public:
-  PointwiseKernel(const Formula& formula, Dtype dtype, int64_t count, x86::Isa isa);
+  PointwiseKernel(const Formula& formula, Dtype dtype, int64_t count, Isa isa);
 
   /// Each array has `count` elements.
   void operator()(const void* x, const void* y, void* result) const;
 
  private:
-  std::unique_ptr<x86::Code> code_;
+  std::unique_ptr<Code> code_;
   std::vector<ir::BufferId> buffers_;  // Of the kernel's pointer arguments.
 };
 

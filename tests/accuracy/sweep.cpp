@@ -22,7 +22,7 @@ void fill_in_order(std::span<float> xs, std::span<float> /*ys*/, uint64_t block)
 
 template <class T>
 bool is_within_limit(const Function<T>& function, Fill<T> fill, int64_t blocks) {
-  const PointwiseKernel kernel(function.formula, kDtypeOf<T>, kBlock, x86::host_isa());
+  const PointwiseKernel kernel(function.formula, kDtypeOf<T>, kBlock, host_target().isa);
   std::vector<T> xs(kBlock);
   std::vector<T> ys(kBlock);
   Worst<T> worst;
@@ -53,7 +53,7 @@ int sweep(std::string_view name) {
 }  // namespace wick::accuracy
 
 int main(int argc, char** argv) {
-  if (wick::x86::host_isa() == wick::x86::Isa::None) {
+  if (wick::host_target().isa == wick::Isa::None) {
     std::puts("this CPU runs no generated code");
     return 1;
   }

@@ -1,10 +1,11 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
-add_library(wick_fuzzer STATIC ${sources} ../support/guarded_allocator.cpp)
+add_library(wick_fuzzer STATIC ${sources} ../helpers/guarded_allocator.cpp)
 target_link_libraries(wick_fuzzer PUBLIC wick::wick)
 wick_target_defaults(wick_fuzzer)
 
 add_executable(wick_fuzz main.cpp)
+target_include_directories(wick_fuzz PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(wick_fuzz PRIVATE wick_fuzzer)
 wick_target_defaults(wick_fuzz)
 
@@ -13,7 +14,9 @@ if(WICK_SANITIZE OR CMAKE_BUILD_TYPE STREQUAL Debug)
   set(count 400)
 endif()
 add_test(NAME fuzz.loops COMMAND wick_fuzz --loops --seed 0 --count 40)
-set_tests_properties(fuzz.loops PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
+math(EXPR few "${count} / 4")
+add_test(NAME fuzz.skipping COMMAND wick_fuzz --skipping --seed 100000 --count ${few})
+set_tests_properties(fuzz.loops fuzz.skipping PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
 foreach(isa IN ITEMS avx2 avx512)
   add_test(NAME fuzz.${isa}
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/../with_isa.sh ${isa} $<TARGET_FILE:wick_fuzz> --seed 0 --count ${count})

@@ -9,7 +9,7 @@
 #include <array>
 #include <cmath>
 
-#include "../support/guarded_allocator.h"
+#include "../helpers/guarded_allocator.h"
 #include "derivation.h"
 
 namespace wick::fuzz {

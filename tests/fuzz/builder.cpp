@@ -172,7 +172,9 @@ Input Builder::new_input(const Ints& sizes, Dtype dtype) {
   require_room(product(sizes));
   Input input{.value = {.id = next_id_, .dtype = dtype, .sizes = sizes}, .storage = next_id_};
   input.is_inference = percent(program_.mode == Mode::Inference ? 50 : 2);
-  input.is_borrowed = percent(8);
+  const int64_t origin = below(100);
+  input.is_borrowed = origin < 8;
+  input.is_result = origin >= 60;
   ++next_id_;
   return input;
 }

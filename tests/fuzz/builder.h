@@ -58,6 +58,7 @@ class Builder : public Random {
   Ints axes(const Value& x);
   Number number(Dtype dtype);
   [[nodiscard]] bool is_large() const { return program_.is_large; }
+  [[nodiscard]] bool freezes_weights() const { return program_.freezes_weights; }
   void require_room(int64_t elements) const { require(elements <= room_); }
 
   // Operands: an earlier value where one fits, the latest most often, and otherwise a new argument.

@@ -168,7 +168,7 @@ class Derivation {
     }
     // Squares and partial sums may overflow or vanish.
     return (bound + std::sqrt(computed_.least) * 16)
-        .where(terms.lt(std::min(std::sqrt(computed_.most) / 4, stored_.most / 2)), kUnknown);
+        .where((terms + bound).lt(std::min(std::sqrt(computed_.most) / 4, stored_.most / 2)), kUnknown);
   }
 
   /// Eager's own error in each element, and what wick promises for that element's terms.

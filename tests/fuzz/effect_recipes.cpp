@@ -78,7 +78,9 @@ void write_raw(Builder& b) {
   if (!target || b.percent(25)) {
     target = b.any();
     require(target->numel() > 0);
-    b.emit({.action = b.pick({Action::TakePointer, Action::TakeOldPointer, Action::Borrow}), .arguments = {*target}});
+    // Whoever freezes weights promises not to write them unheard.
+    const Action unheard = b.freezes_weights() ? Action::TakePointer : Action::TakeOldPointer;
+    b.emit({.action = b.pick({Action::TakePointer, unheard, Action::Borrow}), .arguments = {*target}});
     target = b.find([&](const Value& x) { return b.has_pointer(x); });
   }
   require(target->numel() > 0);

@@ -5,6 +5,7 @@
 #include <ATen/ops/from_blob.h>
 #include <ATen/ops/full.h>
 #include <c10/core/CPUAllocator.h>
+#include <c10/core/GradMode.h>
 #include <c10/core/InferenceMode.h>
 #include <wick/wick.h>
 
@@ -113,6 +114,10 @@ c10::Storage storage_of(const Input& input) {
   return at::from_blob(owner.data_ptr(), owner.sizes(), [owner](void* /*data*/) {}, type).storage();
 }
 
+bool fills_its_storage(const at::Tensor& x) {
+  return x.numel() > 0 && x.is_non_overlapping_and_dense() && x.storage().nbytes() == x.nbytes();
+}
+
 }  // namespace
 
 at::ScalarType to_torch(Dtype dtype) { return kTypes[static_cast<int>(dtype)]; }
@@ -126,6 +131,11 @@ at::Tensor make_tensor(const Input& input, const c10::Storage& shared) {
   const c10::InferenceMode mode(input.is_inference);
   at::Tensor tensor = at::empty({0}, to_torch(input.value.dtype));
   tensor.set_(shared ? shared : storage_of(input), input.offset, input.value.sizes, input.strides);
+  if (input.is_result && !shared && fills_its_storage(tensor)) {
+    static const auto clone = compile([](const at::Tensor& x) { return x.clone(); }, {.backend = Backend::Reference});
+    const c10::NoGradGuard no_grad;
+    tensor = clone(tensor);
+  }
   if (input.requires_grad) tensor.set_requires_grad(true);
   return tensor;
 }

@@ -8,6 +8,8 @@
 #include <iostream>
 #include <map>
 
+#include "../helpers/scopes.h"
+#include "ir/passes.h"
 #include "loop.h"
 #include "print.h"
 #include "shrink.h"
@@ -28,6 +30,7 @@ constexpr const char* kUsage = R"(Usage: wick_fuzz [option]...
   --models     run only the programs that are mostly products and convolutions
   --loops      repeat the first steps of each program in a long loop, and check the work of compiling it
   --isolate    run each program in a process of its own, which lets a crash shrink
+  --skipping   run each program without one of the compiler's passes, in turn
   --print      print each program before it runs
 )";
 
@@ -39,6 +42,7 @@ struct Settings {
   bool only_models = false;
   bool loops = false;
   bool isolates = false;
+  bool skips = false;
   bool prints = false;
 };
 
@@ -47,6 +51,7 @@ std::optional<Settings> parse(const std::vector<std::string>& words) {
   const std::map<std::string, bool*> switches{{"--models", &settings.only_models},
                                               {"--loops", &settings.loops},
                                               {"--isolate", &settings.isolates},
+                                              {"--skipping", &settings.skips},
                                               {"--print", &settings.prints}};
   for (size_t next = 0; next < words.size();) {
     const std::string& flag = words[next++];
@@ -114,6 +119,18 @@ Runner runner_of(const Settings& settings) {
   return settings.isolates ? run_in_child<trial> : run_here<trial>;
 }
 
+/// The passes without which the fault goes away.
+std::string guilty_passes(const Program& program, Runner run) {
+  const char* variable = std::getenv("WICK_SKIP");
+  const std::string skipped = variable != nullptr ? variable : "";
+  std::string guilty;
+  for (const std::string_view pass : ir::kPassNames) {
+    const test::ScopedVariable skip("WICK_SKIP", (skipped + ' ').append(pass).c_str());
+    if (Totals ignored; !run(program, ignored)) (guilty += ' ') += pass;
+  }
+  return guilty;
+}
+
 void report(const Program& program, Fault fault, Runner run) {
   Totals ignored;
   const Program small = shrink(program, [&](const Program& candidate) {
@@ -123,6 +140,9 @@ void report(const Program& program, Fault fault, Runner run) {
     return true;
   });
   std::cout << "\n// Seed " << program.seed << ": " << fault.kind << ". " << fault.detail << '\n' << std::flush;
+  const std::string guilty = guilty_passes(small, run);
+  std::cout << (guilty.empty() ? "// No single pass is to blame." : "// WICK_SKIP cures it with any of:") << guilty
+            << '\n';
   try {
     print(std::cout, small, scripts_of(small));
   } catch (const std::exception& error) {
@@ -163,10 +183,14 @@ bool hunt(const Settings& settings) {
     const Program program = settings.loops ? shortened(random_program(seed++)) : random_program(seed++);
     if (settings.only_models && !program.is_model) continue;
     ++programs;
+    std::optional<test::ScopedVariable> skip;
+    const std::string pass(ir::kPassNames[program.seed % ir::kPassNames.size()]);
+    if (settings.skips) skip.emplace("WICK_SKIP", pass.c_str());
     last_words = "Crashed or hung. To shrink: --seed " + std::to_string(program.seed) + " --count 1 --isolate" +
-                 (settings.loops ? " --loops\n" : "\n");
+                 (settings.loops ? " --loops" : "") + (settings.skips ? " --skipping\n" : "\n");
     if (settings.prints) print(std::cout << std::unitbuf, program, scripts_of(program));
     if (const std::optional<Fault> fault = run(program, totals)) {
+      if (settings.skips) std::cout << "\n// With WICK_SKIP=" << pass;
       report(program, *fault, run);
       ++faults;
     }

@@ -111,7 +111,7 @@ void print_call(std::ostream& out, const Script& script) {
     out << "  auto " << text(input.value) << " = " << storage_text(input) << ".as_strided("
         << list({input.value.sizes, input.strides, input.offset}) << ")"
         << (input.requires_grad ? ".requires_grad_();" : ";") << (input.is_inference ? "  // inference" : "");
-    out << (input.is_borrowed ? "  // from_blob" : "");
+    out << (input.is_borrowed ? "  // from_blob" : "") << (input.is_result ? "  // cloned by a compiled call" : "");
     out << (input.weight != 0 ? "  // weight " + std::to_string(input.weight % 1000) : "") << '\n';
   }
   out << "  fast.run([&](auto&...) {\n";

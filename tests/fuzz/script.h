@@ -116,6 +116,7 @@ struct Input {
   bool is_inference = false;
   bool requires_grad = false;
   bool is_borrowed = false;  // Its storage is from from_blob.
+  bool is_result = false;    // Of an earlier compiled call, if its layout allows. Writes to it can then wait.
   uint64_t weight = 0;  // If not 0, it is captured and listed as a weight. Calls share weights with the same number.
 
   [[nodiscard]] int64_t storage_size() const { return std::ssize(reals) + std::ssize(integers); }

@@ -8,7 +8,7 @@
 #include <deque>
 #include <iostream>
 
-#include "../support/guarded_allocator.h"
+#include "../helpers/guarded_allocator.h"
 #include "comparison.h"
 
 namespace wick::fuzz {

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "ir/tolerance.h"
 #include "samples.h"
 
 namespace wick_bench {
@@ -22,8 +23,8 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 /// Those of Options::verify, except that an f64 result may well have been computed in f32.
 double default_tolerance(at::ScalarType dtype) {
-  if (dtype == at::kBFloat16) return 3e-2;
-  return dtype == at::kHalf ? 4e-3 : 1e-4;
+  const auto own = static_cast<wick::Dtype>(dtype);
+  return wick::tolerance_of(wick::is_half(own) ? own : wick::Dtype::F32).whole_model;
 }
 
 at::Tensor plain(const at::Tensor& tensor) {

@@ -1,0 +1,174 @@
+// What a shape rule reads and writes. The same rule runs on plain integers for every traced call, and on symbols when
+// a graph is compiled.
+#pragma once
+
+#include <bit>
+#include <bitset>
+#include <cmath>
+#include <optional>
+#include <span>
+#include <stdexcept>
+
+#include "graph/graph.h"
+
+namespace wick::ops {
+
+/// A rule does not cover these operands, so LibTorch runs the operator, and reports it if they are invalid.
+class Decline : public std::exception {
+ public:
+  explicit Decline(const char* reason) : reason_(reason) {}
+  [[nodiscard]] const char* what() const noexcept override { return reason_; }
+
+ private:
+  const char* reason_;
+};
+
+[[noreturn]] void decline(const char* reason);
+inline void require(bool condition, const char* otherwise = "its operands are invalid or unusual") {
+  if (!condition) [[unlikely]]
+    decline(otherwise);
+}
+
+/// An axis in [-rank, rank) as one in [0, rank). A scalar has the axes 0 and -1.
+inline int wrap_axis(int64_t axis, int rank) {
+  rank = std::max(rank, 1);
+  require(axis >= -rank && axis < rank, "an axis is out of range");
+  return static_cast<int>(axis < 0 ? axis + rank : axis);
+}
+
+using AxisSet = std::bitset<kMaxRank>;
+
+inline AxisSet axis_set(std::span<const int32_t> axes, int rank) {
+  AxisSet set;
+  for (const int32_t axis : axes) set.set(wrap_axis(axis, rank));
+  require(set.count() == axes.size(), "an axis is repeated");
+  return set;
+}
+
+/// A number among the arguments.
+struct Scalar {
+  Dtype dtype;  // Bool, I64 or F64.
+  Size bits;
+
+  /// Its value in this call, with no guard.
+  [[nodiscard]] double hint() const {
+    return dtype == Dtype::F64 ? std::bit_cast<double>(bits.hint()) : static_cast<double>(bits.hint());
+  }
+  /// Its value, with a guard that it never changes.
+  [[nodiscard]] double fixed() const { return Scalar{dtype, bits.fixed()}.hint(); }
+
+  /// Whether it is `value`. If not, the guard only rules that value out.
+  [[nodiscard]] bool equals(double value) const {
+    if (dtype != Dtype::F64) return value == std::trunc(value) && bits == static_cast<int64_t>(value);
+    // A guard subtracts its sides, and the bits of two reals may be too far apart for that.
+    const Size other = std::bit_cast<int64_t>(value);
+    return (bits / 4).hint() == (other / 4).hint() ? fixed() == value : bits / 4 == other / 4;
+  }
+};
+
+/// The settings of the process at an operator's call. A rule asks only where the answer matters.
+class Settings {
+ public:
+  virtual bool default_dtype_is_f32() = 0;
+  /// Without it, LibTorch's convolutions choose other layouts.
+  virtual bool onednn_is_on() = 0;
+
+ protected:
+  ~Settings() = default;
+};
+
+class Operands {
+ public:
+  /// Without `symbols`, each slot is its recorded value. Without `settings`, they are those that the rules accept.
+  Operands(const Graph& graph, int32_t first_argument, const Tensor* tensors, const Size* symbols = nullptr,
+           Settings* settings = nullptr)
+      : graph_(graph),
+        arguments_(graph.arguments.data() + first_argument),
+        tensors_(tensors),
+        symbols_(symbols),
+        settings_(settings) {}
+
+  [[nodiscard]] const Argument& operator[](int i) const { return arguments_[i]; }
+  [[nodiscard]] bool has(int i) const { return arguments_[i].kind != Argument::Kind::None; }
+  [[nodiscard]] bool is_tensor(int i) const { return arguments_[i].kind == Argument::Kind::Tensor; }
+
+  [[nodiscard]] TensorId id(int i) const {
+    require(is_tensor(i), "a tensor is undefined");
+    return arguments_[i].index;
+  }
+  [[nodiscard]] const Tensor& tensor(int i) const { return tensors_[id(i)]; }
+  [[nodiscard]] const Tensor& tensor_with_id(TensorId id) const {
+    require(id != kNoTensor, "a tensor is undefined");
+    return tensors_[id];
+  }
+  /// Tensor ids or flags.
+  [[nodiscard]] std::span<const int32_t> list(int i) const {
+    return has(i) ? std::span(graph_.lists).subspan(arguments_[i].index, arguments_[i].count)
+                  : std::span<const int32_t>();
+  }
+
+  [[nodiscard]] Size size(int i, int item = 0) const {
+    const int32_t slot = arguments_[i].index + item;
+    return symbols_ != nullptr ? symbols_[slot] : Size(graph_.argument_slots[slot]);
+  }
+  [[nodiscard]] Sizes sizes(int i) const {
+    Sizes all;
+    for (int item = 0; item < arguments_[i].count; ++item) all.push_back(size(i, item));
+    return all;
+  }
+  [[nodiscard]] Scalar scalar(int i) const {
+    if (arguments_[i].kind == Argument::Kind::Boolean) return {Dtype::Bool, arguments_[i].index};
+    return {arguments_[i].kind == Argument::Kind::Real ? Dtype::F64 : Dtype::I64, size(i)};
+  }
+
+  [[nodiscard]] int32_t flag(int i) const { return arguments_[i].index; }
+  [[nodiscard]] bool is_set(int i) const { return has(i) && flag(i) != 0; }
+  [[nodiscard]] int axis(int i, int rank) const { return wrap_axis(flag(i), rank); }
+  [[nodiscard]] std::string_view word(int i) const { return has(i) ? kWords[flag(i)] : ""; }
+  [[nodiscard]] std::optional<Dtype> dtype(int i) const {
+    if (!has(i)) return std::nullopt;
+    require(is_dtype(flag(i)), "its dtype is not supported");
+    return static_cast<Dtype>(flag(i));
+  }
+
+  /// The dtype that reals get when nothing else decides.
+  [[nodiscard]] Dtype default_float() const {
+    require(settings_ == nullptr || settings_->default_dtype_is_f32(), "the default dtype is not float32");
+    return Dtype::F32;
+  }
+  [[nodiscard]] Dtype to_float(Dtype dtype) const { return is_float(dtype) ? dtype : default_float(); }
+  [[nodiscard]] bool onednn_is_on() const { return settings_ == nullptr || settings_->onednn_is_on(); }
+
+ private:
+  const Graph& graph_;
+  const Argument* arguments_;
+  const Tensor* tensors_;
+  const Size* symbols_;
+  Settings* settings_;
+};
+
+/// The dtype among the arguments dtype, layout, device and pin_memory, which begin at `first`.
+inline std::optional<Dtype> tensor_options(const Operands& args, int first) {
+  require(!args.is_set(first + 1) && !args.is_set(first + 3), "the tensor is sparse or pinned");
+  return args.dtype(first);
+}
+
+/// Receives the layouts of an operator's results. The vector must have room, so that operands stay where they are.
+class Results {
+ public:
+  Results(std::vector<Tensor>& tensors, std::vector<Precondition>& preconditions)
+      : tensors_(tensors), preconditions_(preconditions) {}
+
+  Layout& add() {
+    ops::require(tensors_.size() < tensors_.capacity(), "it has too many results");
+    return tensors_.emplace_back();
+  }
+  Layout& add(const Layout& layout) { return add() = layout; }
+  void require(const Precondition& condition) { preconditions_.push_back(condition); }
+
+ private:
+  std::vector<Tensor>& tensors_;
+  std::vector<Precondition>& preconditions_;
+};
+
+}  // namespace wick::ops

@@ -1,0 +1,82 @@
+// The one description of a matrix product or a convolution. Only its matrices change on the way down: they are views
+// in a Program, formulas in a Routine, and addresses when it runs.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "ir/dtype.h"
+
+namespace wick::ir {
+
+/// How a convolution's window moves along one axis of an image.
+struct Slide {
+  static constexpr int64_t kLargest = INT32_MAX;  // Of each of these, so that their products fit.
+
+  int64_t taps = 1;
+  int64_t stride = 1;
+  int64_t padding = 0;
+  int64_t dilation = 1;
+
+  [[nodiscard]] int64_t reach() const { return (taps - 1) * dilation + 1; }
+  /// The places that the window takes.
+  template <class Integer>
+  [[nodiscard]] Integer outputs(Integer size) const {
+    return (size + (2 * padding - reach())) / stride + 1;
+  }
+};
+
+/// Down, and then across.
+using Window = std::array<Slide, 2>;
+
+/// How a right operand lies in memory.
+struct WeightFormat {
+  Dtype dtype = Dtype::F32;
+  /// Unless this is 0, it is packed in panels: stretches of so many columns, with their rows one after another. The
+  /// last is filled up with zeros.
+  int64_t panel_columns = 0;
+
+  [[nodiscard]] bool is_packed() const { return panel_columns != 0; }
+  [[nodiscard]] int64_t packed_elements(int64_t rows, int64_t columns) const {
+    return rows * ((columns + panel_columns - 1) / panel_columns * panel_columns);
+  }
+  [[nodiscard]] std::vector<int64_t> identity() const { return {static_cast<int64_t>(dtype), panel_columns}; }
+};
+
+/// All that is fixed about a product when it is compiled.
+struct ProductForm {
+  Dtype left = Dtype::F32;
+  WeightFormat right{};
+  Dtype sums = Dtype::F32;
+  /// For a convolution. The left operand is then [batch, image, y, x, channel] with its channels adjacent. The target
+  /// has a row for each place of the window, and the right operand one for each channel and tap.
+  std::optional<Window> window{};
+  /// Each column of a convolution then takes its own channel alone, and the right operand has one row for each tap.
+  bool is_depthwise = false;
+  /// Unless so many leading rows are finite, the graph stops as after a Check.
+  int64_t finite_rows = 0;
+
+  [[nodiscard]] int64_t taps() const { return window ? (*window)[0].taps * (*window)[1].taps : 1; }
+  /// Equal for equal forms. It is part of the identity of a constant that such a product makes.
+  [[nodiscard]] std::vector<int64_t> identity() const {
+    std::vector<int64_t> words = right.identity();
+    words.insert(words.end(), {static_cast<int64_t>(left), static_cast<int64_t>(sums), window ? 1 : 0,
+                               is_depthwise ? 1 : 0, finite_rows});
+    for (const Slide& slide : window.value_or(Window{}))
+      words.insert(words.end(), {slide.taps, slide.stride, slide.padding, slide.dilation});
+    return words;
+  }
+};
+
+/// Over any number of leading batch axes. The target fills a whole buffer, and its columns are adjacent.
+template <class Matrix>
+struct ProductOf {
+  Matrix target;
+  Matrix left;
+  Matrix right;
+  ProductForm form{};
+};
+
+}  // namespace wick::ir

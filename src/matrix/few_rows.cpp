@@ -1,0 +1,75 @@
+// With few rows, memory is the limit. It is fastest when read where it lies, as a few long streams that the CPU fetches
+// ahead.
+#include <utility>
+
+#include "matrix/pass.h"
+
+namespace wick::matrix {
+namespace {
+
+// A dot tile spreads this over its lanes and accumulators before the sum is rounded off.
+constexpr int64_t kMostDotDepth = 2048;
+constexpr int64_t kStreams = 8;
+
+void run_dot_rows(const Pass& pass, int64_t row, Interval columns, Interval depth) {
+  const Right& right = pass.right;
+  TileArguments arguments = pass.arguments_for(columns.first, depth);
+  arguments.rows += row;
+  arguments.sums += row * arguments.sums_step / kFloat;
+  arguments.right = right.data + columns.first * right.column_step + depth.first;
+  arguments.right_step = right.column_step * kFloat;
+  const int64_t gap = columns.count() / Tiles::kDotColumns;  // Each of a tile's columns is then a stream.
+  arguments.right_panel_step = gap * arguments.right_step;
+  arguments.sums_column_step = gap * kFloat;
+  const auto [single, several] = pass.tiles.dot[std::min<int64_t>(Tiles::kDotRows, pass.rows - row) - 1];
+  repeat(several, arguments, gap);
+
+  arguments.right += (Tiles::kDotColumns - 1) * gap * right.column_step;
+  arguments.sums += (Tiles::kDotColumns - 1) * gap;
+  repeat(single, arguments, columns.count() % Tiles::kDotColumns);
+}
+
+}  // namespace
+
+void run_dots(const Pass& pass, int64_t depth) {
+  // With two passes over the columns, the second must still find them in the cache.
+  const int64_t stretch = pass.rows > Tiles::kDotRows
+                              ? blocks_in(pass.tiles.target.caches.second / 4, depth * kFloat * pass.width) * pass.width
+                              : pass.columns.count();
+  for (int64_t column = pass.columns.first; column < pass.columns.end; column += stretch) {
+    for (int64_t first = 0; first < depth; first += kMostDotDepth) {
+      for (int64_t row = 0; row < pass.rows; row += Tiles::kDotRows) {
+        run_dot_rows(pass, row, {column, std::min(column + stretch, pass.columns.end)},
+                     {first, std::min(first + kMostDotDepth, depth)});
+      }
+    }
+  }
+}
+
+// Each stream is one part of the right operand's rows.
+void stream_rows(Pass& pass, int64_t depth) {
+  const Right& right = pass.right;
+  const int64_t end = pass.columns.end - pass.columns.count() % pass.width;
+  const int64_t wide = pass.wide_columns();
+  const int64_t repeats = pass.columns.count() / wide;
+  const auto add_rows = [&](int64_t first, int64_t count, int64_t gap) {
+    const auto arguments_from = [&](int64_t column) {
+      TileArguments arguments = pass.arguments_for(column, {first, first + count});
+      arguments.left_step *= gap;
+      arguments.right = right.data + first * right.row_step + column;
+      arguments.right_step = gap * right.row_step * kFloat;
+      arguments.right_panel_step = pass.width * kFloat;
+      return arguments;
+    };
+    TileArguments arguments = arguments_from(pass.columns.first);
+    repeat(pass.tiles.wide[pass.rows - 1], arguments, repeats);
+    for (int64_t column = pass.columns.first + repeats * wide; column < end; column += pass.width)
+      pass.run_down(arguments_from(column), pass.width, {});
+  };
+  const int64_t gap = depth / kStreams;
+  for (int64_t first = 0; first < gap; ++first) add_rows(first, kStreams, gap);
+  if (depth % kStreams != 0) add_rows(gap * kStreams, depth % kStreams, 1);
+  pass.common.sums += end - std::exchange(pass.columns.first, end);
+}
+
+}  // namespace wick::matrix

@@ -1,0 +1,56 @@
+// One block of a product, and the four ways to take tiles over it.
+#pragma once
+
+#include "matrix/packing.h"
+
+namespace wick::matrix {
+
+/// Memory that tiles fetch into the cache as they work.
+struct Upcoming {
+  const float* data = nullptr;
+  int64_t elements = 0;
+};
+
+inline void repeat(Tile tile, TileArguments& arguments, int64_t times) {
+  arguments.repeats = times;
+  if (times > 0) tile(&arguments);
+}
+
+struct Pass {
+  [[nodiscard]] TileArguments arguments_for(int64_t column, Interval depth) const {
+    TileArguments arguments = common;
+    arguments.left_offset = depth.first * arguments.left_step;
+    arguments.sums += column - columns.first;
+    arguments.adds_to_sums = depth.first;
+    arguments.depth = depth.count();
+    return arguments;
+  }
+  /// What a wide tile covers.
+  [[nodiscard]] int64_t wide_columns() const { return tiles.panels_for(rows) * tiles.target.panel_columns(); }
+  /// Runs outer tiles down all rows of one panel, which has so many columns.
+  void run_down(TileArguments arguments, int64_t panel_columns, Upcoming upcoming) const;
+
+  const Tiles& tiles;
+  int64_t rows;
+  const Right& right;
+  Interval columns;
+  int64_t width;  // Of a panel.
+  TileArguments common;
+};
+
+/// How the depth is cut.
+struct Pieces {
+  int64_t depth;
+  int64_t slab_depth;  // 0 unless the right operand is packed in slabs.
+  float* room;         // For what is packed on the way.
+};
+
+/// Outer tiles, one piece of a panel at a time. It serves any operands.
+void run_pieces(const Pass& pass, Pieces pieces, int64_t depth, bool is_in_place);
+/// For few rows, and a right operand whose columns are contiguous.
+void run_dots(const Pass& pass, int64_t depth);
+/// For few rows, and a large right operand whose rows are contiguous. It leaves the pass its last, partial panel.
+void stream_rows(Pass& pass, int64_t depth);
+void run_depthwise(const Pass& pass);
+
+}  // namespace wick::matrix

@@ -1,0 +1,101 @@
+#include "reference/operator_table.h"
+
+#include <ATen/ops/full.h>
+#include <ATen/ops/upsample_linear1d.h>
+#include <absl/base/no_destructor.h>
+
+#include <cmath>
+
+#include "ops/table.h"
+#include "reference/plain_tensors.h"
+
+namespace wick::detail {
+namespace {
+
+constexpr std::string_view kAten = "aten::";
+
+/// Rounded twice, the middle position is exactly 0, and its neighbour's weight of 0 makes a NaN of the infinity.
+bool resizing_fuses() {
+  const PlainMode plain;
+  const at::Tensor one = at::full({1, 1, 1}, INFINITY, at::kFloat);
+  return !std::isnan(at::upsample_linear1d(one, 7, false).const_data_ptr<float>()[3]);
+}
+
+bool is_flag(const c10::Argument& argument) {
+  c10::TypePtr type = argument.real_type();
+  if (type->kind() == c10::TypeKind::OptionalType) type = type->containedType(0);
+  return type->kind() == c10::TypeKind::ScalarTypeType || type->kind() == c10::TypeKind::LayoutType ||
+         type->kind() == c10::TypeKind::MemoryFormatType || argument.name().starts_with("dim");
+}
+
+bool has_same_arguments(const c10::FunctionSchema& variant, const c10::FunctionSchema& base, size_t extra) {
+  const auto same_type = [](const c10::Argument& a, const c10::Argument& b) { return *a.type() == *b.type(); };
+  return variant.arguments().size() == base.arguments().size() + extra && variant.returns().size() == 1 &&
+         std::equal(base.arguments().begin(), base.arguments().end(), variant.arguments().begin(), same_type);
+}
+
+}  // namespace
+
+c10::OperatorHandle aten_handle(const std::string& name) {
+  const size_t dot = name.find('.');
+  return c10::Dispatcher::singleton().findSchemaOrThrow((std::string(kAten) + name.substr(0, dot)).c_str(),
+                                                        dot == std::string::npos ? "" : name.c_str() + dot + 1);
+}
+
+std::vector<c10::OperatorHandle> all_aten_handles() {
+  std::vector<c10::OperatorHandle> all;
+  for (const c10::OperatorName& name : c10::Dispatcher::singleton().getAllOpNames()) {
+    if (const auto op = name.name.starts_with(kAten) ? c10::Dispatcher::singleton().findSchema(name) : std::nullopt)
+      all.push_back(*op);
+  }
+  return all;
+}
+
+const OperatorTable& OperatorTable::get() {
+  static const absl::NoDestructor<OperatorTable> table;
+  return *table;
+}
+
+OperatorTable::OperatorTable() {
+  const ops::Table rules = ops::make_table({.resizing_fuses = resizing_fuses()});
+  transparent = rules.transparent;
+  for (const ops::Operator& rule : rules.operators) bind(rule, aten_handle(rule.name));
+  std::vector<c10::OperatorHandle> writing = all_aten_handles();
+  std::erase_if(writing, [](const c10::OperatorHandle& op) { return !op.schema().is_mutable(); });
+  for (const ops::Operator& rule : rules.operators) {
+    if (rule.is_pointwise && rule.effect == ops::Effect::Create) bind_writing_forms(rule, writing);
+  }
+}
+
+const AtenOperator* OperatorTable::find(std::string_view name) const {
+  const auto found = std::ranges::find(operators, name, &AtenOperator::name);
+  return found == operators.end() ? nullptr : &*found;
+}
+
+void OperatorTable::bind(const ops::Operator& rule, const c10::OperatorHandle& handle) {
+  std::string name = c10::toString(handle.operator_name()).substr(kAten.size());
+  if (find(name) != nullptr) return;
+  AtenOperator& op = operators.emplace_back(rule, handle);
+  op.name = std::move(name);
+  op.ignores_elements = op.short_name().ends_with("_like") || op.name.starts_with("new_");
+  op.number = static_cast<int32_t>(operators.size());
+  for (const c10::Argument& argument : handle.schema().arguments()) {
+    op.flags[op.argument_names.size()] = is_flag(argument);
+    op.argument_names.push_back(argument.name());
+  }
+}
+
+void OperatorTable::bind_writing_forms(const ops::Operator& rule, const std::vector<c10::OperatorHandle>& all) {
+  const c10::FunctionSchema& base = aten_handle(rule.name).schema();
+  const std::string in_place = base.name() + "_";
+  ops::Operator writing = rule;
+  writing.effect = ops::Effect::Write;
+  for (const c10::OperatorHandle& op : all) {
+    const c10::FunctionSchema& schema = op.schema();
+    const bool is_out = schema.name() == base.name() && schema.arguments().back().is_out();
+    writing.target = is_out ? static_cast<int>(base.arguments().size()) : 0;
+    if ((is_out || schema.name() == in_place) && has_same_arguments(schema, base, is_out ? 1 : 0)) bind(writing, op);
+  }
+}
+
+}  // namespace wick::detail

@@ -1,0 +1,73 @@
+// The micro-kernels under every product, attention and convolution. Each keeps a tile of sums in registers while it
+// walks the depth. They know nothing of any model's sizes, so the process generates them once.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+
+#include "target/code.h"
+#include "target/target.h"
+
+namespace wick {
+
+/// Steps are in bytes. A tile leaves `rows`, `right`, `sums` and `prefetch` where the next tile would begin.
+struct TileArguments {
+  /// The left operand as a table of pointers, with one for each tap and row. A convolution's windows are then read
+  /// where they lie, and a plain matrix has one tap.
+  const float* const* rows = nullptr;
+  int64_t rows_tap_step = 0;
+  int64_t left_offset = 0;  // Added to each of those pointers.
+  int64_t left_step = 0;
+
+  const float* right = nullptr;
+  int64_t right_step = 0;
+  int64_t right_tap_step = 0;
+  int64_t right_panel_step = 0;  // For a dot tile, from each of its columns to the next.
+
+  float* sums = nullptr;
+  int64_t sums_step = 0;
+  int64_t sums_column_step = 0;  // Of a dot tile.
+  int64_t adds_to_sums = 0;
+
+  int64_t depth = 0;  // Of each tap.
+  int64_t taps = 1;
+  int64_t repeats = 0;  // Outer tiles lie one below the other, and the rest side by side.
+
+  const char* prefetch = nullptr;
+  int64_t prefetch_step = 0;
+};
+
+using Tile = void (*)(TileArguments*);
+
+/// Each table is indexed by a tile's rows less one.
+struct Tiles {
+  static constexpr int kMostRows = 6;
+  static constexpr int kMostVectors = 4;
+  static constexpr int kDotRows = 3;
+  static constexpr int kDotColumns = 4;
+  static constexpr int kUnroll = 4;  // The steps of the depth in one round.
+
+  /// The panels that a tile takes at once when it has too few rows to keep the multipliers busy with one.
+  [[nodiscard]] int panels_for(int64_t rows) const {
+    if (rows == 1) return 8 / target.tile.vectors;
+    return rows <= target.tile.rows / 2 ? 2 : 1;
+  }
+  /// Two tiles can then fetch a whole panel.
+  [[nodiscard]] int prefetches_per_round() const { return static_cast<int>(kUnroll * target.panel_columns() / 16 / 2); }
+
+  Target target;
+  std::unique_ptr<Code> code{};
+  /// sums[row, column] = the sum of left[row, step] * right[step, column]. Then by vectors of columns less one, and by
+  /// whether it is dense: whether its left steps by one element and its right by one panel's width.
+  std::array<std::array<std::array<Tile, 2>, kMostVectors>, kMostRows> outer{};
+  /// The same for panels_for(rows) panels.
+  std::array<Tile, kMostRows> wide{};
+  /// For operands that are both contiguous along the depth, with one tap. One has a single column, and the other
+  /// kDotColumns, which may lie far apart. Each repeat takes the columns that follow them, `right_step` further on.
+  std::array<std::array<Tile, 2>, kDotRows> dot{};
+  /// sums[row, column] = the sum over the taps of left[row, tap, column] * right[tap, column], for one or two vectors.
+  std::array<std::array<Tile, 2>, kMostRows> depthwise{};
+};
+
+}  // namespace wick
