@@ -2,7 +2,8 @@ find_package(Threads REQUIRED)
 
 # What the demo shares: the workloads, the contenders that run in this process, and timing.
 add_library(wick_workloads STATIC
-  catalog.cpp check.cpp local.cpp machine.cpp models.cpp programs.cpp stock.cpp timing.cpp torchscript.cpp)
+  catalog.cpp check.cpp local.cpp machine.cpp models.cpp programs.cpp stock.cpp timing.cpp torchscript.cpp
+  vision.cpp)
 target_include_directories(wick_workloads PUBLIC . PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(wick_workloads PUBLIC wick::wick PRIVATE wick_json)
 # Keeps LibTorch's headers from including the declarations of every operator.
@@ -35,3 +36,4 @@ if(WICK_BUILD_TESTS)  # Its programs come from the tests and the fuzzer.
   target_compile_options(wick_growth PRIVATE -O1)
   wick_target_defaults(wick_growth)
 endif()
+add_subdirectory(cliffs)

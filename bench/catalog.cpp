@@ -27,6 +27,8 @@ const std::array kCatalog = std::to_array<CatalogEntry>({
     {"bert16", Group::Model, [] { return bert(16); }},
     {"bert128", Group::Model, [] { return bert(128); }},
     {"resnet18", Group::Model, resnet18},
+    {"unet", Group::Model, unet},
+    {"detector", Group::Model, detector},
     {"decode", Group::Model, decode},
     {"nn_lstm", Group::Stock, stock_lstm},
     {"nn_gru", Group::Stock, stock_gru},

@@ -39,6 +39,10 @@ Workload bert(int64_t length);
 Workload resnet18();
 Workload decode();
 
+// vision.cpp
+Workload unet();
+Workload detector();
+
 // stock.cpp
 Workload stock_lstm();
 Workload stock_gru();

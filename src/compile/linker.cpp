@@ -123,6 +123,14 @@ class Linker {
             link(attention.softmax, true), std::move(mix), attention.is_causal};
   }
 
+  RecurrenceStep link(const schedule::Recurrence& recurrence) {
+    RecurrenceStep step{
+        absl::StrCat(recurrence.rounds[0].product.origin.name, " steps"), {}, formula(recurrence.steps)};
+    for (const auto& [product, kernel] : recurrence.rounds)
+      step.rounds.push_back({part(product, true, true), link(kernel)});
+    return step;
+  }
+
   PackStep link(const schedule::Pack& pack) {
     need_tiles();
     note(pack.format.identity());

@@ -34,6 +34,14 @@ class KernelLister {
     finish();
   }
 
+  void operator()(const schedule::Recurrence& recurrence) {
+    for (const auto& [product, kernel] : recurrence.rounds) {
+      add({product, std::nullopt});
+      add(kernel, "; After the product of each step:\n");
+    }
+    finish();
+  }
+
   void operator()(const schedule::Pack& /*pack*/) {}
   void operator()(const ir::Check& /*check*/) {}
 

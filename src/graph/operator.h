@@ -40,6 +40,7 @@ struct Operator {
   /// in-place and out= forms.
   bool is_pointwise = false;
   bool casts_to_target = false;   // Those forms may write to another dtype.
+  int weights = -1;               // The argument, if any, that a model would call this layer's weight.
   bool ignores_elements = false;  // Of its operands, as zeros_like does.
 
   // From ATen's schema.

@@ -19,7 +19,7 @@ Value reduced_sine(Value x, Value n, Value parity) {
   return clamp(sine, -1, 1) ^ (parity << (8 * bytes_of(x.dtype()) - 1));
 }
 
-/// Three parts of pi are too few for a huge x. That is rare enough to leave to libm.
+/// Three parts of pi are too few for a huge x. That is rare enough to take one lane at a time.
 Value unless_huge(ScalarFunction function, Value x, Value result) {
   const Value is_huge = abs(x) > by_type(x, 0x1p19, 0x1p44);
   return select(is_huge, call_if(is_huge, function, x), result);

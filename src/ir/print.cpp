@@ -53,6 +53,14 @@ struct StageText {
     return absl::StrCat(attention.is_causal ? "causal " : "", "attention\n  | ", to_string(attention.scores), "\n  | ",
                         (*this)(attention.weights), "\n  | ", to_string(attention.mix));
   }
+  std::string operator()(const Recurrence& recurrence) const {
+    std::string text = absl::StrCat("repeat ", to_string(recurrence.steps), " times");
+    for (const auto& [product, stores] : recurrence.rounds) {
+      absl::StrAppend(&text, "\n  | ", to_string(product));
+      for (const NodeId store : stores) absl::StrAppend(&text, "\n  | ", (*this)(Update{store, product.origin}));
+    }
+    return text;
+  }
   std::string operator()(const Check& check) const { return absl::StrCat("check b", check.flag); }
 
   [[nodiscard]] std::string body_of(NodeId store) const {
@@ -130,6 +138,7 @@ std::string to_string(const Product& product) {
                                   to_string(product.left), " by ", to_string(product.right));
   if (form.right.is_packed()) absl::StrAppend(&text, " in panels of ", form.right.panel_columns);
   if (form.window) absl::StrAppend(&text, ", window ", (*form.window)[0].taps, " by ", (*form.window)[1].taps);
+  if (form.planar_window) text += ", on planes";
   return text + origin_text(product.origin);
 }
 

@@ -2,6 +2,7 @@
 // in a Program, formulas in a Routine, and addresses when it runs.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -20,6 +21,7 @@ struct Slide {
   int64_t padding = 0;
   int64_t dilation = 1;
 
+  [[nodiscard]] int64_t phases() const { return std::min(stride, reach()); }
   [[nodiscard]] int64_t reach() const { return (taps - 1) * dilation + 1; }
   /// The places that the window takes.
   template <class Integer>
@@ -55,6 +57,10 @@ struct ProductForm {
   std::optional<Window> window{};
   /// Each column of a convolution then takes its own channel alone, and the right operand has one row for each tap.
   bool is_depthwise = false;
+  /// For a convolution whose lanes are pixels. The left operand is then its filters, and the target has a column for
+  /// each place in the image's lines. The right operand is [batch..., channel, y phase, x phase, y, x]: a padded image
+  /// with a plane for each remainder by the stride, so that a tap's pixels are adjacent.
+  std::optional<Window> planar_window{};
   /// Unless so many leading rows are finite, the graph stops as after a Check.
   int64_t finite_rows = 0;
 
@@ -63,8 +69,8 @@ struct ProductForm {
   [[nodiscard]] std::vector<int64_t> identity() const {
     std::vector<int64_t> words = right.identity();
     words.insert(words.end(), {static_cast<int64_t>(left), static_cast<int64_t>(sums), window ? 1 : 0,
-                               is_depthwise ? 1 : 0, finite_rows});
-    for (const Slide& slide : window.value_or(Window{}))
+                               planar_window ? 1 : 0, is_depthwise ? 1 : 0, finite_rows});
+    for (const Slide& slide : window.value_or(planar_window.value_or(Window{})))
       words.insert(words.end(), {slide.taps, slide.stride, slide.padding, slide.dilation});
     return words;
   }

@@ -19,6 +19,14 @@ std::vector<BufferId> reads_of(const Dag& dag, const Stage& stage) {
                  {attention->scores.left.buffer, attention->scores.right.buffer, attention->mix.right.buffer});
     return reads;
   }
+  if (const auto* recurrence = std::get_if<Recurrence>(&stage)) {
+    std::vector<BufferId> reads;
+    for (const auto& [product, stores] : recurrence->rounds) {
+      reads.insert(reads.end(), {product.left.buffer, product.right.buffer});
+      for (const NodeId store : stores) std::ranges::copy(reads_of(dag, Update{store}), std::back_inserter(reads));
+    }
+    return reads;
+  }
   const auto* define = std::get_if<Define>(&stage);
   const NodeId store = define != nullptr ? define->store : std::get<Update>(stage).store;
   std::vector<BufferId> reads;
@@ -32,6 +40,11 @@ std::vector<bool> Program::updated_buffers() const {
   std::vector<bool> is_updated(buffers.size());
   for (const Stage& stage : stages) {
     if (const auto* update = std::get_if<Update>(&stage)) is_updated[dag[update->store].buffer()] = true;
+    if (const auto* recurrence = std::get_if<Recurrence>(&stage)) {
+      for (const Recurrence::Round& round : recurrence->rounds) {
+        for (const NodeId store : round.stores) is_updated[dag[store].buffer()] = true;
+      }
+    }
   }
   for (size_t id = 0; id < buffers.size(); ++id) {
     if (buffers[id].alias_set != 0) is_updated[id] = true;

@@ -65,12 +65,27 @@ struct Attention {
   bool is_causal = false;  // No row looks at a later position.
 };
 
+/// The slot of the symbol that counts the steps of a Recurrence.
+constexpr int32_t kStepSlot = -1;
+
+/// A loop. Each step goes through all rounds, which update its state.
+struct Recurrence {
+  /// A product, and stores with one domain. Of what those write, each reads only its own element.
+  struct Round {
+    Product product;
+    std::vector<NodeId> stores;
+  };
+
+  std::vector<Round> rounds;
+  Size steps;
+};
+
 /// Stops the graph if the i32 in a buffer is not zero: an operator has met data that is left to LibTorch.
 struct Check {
   BufferId flag;
 };
 
-using Stage = std::variant<Define, Update, Product, Attention, Check>;
+using Stage = std::variant<Define, Update, Product, Attention, Recurrence, Check>;
 
 /// The buffer that a stage fills, if it fills one.
 std::optional<BufferId> target_of(const Stage& stage);

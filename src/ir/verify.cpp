@@ -57,6 +57,8 @@ struct StageFault {
     const auto columns = [](const View& view) { return view.layout.sizes.back().hint(); };
     if (left.layout.dtype != form.left || right.layout.dtype != form.right.dtype || target.layout.dtype != form.sums)
       return "has operands of other types than its form";
+    if (form.planar_window)
+      return rows(target) == rows(left) && fits_buffer(target) ? nullptr : "has sizes that do not fit";
     const bool fits = (form.window || rows(target) == rows(left)) && columns(target) == columns(right) &&
                       rows(right) == form.taps() * (form.is_depthwise ? 1 : columns(left)) && fits_buffer(target);
     return fits ? nullptr : "has sizes that do not fit";
@@ -66,6 +68,14 @@ struct StageFault {
     const std::array faults{(*this)(attention.scores), (*this)(attention.weights), (*this)(attention.mix)};
     const auto* fault = std::ranges::find_if(faults, std::identity());
     return fault == faults.end() ? nullptr : *fault;
+  }
+  const char* operator()(const Recurrence& recurrence) const {
+    const char* fault = nullptr;
+    for (const auto& [product, stores] : recurrence.rounds) {
+      if (fault == nullptr) fault = (*this)(product);
+      for (const NodeId store : stores) fault = fault != nullptr ? fault : (*this)(Update{store});
+    }
+    return fault;
   }
   const char* operator()(const Check& /*check*/) const { return nullptr; }
 

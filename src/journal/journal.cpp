@@ -81,6 +81,10 @@ void Journal::record(const Cause& cause, const CallSite* site) {
   }
 }
 
+void Journal::warn_of(const Cause& cause) {
+  if (count(cause, nullptr)) log_once(to_string(cause.kind, event_of(cause, nullptr, 1)), LogLevel::Warning);
+}
+
 std::string Journal::message(const Cause& cause, const CallSite* site) const {
   return absl::StrCat(name_, name_.empty() ? "" : ": ", to_string(cause.kind, event_of(cause, site, 1)));
 }

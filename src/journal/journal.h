@@ -63,6 +63,8 @@ class Journal {
 
   /// Counts an event, and logs the first at each site.
   void record(const Cause& cause, const CallSite* site);
+  /// Counts an event that has no site, and logs the first as a warning.
+  void warn_of(const Cause& cause);
   /// The message for one such event.
   [[nodiscard]] std::string message(const Cause& cause, const CallSite* site) const;
   void fill(Report& report) const;

@@ -1,5 +1,6 @@
 #include "matrix/delivery.h"
 
+#include <bit>
 #include <cstring>
 
 #include "matrix/blocking.h"
@@ -34,6 +35,26 @@ WICK_VECTORISED bool are_finite(const Block& block, int64_t rows) {
 
 }  // namespace
 
+// Each row is two stretches of a fixed length, which may overlap, or else is long enough to repay a call.
+void copy_sums(const Block& block, float* target, int64_t target_step) {
+  const auto in_stretches = [&]<int64_t kLength>() {
+    const int64_t second = block.columns - kLength;
+    for (int64_t row = 0; row < block.rows; ++row) {
+      std::memcpy(target + row * target_step, block.sums + row * block.step, kLength * kFloat);
+      std::memcpy(target + row * target_step + second, block.sums + row * block.step + second, kLength * kFloat);
+    }
+  };
+  switch (std::bit_floor(static_cast<uint64_t>(block.columns))) {
+    case 1: return in_stretches.operator()<1>();
+    case 2: return in_stretches.operator()<2>();
+    case 4: return in_stretches.operator()<4>();
+    case 8: return in_stretches.operator()<8>();
+    default:
+      for (int64_t row = 0; row < block.rows; ++row)
+        std::memcpy(target + row * target_step, block.sums + row * block.step, block.columns * kFloat);
+  }
+}
+
 Block place_block(const Task& task, Block block, int lanes) {
   if (is_direct(task, block.columns, lanes)) {
     block.sums = in_target(task.product, block);
@@ -50,9 +71,7 @@ void deliver(const Task& task, const Block& block) {
     return;
   }
   float* target = in_target(task.product, block);
-  for (int64_t row = 0; row < block.rows && target != block.sums; ++row) {
-    std::memcpy(target + row * task.product.target.stride(-2), block.sums + row * block.step, block.columns * kFloat);
-  }
+  if (target != block.sums) copy_sums(block, target, task.product.target.stride(-2));
 }
 
 }  // namespace wick::matrix

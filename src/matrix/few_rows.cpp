@@ -20,12 +20,13 @@ void run_dot_rows(const Pass& pass, int64_t row, Interval columns, Interval dept
   arguments.right_step = right.column_step * kFloat;
   const int64_t gap = columns.count() / Tiles::kDotColumns;  // Each of a tile's columns is then a stream.
   arguments.right_panel_step = gap * arguments.right_step;
-  arguments.sums_column_step = gap * kFloat;
+  arguments.sums_repeat_step = pass.sums_across * kFloat;
+  arguments.sums_column_step = gap * arguments.sums_repeat_step;
   const auto [single, several] = pass.tiles.dot[std::min<int64_t>(Tiles::kDotRows, pass.rows - row) - 1];
   repeat(several, arguments, gap);
 
   arguments.right += (Tiles::kDotColumns - 1) * gap * right.column_step;
-  arguments.sums += (Tiles::kDotColumns - 1) * gap;
+  arguments.sums += (Tiles::kDotColumns - 1) * gap * pass.sums_across;
   repeat(single, arguments, columns.count() % Tiles::kDotColumns);
 }
 
@@ -44,6 +45,23 @@ void run_dots(const Pass& pass, int64_t depth) {
       }
     }
   }
+}
+
+void run_dots_down(const Pass& pass, int64_t depth, float* room) {
+  Right turned{pass.right.data, pass.right.columns, depth, pass.right.column_step, pass.right.row_step};
+  if (turned.column_step != 1) {
+    pack_panel(turned, {0, turned.rows}, 0, depth, room);
+    turned.data = room;
+    turned.row_step = depth;
+  }
+  std::array<const float*, Tiles::kMostRows> columns{};
+  for (int64_t column = 0; column < turned.rows; ++column) columns.at(column) = turned.data + column * turned.row_step;
+  const float* const* rows = pass.common.rows;
+  const Right left{rows[0], depth, pass.rows, 1, pass.rows > 1 ? rows[1] - rows[0] : 0};
+  const TileArguments common{
+      .rows = columns.data(), .left_step = kFloat, .sums = pass.common.sums, .sums_step = kFloat};
+  run_dots({pass.tiles, turned.rows, left, {0, pass.rows}, pass.width, common, false, pass.common.sums_step / kFloat},
+           depth);
 }
 
 // Each stream is one part of the right operand's rows.

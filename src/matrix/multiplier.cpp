@@ -2,6 +2,7 @@
 //
 //   few rows,  columns contiguous:  dot tiles, where it lies;
 //   few rows,  rows contiguous:     outer tiles, where it lies, and as a few long streams if it is large;
+//   many rows, few columns:         dot tiles that go down the rows;
 //   many rows, rows contiguous:     packed in slabs, which are a few rows of all the block's panels;
 //   otherwise:                      packed one piece at a time.
 #include "matrix/multiplier.h"
@@ -26,9 +27,17 @@ int64_t piece_depth(const Product& product, const Target& target) {
   return even_block(product.depth(), most - most % Tiles::kUnroll, Tiles::kUnroll);
 }
 
+/// An outer tile would leave most lanes empty, and the depth repays adding up the lanes of a dot tile.
+bool has_few_columns(const Product& product, const Target& target) {
+  return !product.form.window && !product.form.planar_window && !reads_in_place(product, target) &&
+         product.left.stride(-1) == 1 && product.columns() <= Tiles::kMostRows &&
+         product.depth() >= 6 * product.columns() + 2;
+}
+
 Pieces plan_pieces(const Product& product, bool gets_panels, const Target& target, Scratch& scratch) {
   const int64_t depth = piece_depth(product, target);
-  if (gets_panels || product.form.is_depthwise) return {depth, 0, nullptr};
+  if (gets_panels || product.form.is_depthwise || product.form.planar_window) return {depth, 0, nullptr};
+  if (has_few_columns(product, target)) return {depth, 0, scratch.take<float>(product.depth() * product.columns())};
   const int64_t one = depth * product.form.taps() * target.panel_columns(product.columns());
   if (product.right.stride(-1) != 1 || reads_in_place(product, target)) return {depth, 0, scratch.take<float>(one)};
 
@@ -57,18 +66,28 @@ int64_t most_block_columns(const Product& product, const Target& target) {
 Multiplier::Multiplier(const Product& product, bool gets_panels, const Tiles& tiles, Scratch& scratch)
     : tiles_(tiles),
       has_few_rows_(reads_in_place(product, tiles.target)),
+      has_few_columns_(!gets_panels && has_few_columns(product, tiles.target)),
       is_depthwise_(product.form.is_depthwise),
-      pieces_(plan_pieces(product, gets_panels, tiles.target, scratch)) {}
+      pieces_(plan_pieces(product, gets_panels, tiles.target, scratch)),
+      taps_(product.form.planar_window ? scratch.take<int64_t>(product.depth()) : nullptr) {
+  if (taps_ != nullptr) list_taps(product, taps_);
+}
 
 void Multiplier::run(const Rows& rows, const Right& right, Interval columns, int64_t depth, float* sums,
                      int64_t step) const {
   Pass pass{tiles_, rows.count(), right, columns, tiles_.target.panel_columns(right.columns), rows.arguments()};
+  pass.is_whole_tile = has_few_rows_ && right.columns <= pass.width;
   pass.common.sums = sums;
   pass.common.sums_step = step * kFloat;
   const bool is_few = has_few_rows_ && !right.is_packed;
   const bool has_one_tap = pass.common.taps == 1;
   if (is_depthwise_) {
     run_depthwise(pass);
+  } else if (taps_ != nullptr) {
+    pass.width = tiles_.target.panel_columns();
+    run_planar(pass, taps_, depth);
+  } else if (has_few_columns_) {
+    run_dots_down(pass, depth, pieces_.room);
   } else if (is_few && right.row_step == 1 && pass.common.left_step == kFloat && has_one_tap) {
     run_dots(pass, depth);
   } else {

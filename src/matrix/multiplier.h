@@ -26,8 +26,10 @@ class Multiplier {
  private:
   const Tiles& tiles_;
   bool has_few_rows_;
+  bool has_few_columns_;
   bool is_depthwise_;
   Pieces pieces_;
+  int64_t* taps_;  // Of a planar convolution.
 };
 
 }  // namespace wick::matrix

@@ -42,16 +42,30 @@ WICK_VECTORISED void copy_rows(const float* source, int64_t row_step, int64_t co
   }
 }
 
+/// Of the axes from `first` on, or 0 if they have gaps or are out of order. An axis that only repeats adds nothing.
+int64_t dense_elements(const Operand& operand, int first) {
+  int64_t elements = 1;
+  for (int axis = operand.sizes.size() - 1; axis >= first; --axis) {
+    if (operand.sizes[axis] == 1 || operand.strides[axis] == 0) continue;
+    if (operand.strides[axis] != elements) return 0;
+    elements *= operand.sizes[axis];
+  }
+  return elements;
+}
+
 }  // namespace
 
 Right right_of(const Product& product, int64_t batch) {
   const Operand& right = product.right;
-  return {.data = product.start<float>(right, batch),
+  const int64_t offset = product.offset(right, batch);
+  const int64_t dense = dense_elements(right, 0);
+  return {.data = static_cast<const float*>(right.data) + offset,
           .rows = right.size(-2),
           .columns = right.size(-1),
           .row_step = right.stride(-2),
           .column_step = right.stride(-1),
-          .is_packed = product.form.right.is_packed()};
+          .is_packed = product.form.right.is_packed(),
+          .dense_elements = dense > 0 ? dense - offset : dense_elements(right, right.sizes.size() - 2)};
 }
 
 void pack_panel(const Right& source, Interval rows, int64_t column, int64_t width, float* panel) {

@@ -14,7 +14,15 @@ struct Right {
   int64_t row_step = 0;
   int64_t column_step = 0;
   bool is_packed = false;  // Then the steps mean nothing.
+  /// So many elements from `data` on have no gaps. A vector may then reach from the end of one row into the next.
+  int64_t dense_elements = 0;
 };
+
+/// Whether whole vectors can be loaded up to this column, in all rows before this one.
+inline bool has_room_for_vectors(const Right& right, int64_t end_row, int64_t end_column, int lanes) {
+  return end_column % lanes == 0 ||
+         (end_row - 1) * right.row_step + round_up(end_column, lanes) <= right.dense_elements;
+}
 
 Right right_of(const Product& product, int64_t batch);
 

@@ -1,4 +1,4 @@
-// One block of a product, and the four ways to take tiles over it.
+// One block of a product, and the ways to take tiles over it.
 #pragma once
 
 #include "matrix/packing.h"
@@ -20,7 +20,7 @@ struct Pass {
   [[nodiscard]] TileArguments arguments_for(int64_t column, Interval depth) const {
     TileArguments arguments = common;
     arguments.left_offset = depth.first * arguments.left_step;
-    arguments.sums += column - columns.first;
+    arguments.sums += (column - columns.first) * sums_across;
     arguments.adds_to_sums = depth.first;
     arguments.depth = depth.count();
     return arguments;
@@ -36,6 +36,8 @@ struct Pass {
   Interval columns;
   int64_t width;  // Of a panel.
   TileArguments common;
+  bool is_whole_tile = false;  // The whole product is one tile, so that no division of the work changes that tile.
+  int64_t sums_across = 1;     // From column to column. Only dot tiles can take another step.
 };
 
 /// How the depth is cut.
@@ -51,6 +53,12 @@ void run_pieces(const Pass& pass, Pieces pieces, int64_t depth, bool is_in_place
 void run_dots(const Pass& pass, int64_t depth);
 /// For few rows, and a large right operand whose rows are contiguous. It leaves the pass its last, partial panel.
 void stream_rows(Pass& pass, int64_t depth);
+/// For few columns, and a left operand whose rows are contiguous and evenly spaced: run_dots() on the transposed
+/// product. It copies the right operand to `room`, unless its columns are contiguous.
+void run_dots_down(const Pass& pass, int64_t depth, float* room);
 void run_depthwise(const Pass& pass);
+/// Where each row of a planar convolution's right operand begins, in bytes.
+void list_taps(const Product& product, int64_t* offsets);
+void run_planar(const Pass& pass, const int64_t* offsets, int64_t depth);
 
 }  // namespace wick::matrix

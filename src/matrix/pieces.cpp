@@ -42,7 +42,7 @@ class PieceWalk : Pass {
       arguments.right_panel_step = width * right.rows * kFloat;
     } else if (packs_slabs()) {
       arguments.right = pieces_.room + (across.first - columns.first) * depth.count();
-    } else if (is_in_place_ && across.count() % tiles.target.lanes() == 0) {
+    } else if (is_in_place_ && has_room_for_vectors(right, right_rows.end, across.end, tiles.target.lanes())) {
       row_step = right.row_step;
       arguments.right = right.data + right_rows.first * row_step + across.first;
       arguments.right_panel_step = width * kFloat;
@@ -88,6 +88,10 @@ void Pass::run_down(TileArguments arguments, int64_t panel_columns, Upcoming upc
   const Target& target = tiles.target;
   const bool is_dense = arguments.left_step == kFloat && arguments.right_step == kFloat * target.panel_columns();
   const int64_t vectors = blocks_in(panel_columns, target.lanes());
+  if (is_whole_tile && rows * vectors <= Tiles::kMostDeepSums) {
+    arguments.prefetch = reinterpret_cast<const char*>(arguments.right);
+    return repeat(tiles.deep[rows - 1][vectors - 1], arguments, 1);
+  }
   const int64_t count = blocks_in(rows, target.tile.rows);
   const int64_t rounds = count * arguments.taps * (arguments.depth / Tiles::kUnroll);
   arguments.prefetch = reinterpret_cast<const char*>(upcoming.data != nullptr ? upcoming.data : arguments.right);

@@ -5,12 +5,15 @@
 #include "matrix/delivery.h"
 #include "matrix/division.h"
 #include "matrix/multiplier.h"
+#include "matrix/tiny.h"
 
 namespace wick::matrix {
 namespace {
 
 // Reading an element of the right operand takes as long as multiplying about this many rows by it.
 constexpr int64_t kRowsPerRead = 4;
+// And delivering a result as long as this many steps of its depth.
+constexpr int64_t kStepsPerResult = 8;
 
 /// One thread's part of a product.
 class ProductShare {
@@ -70,12 +73,14 @@ int64_t Product::batches() const {
 }
 
 double Product::multiply_adds() const {
-  return static_cast<double>(batches() * (rows() + kRowsPerRead)) * static_cast<double>(columns() * right.size(-2));
+  const int64_t steps = (form.is_depthwise ? 2 : depth()) * form.taps() + kStepsPerResult;
+  return static_cast<double>(batches() * (rows() + kRowsPerRead)) * static_cast<double>(round_up(columns(), 8) * steps);
 }
 
 int64_t Product::offset(const Operand& operand, int64_t batch) const {
   int64_t first = 0;
   for (int axis = batch_axes() - 1; batch > 0; --axis) {
+    if (batch < target.sizes[axis]) return first + batch * operand.strides[axis];
     first += batch % target.sizes[axis] * operand.strides[axis];
     batch /= target.sizes[axis];
   }
@@ -86,6 +91,12 @@ void multiply(std::span<const Task> tasks, const Tiles& tiles, Workers& workers)
   double work = 0;
   for (const Task& task : tasks) work += task.product.multiply_adds();
   const int64_t shares = workers.grant(shares_for(work));
+  if (tasks.size() == 1 && is_tiny(tasks[0], tiles.target)) {
+    workers.run(shares, 0, [&](int64_t share, char* /*scratch*/) {
+      multiply_tiny(tasks[0].product, tiles, share_of(tasks[0].product.batches(), share, shares));
+    });
+    return;
+  }
   int64_t bytes = 0;
   for (const Task& task : tasks) {
     Scratch measure;

@@ -1,72 +1,20 @@
 // Convolutions in one and two dimensions. Most are a product whose left operand is an image with its channels last.
 // The result is then copied to eager's layout, and the scheduler drops that copy where another convolution follows.
-//
-// Eager multiplies the padding by the weights on some of its paths and skips it on others. That shows if a weight is
-// not finite, so such a convolution is left to LibTorch.
 #include <numeric>
 
-#include "ops/lowering.h"
-#include "ops/strides.h"
+#include "ops/convolution.h"
 
 namespace wick::ops {
+namespace convolution {
 namespace {
-
-enum Place : uint8_t { kInput, kWeight, kBias, kStride, kPadding, kDilation, kIsTransposed, kOutputPadding, kGroups };
-enum Axis : uint8_t { kImage, kChannel, kY, kX };
 
 constexpr int64_t kFewChannels = 8;
 constexpr int64_t kMostUnrolledWeights = 49;
 constexpr int64_t kMostPlanarTaps = 9;
 constexpr int64_t kLeastGroupFilters = 16;
-
-/// One dimension is a second with a height of one.
-Layout with_height(Layout layout) {
-  if (layout.rank() == 3) {
-    layout.strides.insert(kY, layout.sizes[kY] * layout.strides[kY]);
-    layout.sizes.insert(kY, 1);
-  }
-  return layout;
-}
-
-struct Convolution {
-  explicit Convolution(const Operands& args) {
-    const int rank = args.tensor(kInput).rank();
-    require(!args.is_set(kIsTransposed) && (rank == 3 || rank == 4), "it is transposed, or has three dimensions");
-    require(args.tensor(kWeight).rank() == rank, "the sizes do not match");
-    input = with_height(args.tensor(kInput));
-    weight = with_height(args.tensor(kWeight));
-    require(input.dtype == Dtype::F32 && weight.dtype == Dtype::F32, "only convolutions of float32 are compiled");
-    require(!input.is_empty() && !weight.is_empty(), "a tensor is empty");
-    groups = args.size(kGroups).fixed();
-    require(groups > 0 && input.sizes[kChannel] == weight.sizes[kChannel] * groups && filters() % groups == 0,
-            "the sizes do not match");
-    for (int axis = 4 - rank; axis < 2; ++axis) window[axis] = read_slide(args, axis, rank - 2);
-  }
-
-  [[nodiscard]] ir::Slide read_slide(const Operands& args, int axis, int axes) const {
-    const auto parameter = [&](Place place, int64_t least) {
-      require(args[place].count == 1 || args[place].count == axes);
-      const int64_t value = args.size(place, args[place].count == 1 ? 0 : axis).fixed();
-      require(value >= least && value <= ir::Slide::kLargest);
-      return value;
-    };
-    parameter(kOutputPadding, 0);
-    const ir::Slide slide{weight.sizes[kY + axis].fixed(), parameter(kStride, 1), parameter(kPadding, 0),
-                          parameter(kDilation, 1)};
-    require(slide.taps <= ir::Slide::kLargest && input.sizes[kY + axis] + 2 * slide.padding >= slide.reach(),
-            "the kernel is larger than the input");
-    return slide;
-  }
-
-  [[nodiscard]] Size filters() const { return weight.sizes[0]; }
-  [[nodiscard]] Size outputs(int axis) const { return window[axis].outputs(input.sizes[kY + axis]); }
-  [[nodiscard]] bool is_padded() const { return window[0].padding > 0 || window[1].padding > 0; }
-
-  Layout input;
-  Layout weight;
-  ir::Window window;
-  int64_t groups;
-};
+constexpr int64_t kWorkThatRepaysTransposing = 160;  // Multiplications for each element.
+constexpr int64_t kMostPhases = 4;
+constexpr int64_t kLeastPlanePixels = 48;
 
 /// Some of eager's kernels convert both operands, and then look at their strides again.
 bool still_suggests_channels_last(const Layout& layout) {
@@ -124,7 +72,8 @@ class ConvolutionLowering {
         is_depthwise_(c_.groups > 1 && c_.weight.sizes[kChannel] == 1) {}
 
   void lower() {
-    const View sums = is_depthwise_ ? by_channel() : by_product();
+    const View sums =
+        suits_planes() ? on_planes(l_, c_, input_, contiguous_weight()) : (is_depthwise_ ? by_channel() : by_product());
     l_.define([&](Index index) {
       if (index.size() == 3) index.insert(kY, 0);
       const Value sum = l_.load(sums, index);
@@ -133,11 +82,31 @@ class ConvolutionLowering {
   }
 
  private:
-  [[nodiscard]] Sizes result_sizes() const {
-    return {c_.input.sizes[kImage], c_.filters(), c_.outputs(0), c_.outputs(1)};
-  }
   [[nodiscard]] bool has_adjacent_channels() const {
     return c_.input.strides[kChannel].is(1) || c_.input.sizes[kChannel].is(1);
+  }
+
+  /// Any choice is right, so this goes by the sizes of this call and adds no guard.
+  [[nodiscard]] bool suits_planes() const {
+    const auto [down, across] = c_.window;
+    const int64_t width = c_.outputs(1).hint();
+    if (std::max(down.stride, across.stride) > kMostPhases || c_.outputs(0).hint() * width < kLeastPlanePixels)
+      return false;
+    const bool has_channels_last =
+        c_.input.sizes[kChannel].hint() > 1 && (c_.input.strides[kChannel].is(1) || l_.follows_lead(kInput));
+    const bool is_alone = !has_channels_last && !l_.is_called_later() && l_.result().strides.back().is(1) &&
+                          width >= 4 * (across.reach() - 1);
+    if (is_depthwise_) return !c_.is_pointwise() && (c_.groups < kFewChannels || (is_alone && across.taps > 3));
+    const int64_t filters = c_.filters().hint() / c_.groups;
+    if (filters < kFewChannels)
+      return !has_channels_last || !c_.is_pointwise() || c_.input.sizes[kChannel].hint() < kFewChannels;
+    const int64_t channels = c_.weight.sizes[kChannel].hint();
+    return is_alone && down.taps * across.taps * std::min(channels, filters) < kWorkThatRepaysTransposing;
+  }
+
+  View contiguous_weight() {
+    if (is_contiguous(weight_.layout)) return weight_;
+    return l_.stored(weight_.layout.sizes, [&](const Index& index) { return l_.load(weight_, index); });
   }
 
   View padded_input(std::array<int64_t, 2> padding, bool has_channels_last) {
@@ -188,7 +157,7 @@ class ConvolutionLowering {
   }
 
   View by_product() {
-    const Sizes sizes = result_sizes();
+    const Sizes sizes = c_.result_sizes();
     const bool is_padded = c_.is_padded();
     if (c_.groups == 1 && c_.input.sizes[kChannel] < kFewChannels && c_.window[1].taps > 1 &&
         c_.window[1].dilation == 1) {
@@ -198,9 +167,7 @@ class ConvolutionLowering {
     }
     // A weight that is not finite shows in every row. An input that is not would spoil the groups merged with its own.
     const int64_t finite_rows = merge_groups() ? INT64_MAX : (is_padded ? 1 : 0);
-    if (!is_contiguous(weight_.layout)) {
-      weight_ = l_.stored(weight_.layout.sizes, [&](const Index& index) { return l_.load(weight_, index); });
-    }
+    weight_ = contiguous_weight();
     const Size channels = weight_.layout.sizes[kChannel];
     const Size depth = channels * c_.window[0].taps * c_.window[1].taps;
     const Size columns = c_.filters() / c_.groups;
@@ -214,60 +181,66 @@ class ConvolutionLowering {
     const Size columns = right.layout.sizes[2];
     const View sums = l_.allocate(dense(Dtype::F32, sizes, MemoryFormat::ChannelsLast));
     const Layout& image = input_.layout;
-    l_.multiply({.target = restrided(sums, {groups, sizes[kImage] * sizes[kY] * sizes[kX], columns},
-                                     {columns, c_.filters(), 1}),
-                 .left = restrided(input_, {groups, image.sizes[kImage], image.sizes[kY], image.sizes[kX], channels},
-                                   {channels, image.strides[kImage], image.strides[kY], image.strides[kX], 1}),
-                 .right = right,
-                 .form = {.window = c_.window, .is_depthwise = is_depthwise_, .finite_rows = finite_rows}});
+    const Size pixels = sizes[kImage] * sizes[kY] * sizes[kX];
+    ir::ProductOf<View> product{
+        .target = restrided(sums, {groups, pixels, columns}, {columns, sizes[kChannel], 1}),
+        .left = restrided(input_, {groups, image.sizes[kImage], image.sizes[kY], image.sizes[kX], channels},
+                          {channels, image.strides[kImage], image.strides[kY], image.strides[kX], 1}),
+        .right = right,
+        .form = {.window = c_.window, .is_depthwise = is_depthwise_, .finite_rows = finite_rows}};
+    if (const auto step = even_step(image, {kX, kY, kImage}); step && c_.is_pointwise() && !is_depthwise_) {
+      product.left = restrided(input_, {groups, pixels, channels}, {channels, *step, 1});
+      product.form.window.reset();
+    }
+    l_.multiply(product);
     l_.lead_layout(sums);
     return sums;
   }
 
-  /// [y, x, filter]
-  View weights_by_tap() {
+  /// [y, x, filter], with the last filter repeated up to so many.
+  View weights_by_tap(Size filters) {
     const Sizes& sizes = c_.weight.sizes;
-    return l_.stored({sizes[kY], sizes[kX], sizes[0]},
-                     [&](const Index& at) { return l_.load(weight_, {at[2], 0, at[0], at[1]}); });
+    return l_.stored({sizes[kY], sizes[kX], filters},
+                     [&](const Index& at) { return l_.load(weight_, {min(at[2], sizes[0] - 1), 0, at[0], at[1]}); });
   }
 
   View by_channel() {
-    // An image that the graph computes most likely comes from another convolution, and so has its channels last.
-    const bool has_channels_last =
-        has_adjacent_channels() || (!args_.tensor(kInput).is_input_data && c_.groups >= kFewChannels);
+    const bool has_channels_last = has_adjacent_channels() || (l_.follows_lead(kInput) && c_.groups >= kFewChannels);
     const int64_t taps = c_.window[0].taps * c_.window[1].taps;
     const bool repays_transposing = c_.window[0].taps > 1 && taps > kMostPlanarTaps;
-    if (c_.filters() != c_.groups || c_.groups % l_.target().tile.depthwise_lanes != 0 ||
-        !(has_channels_last || repays_transposing)) {
-      return by_kernel(has_channels_last);
+    const int64_t channels =
+        ceil_div(c_.groups, l_.target().tile.depthwise_lanes).hint() * l_.target().tile.depthwise_lanes;
+    const bool suits_tiles = channels == c_.groups ? has_channels_last || repays_transposing : repays_transposing;
+    if (c_.filters() != c_.groups || !suits_tiles) return by_kernel(has_channels_last);
+    Sizes sizes = c_.result_sizes();
+    if (!has_adjacent_channels() || channels != c_.groups) {
+      Sizes image = c_.input.sizes;
+      image[kChannel] = sizes[kChannel] = channels;
+      input_ = store_image(l_, image, true, [&](Index at) {
+        at[kChannel] = min(at[kChannel], c_.groups - 1);
+        return l_.load(input_, at);
+      });
     }
-    if (!has_adjacent_channels()) input_ = padded_input({0, 0}, true);
-    const View right = restrided(weights_by_tap(), {1, taps, c_.groups}, {0, c_.groups, 1});
-    return multiply(result_sizes(), c_.groups, right, c_.is_padded() ? 1 : 0);
-  }
-
-  static View restrided(View view, const Sizes& sizes, const Sizes& strides) {
-    view.layout.sizes = sizes;
-    view.layout.strides = strides;
-    return view;
+    const View right = restrided(weights_by_tap(channels), {1, taps, channels}, {0, channels, 1});
+    View sums = multiply(sizes, channels, right, c_.is_padded() ? 1 : 0);
+    sums.layout.sizes = c_.result_sizes();
+    return sums;
   }
 
   /// A depthwise convolution that suits no tile is a kernel like any other.
   View by_kernel(bool has_channels_last) {
-    if (c_.is_padded()) {
-      l_.stop_if_any(c_.weight.sizes, [&](const Index& index) { return is_nan(l_.load(weight_, index) * 0); });
-    }
+    if (c_.is_padded()) require_finite_weights(l_, weight_);
     if (c_.is_padded() || has_channels_last != has_adjacent_channels()) {
       input_ = padded_input({c_.window[0].padding, c_.window[1].padding}, has_channels_last);
     }
-    if (!has_channels_last) return l_.temporary(result_sizes(), [&](const Index& index) { return sum_taps(index); });
+    if (!has_channels_last) return l_.temporary(c_.result_sizes(), [&](const Index& index) { return sum_taps(index); });
 
     const Sizes& sizes = c_.weight.sizes;
-    weight_ = restrided(weights_by_tap(), sizes, {1, 0, sizes[kX] * sizes[0], sizes[0]});
-    const View sums = l_.temporary(permuted(result_sizes(), {kImage, kY, kX, kChannel}),
+    weight_ = restrided(weights_by_tap(sizes[0]), sizes, {1, 0, sizes[kX] * sizes[0], sizes[0]});
+    const View sums = l_.temporary(permuted(c_.result_sizes(), {kImage, kY, kX, kChannel}),
                                    [&](const Index& at) { return sum_taps(permuted(at, {0, 3, 1, 2})); });
     l_.lead_layout(sums);
-    return {sums.buffer, dense(Dtype::F32, result_sizes(), MemoryFormat::ChannelsLast)};
+    return {sums.buffer, dense(Dtype::F32, c_.result_sizes(), MemoryFormat::ChannelsLast)};
   }
 
   Value sum_taps(const Index& index) {
@@ -298,10 +271,14 @@ class ConvolutionLowering {
 };
 
 }  // namespace
+}  // namespace convolution
 
 void add_convolutions(Table& table) {
   for (const char* name : {"convolution", "_convolution"}) {
-    table.add(name, convolution_shape, [](const Operands& args, Lowering& l) { ConvolutionLowering(args, l).lower(); });
+    table
+        .add(name, convolution::convolution_shape,
+             [](const Operands& args, Lowering& l) { convolution::ConvolutionLowering(args, l).lower(); })
+        .weights = convolution::kWeight;
   }
 }
 

@@ -134,26 +134,15 @@ void roll_shape(const Operands& args, Results& results) {
   results.add(rolled);
 }
 
-Value rolled_element(Lowering& l, const View& source, Index index, int axis, Size start) {
-  const Size size = source.layout.sizes[axis];
-  const Size position = index[axis] + start;
-  const auto at = [&](Size place) {
-    index[axis] = place;
-    return l.load(source, index);
-  };
-  if (!source.layout.strides[axis].is(1)) return at(position % size);
-  // Along a row, two plain stretches are faster than a remainder for each element.
-  const Value wrapped = at(max(position - size, 0));
-  return select(l.holds(position - size), wrapped, at(min(position, size - 1)));
-}
-
 void lower_roll(const Operands& args, Lowering& l) {
   const Sizes& sizes = args.tensor(0).sizes;
   View source = l.view(0);
   const auto roll_along = [&](int axis, int item) {
-    const Size start = roll_start(args, item, source.layout.sizes[axis]);
-    source =
-        l.temporary(source.layout.sizes, [&](const Index& at) { return rolled_element(l, source, at, axis, start); });
+    const Size size = source.layout.sizes[axis];
+    source = l.temporary(source.layout.sizes, [&](Index at) {
+      at[axis] = (at[axis] + roll_start(args, item, size)) % size;
+      return l.load(source, at);
+    });
   };
   if (args[2].count == 0) {
     source = l.temporary(sizes, [&](const Index& index) { return l.element(0, index); });

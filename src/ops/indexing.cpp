@@ -23,9 +23,13 @@ void check_positions(const Operands& args, TensorId id, int axis, bool may_be_ne
 
 /// How many elements into the tensor a position along one axis lies.
 Value offset_along(Lowering& l, const Layout& layout, int axis, Value position, bool may_be_negative = false) {
-  position = cast(position, Dtype::I64);
-  if (may_be_negative) position = select(position < 0, position + l.position(layout.sizes[axis]), position);
-  return lesser(greater(position, 0), l.position(layout.sizes[axis] - 1)) * l.position(layout.strides[axis]);
+  // AVX2 compares and multiplies 64 bits slowly.
+  const Size size = layout.sizes[axis];
+  const Dtype dtype = size.hint() < INT32_MAX && size < INT32_MAX ? Dtype::I32 : Dtype::I64;
+  position = cast(position, dtype);
+  if (may_be_negative) position = select(position < 0, position + cast(l.position(size), dtype), position);
+  return cast(lesser(greater(position, 0), cast(l.position(size - 1), dtype)), Dtype::I64) *
+         l.position(layout.strides[axis]);
 }
 
 Value load_along(Lowering& l, Index index, int axis, Value position) {

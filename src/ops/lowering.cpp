@@ -24,6 +24,7 @@ Lowering::Lowering(ir::Program& program, const Graph& graph, const std::vector<T
                                .alias_set = graph.writes.empty() ? 0 : static_cast<int32_t>(graph.alias_sets[input]),
                                .is_frozen = graph.tensors[graph.inputs[input]].is_frozen});
   }
+  for (const Graph::Node& node : graph.nodes) last_calls_[node.op] = &node;
 }
 
 void Lowering::lower(const Graph::Node& node, const Operands& operands, std::span<const Precondition> unchecked) {
@@ -31,6 +32,12 @@ void Lowering::lower(const Graph::Node& node, const Operands& operands, std::spa
   operands_ = &operands;
   if (node.op->effect == Effect::Create) {
     for (int which = 0; which < node.result_count; ++which) buffers_.push_back(allocate(result(which)).buffer);
+    bool follows = false;
+    for_each_operand(graph_, node, [&](TensorId id) {
+      const Tensor& operand = tensors_[id];
+      follows |= !operand.is_input_data && follows_lead_[operand.home] && operand.rank() == result().rank();
+    });
+    follows_lead_.resize(buffers_.size(), follows);
   }
   for (const Precondition& condition : unchecked) check(condition);
   bool has_elements = false;
@@ -148,13 +155,33 @@ View Lowering::temporary(const Sizes& sizes, Body body) {
 
 View Lowering::stored(const Sizes& sizes, Body body) {
   View view = temporary(sizes, body);
-  program_.buffers[view.buffer].is_pinned = true;
+  pin(view);
   return view;
 }
 
 void Lowering::attend(const ir::ProductOf<View>& scores, const ir::ProductOf<View>& mix, bool is_causal) {
   ir::Stage& last = program_.stages.back();
   last = ir::Attention{{scores, origin()}, std::get<ir::Define>(last), {mix, origin()}, is_causal};
+}
+
+void Lowering::lead_layout(const View& view) {
+  program_.buffers[view.buffer].leads_layout = true;
+  follows_lead_[tensors_[result_id(0)].home] = true;
+}
+
+bool Lowering::follows_lead(int argument) const {
+  const Tensor& tensor = operands_->tensor(argument);
+  return !tensor.is_input_data && follows_lead_[tensor.home];
+}
+
+ir::Recurrence::Round Lowering::round(const ir::ProductOf<View>& product, std::span<const View> targets,
+                                      absl::FunctionRef<std::vector<Value>(const Index&)> body) {
+  next_variable_ = 0;
+  Size domain;
+  const Index index = new_index(targets[0].layout.sizes, domain);
+  ir::Recurrence::Round made{{product, origin()}, {}};
+  for (const Value value : body(index)) made.stores.push_back(store(targets[made.stores.size()], value, index, domain));
+  return made;
 }
 
 void Lowering::stop_if_any(const Sizes& sizes, Body condition) {

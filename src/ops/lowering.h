@@ -53,16 +53,28 @@ class Lowering {
   View temporary(const Sizes& sizes, Body body);
   /// Overwrites part of a buffer, such as a slice of `unwritten_result()`. `offset` is as for load().
   void update(const View& target, Body body, std::optional<Body> offset = std::nullopt);
-  [[nodiscard]] View unwritten_result() const { return view_with_id(result_id(0)); }
+  [[nodiscard]] View unwritten_result(int which = 0) const { return view_with_id(result_id(which)); }
   /// As temporary(), for one whose layout is the point. It is always in memory.
   View stored(const Sizes& sizes, Body body);
+  /// Keeps a temporary in memory, as it is laid out.
+  void pin(const View& view) { program_.buffers[view.buffer].is_pinned = true; }
   /// Asks that what is computed from a temporary be laid out as it is.
-  void lead_layout(const View& view) { program_.buffers[view.buffer].leads_layout = true; }
+  void lead_layout(const View& view);
+  /// Whether an argument is computed from such a temporary, and so will most likely have its channels last.
+  [[nodiscard]] bool follows_lead(int argument) const;
+  /// Whether the graph calls this operator again.
+  [[nodiscard]] bool is_called_later() const { return last_calls_.at(node_->op) != node_; }
   /// Memory for a product's target.
   View allocate(const Layout& layout) { return {program_.add_buffer({.bytes = layout.end_byte()}), layout}; }
   void multiply(const ir::ProductOf<View>& product) { program_.stages.emplace_back(ir::Product{product, origin()}); }
   /// The left operand of `mix` is the last temporary, which is computed from the scores.
   void attend(const ir::ProductOf<View>& scores, const ir::ProductOf<View>& mix, bool is_causal);
+  /// The symbol that counts the steps of a recurrence.
+  Size step() { return program_.context.symbol(ir::kStepSlot, 0); }
+  /// One of its rounds. `body` gives a value for each of the targets, which have one shape.
+  ir::Recurrence::Round round(const ir::ProductOf<View>& product, std::span<const View> targets,
+                              absl::FunctionRef<std::vector<Value>(const Index&)> body);
+  void recur(ir::Recurrence recurrence) { program_.stages.emplace_back(std::move(recurrence)); }
   /// Hands the graph to LibTorch if the condition holds at any position.
   void stop_if_any(const Sizes& sizes, Body condition);
 
@@ -79,6 +91,8 @@ class Lowering {
   const Graph& graph_;
   const std::vector<Tensor>& tensors_;
   std::vector<ir::BufferId> buffers_;  // What each of the graph's storages holds now.
+  std::vector<bool> follows_lead_;     // By storage.
+  HashMap<const Operator*, const Graph::Node*> last_calls_;
   const Graph::Node* node_ = nullptr;
   const Operands* operands_ = nullptr;
   int next_variable_ = 0;

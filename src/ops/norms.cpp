@@ -15,11 +15,22 @@ void softmax_shape(const Operands& args, Results& results) {
   results.add(dense(self.dtype, self.sizes));
 }
 
+/// The first argument, through a copy if the result will run along another axis. Fusion decides whether that is stored.
+View along_result(const Operands& args, Lowering& l) {
+  const Layout& self = args.tensor(0);
+  bool is_across = false;
+  for (int axis = 0; axis < self.rank(); ++axis)
+    is_across |= self.sizes[axis].hint() > 1 && l.result().strides[axis].is(1) && self.strides[axis].hint() > 1;
+  if (!is_across) return l.view(0);
+  return temporary_like(l, l.result().strides, self.sizes, [&](const Index& index) { return l.element(0, index); });
+}
+
 // A NaN in a row reaches the sum, and from there every result, so the greatest element may pass over it.
 void lower_softmax(const Operands& args, Lowering& l, bool takes_log) {
   const Tensor& self = args.tensor(0);
   const Reducer row(self.sizes, AxisSet().set(args.axis(1, self.rank())));
-  const auto x = [&](const Index& index) { return widen(l.element(0, index)); };
+  const View input = along_result(args, l);
+  const auto x = [&](const Index& index) { return widen(l.load(input, index)); };
   const View greatest = row.partial(l, [&](const Index& index) { return row.at(l, index, Op::GreatestNumber, x); });
   const auto shifted = [&](const Index& index) { return x(index) - l.load(greatest, index); };
   const View powers =
@@ -123,24 +134,26 @@ void layer_norm_shape(const Operands& args, Results& results) {
 
 void lower_layer_norm(const Operands& args, Lowering& l) {
   const Reducer reducer = layer_reducer(args);
-  const Statistics statistics(l, reducer, moments_of(l, reducer, elements_of(l, l.view(0))), 4);
+  const View input = along_result(args, l);
+  const Statistics statistics(l, reducer, moments_of(l, reducer, elements_of(l, input)), 4);
   statistics.define(l, reducer);
   l.define(0, [&](const Index& index) {
-    return affine(args, l, statistics.normalize(l, l.element(0, index), index), 2, index);
+    return affine(args, l, statistics.normalize(l, l.load(input, index), index), 2, index);
   });
 }
 
 /// Defines the result as (x - mean) * scale + bias, with the weight at argument 1 folded into the scale. Folding the
 /// mean into the bias too would cancel badly where x is near it. `planes` is [batch or 1, channels], and the statistics
 /// take such an index.
-void define_by_planes(const Operands& args, Lowering& l, const Sizes& planes, Body mean, Body inverse_deviation) {
+void define_by_planes(const Operands& args, Lowering& l, const View& input, const Sizes& planes, Body mean,
+                      Body inverse_deviation) {
   const View means = l.temporary(planes, mean);
   const View scales = l.temporary(planes, [&](const Index& plane) {
     return args.has(1) ? inverse_deviation(plane) * widen(l.element(1, plane)) : inverse_deviation(plane);
   });
   l.define(0, [&](const Index& index) {
     const Index plane{index[0], index[1]};
-    const Value centred = widen(l.element(0, index)) - l.load(means, plane);
+    const Value centred = widen(l.load(input, index)) - l.load(means, plane);
     const Value scale = l.load(scales, plane);
     return args.has(2) ? fma(centred, scale, widen(l.element(2, plane))) : centred * scale;
   });
@@ -149,8 +162,7 @@ void define_by_planes(const Operands& args, Lowering& l, const Sizes& planes, Bo
 constexpr int kFirstSpatial = 3;
 
 /// The input with its channels split into groups, as [batch, group, channel, ...].
-Layout in_groups(const Operands& args) {
-  Layout layout = static_cast<const Layout&>(args.tensor(0));
+Layout in_groups(const Operands& args, Layout layout) {
   const int64_t groups = args.size(6).fixed();
   require(layout.rank() >= 2 && groups > 0 && layout.sizes[1] % groups == 0, "the groups do not divide the channels");
   require(layout.sizes[0] == args.size(3) && layout.sizes[1] == args.size(4) &&
@@ -163,7 +175,7 @@ Layout in_groups(const Operands& args) {
 
 void group_norm_shape(const Operands& args, Results& results) {
   const Tensor& self = args.tensor(0);
-  const Layout groups = in_groups(args);
+  const Layout groups = in_groups(args, self);
   const Dtype statistic = check_weights(args, 1, 3, {self.sizes[1]});
   results.add(dense(self.dtype, self.sizes, suggested_format(self)));
   results.add(results.add(dense(statistic, {groups.sizes[0], groups.sizes[1]})));
@@ -194,7 +206,8 @@ Moments group_moments(Lowering& l, const View& input, AxisSet axes) {
 }
 
 void lower_group_norm(const Operands& args, Lowering& l) {
-  const View input{l.view(0).buffer, with_flat_image(in_groups(args))};
+  const View source = along_result(args, l);
+  const View input{source.buffer, with_flat_image(in_groups(args, source.layout))};
   const AxisSet axes = AxisSet().set() << 2;
   const Reducer reducer(input.layout.sizes, axes);
   const Statistics statistics(l, reducer, group_moments(l, input, axes), 7);
@@ -204,7 +217,7 @@ void lower_group_norm(const Operands& args, Lowering& l) {
       return l.load(statistic, reducer.full_index({plane[0], plane[1] / input.layout.sizes[2]}));
     };
   };
-  define_by_planes(args, l, {input.layout.sizes[0], args.tensor(0).sizes[1]}, of_group(statistics.mean),
+  define_by_planes(args, l, source, {input.layout.sizes[0], args.tensor(0).sizes[1]}, of_group(statistics.mean),
                    of_group(statistics.scale));
 }
 
@@ -237,7 +250,7 @@ void lower_batch_norm(const Operands& args, Lowering& l) {
       return 1 / sqrt(variance + l.scalar(7, variance.dtype()));
     };
     define_by_planes(
-        args, l, planes, [&](const Index& plane) { return widen(l.element(3, plane)); }, inverse_deviation);
+        args, l, l.view(0), planes, [&](const Index& plane) { return widen(l.element(3, plane)); }, inverse_deviation);
     return;
   }
   const Reducer reducer(args.tensor(0), AxisSet().set().reset(1));
@@ -249,7 +262,7 @@ void lower_batch_norm(const Operands& args, Lowering& l) {
       return widen(cast(l.load(statistic, reducer.full_index({plane[1]})), l.result(1).dtype));
     };
   };
-  define_by_planes(args, l, planes, of_channel(statistics.mean), of_channel(statistics.scale));
+  define_by_planes(args, l, l.view(0), planes, of_channel(statistics.mean), of_channel(statistics.scale));
 }
 
 }  // namespace

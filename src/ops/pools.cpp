@@ -241,17 +241,56 @@ Span adaptive_span(Size size, Size count, Size position) {
   return {start, size / count + 2, 1, start, ceil_div((position + 1) * size, count), fewest};
 }
 
+Size length_of(const Span& span) { return span.safe_taps == INT64_MAX ? span.taps : span.end - span.first; }
+
+/// Tall windows without long runs are first summed down their columns, which reads whole lines at a time and leaves
+/// little for the rest.
 void lower_adaptive(const Operands& args, Lowering& l) {
+  constexpr int64_t kLeastLines = 12;
+  constexpr int64_t kLongRun = 32;
+  const Layout& self = args.tensor(0);
+  const int down = self.rank() - 2;
+  const auto span_along = [&](int axis, const Index& index) {
+    return adaptive_span(self.sizes[axis], l.result().sizes[axis], index[axis]);
+  };
+  const auto area_at = [&](const Index& index) {
+    return length_of(span_along(down, index)) * length_of(span_along(down + 1, index));
+  };
+  const int64_t width = self.sizes.back().hint();
+  const int64_t columns_of_result = l.result().sizes.back().hint();
+  const bool has_long_runs =
+      self.strides.back().hint() == 1 && width % columns_of_result == 0 && width >= kLongRun * columns_of_result;
+  if (has_long_runs && l.result().sizes[down].is(1) && l.result().sizes.back().is(1)) {
+    const auto element = [&](const Index& index) { return widen(l.element(0, index)); };
+    return l.define(Reducer(self, AxisSet().set(down).set(down + 1)).mean(l, element));
+  }
+  const int64_t least_lines = width % columns_of_result == 0 ? kLeastLines : 2;
+  if (has_long_runs || self.strides.back().hint() >= kLongRun ||
+      self.strides[down].hint() < self.strides.back().hint() ||
+      self.sizes[down].hint() < least_lines * l.result().sizes[down].hint()) {
+    return l.define([&](const Index& index) {
+      return average(l, {span_along(down, index), span_along(down + 1, index)}, index, area_at(index));
+    });
+  }
+  const auto sum_along = [&](int axis, const View& source, const Index& index) {
+    const Span span = span_along(axis, index);
+    return l.reduce(Op::Sum, {span.taps}, [&](const Index& place) {
+      const Size position = span.start + place[0];
+      const bool is_exact = same(length_of(span), span.taps);
+      Index at = index;
+      at[axis] = is_exact ? position : min(position, self.sizes[axis] - 1);
+      const Value element = widen(l.load(source, at));
+      return is_exact ? element : select(l.holds(span.end - 1 - position), element, 0);
+    });
+  };
+  Sizes sizes = self.sizes;
+  sizes[down] = l.result().sizes[down];
+  const View columns =
+      temporary_like(l, self.strides, sizes, [&](const Index& index) { return sum_along(down, l.view(0), index); });
+  l.pin(columns);
+  const Dtype dtype = arithmetic_type(self.dtype);
   l.define([&](const Index& index) {
-    Window window;
-    Size area = 1;
-    for (const int axis : {index.size() - 2, index.size() - 1}) {
-      const Size size = args.tensor(0).sizes[axis];
-      const Size count = l.result().sizes[axis];
-      window.push_back(adaptive_span(size, count, index[axis]));
-      area *= size % count == 0 ? window.back().taps : window.back().end - window.back().first;
-    }
-    return average(l, window, index, area);
+    return cast(sum_along(down + 1, columns, index), dtype) / cast(l.position(area_at(index)), dtype);
   });
 }
 

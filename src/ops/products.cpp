@@ -38,13 +38,39 @@ View as_row(View vector) {
   return vector;
 }
 
+/// Tiles would take a cache line for each element of a batch whose members lie between each other.
+View with_whole_matrices(Lowering& l, const View& view) {
+  const Layout& layout = view.layout;
+  const auto step = [&](int axis) { return layout.sizes[axis].hint() > 1 ? layout.strides[axis].hint() : INT64_MAX; };
+  if (layout.rank() < 3 || step(0) == 0 || step(0) >= std::min(step(1), step(2))) return view;
+  return l.stored(layout.sizes, [&](const Index& index) { return l.load(view, index); });
+}
+
+/// A batch with one right operand is one product, if its rows are evenly spaced.
+void merge_batch(Layout& left, Layout& right) {
+  if (left.rank() < 3 || !right.strides[0].is(0) || !same(left.strides[0], left.sizes[1] * left.strides[1])) return;
+  left.sizes[1] *= left.sizes[0];
+  for (Layout* layout : {&left, &right}) {
+    layout->sizes.erase(0);
+    layout->strides.erase(0);
+  }
+}
+
 View multiply(Lowering& l, View left, View right) {
+  left = with_whole_matrices(l, left);
+  right = with_whole_matrices(l, right);
+  merge_batch(left.layout, right.layout);
   if (left.layout.rank() == 1) left = as_row(left);
   if (right.layout.rank() == 1) right = transposed(as_row(right));
   // The lanes run across columns, so a single column does better as a single row.
   if (right.layout.sizes.back().is(1)) left = transposed(std::exchange(right, transposed(left)));
   Sizes sizes = left.layout.sizes;
   sizes.back() = right.layout.sizes.back();
+  if (left.layout.sizes.back().is(1)) {  // With nothing to add up, it is a kernel like any other.
+    const View outer =
+        l.temporary(sizes, [&](const Index& index) { return l.load(left, index) * l.load(right, index) + 0; });
+    return {outer.buffer, dense(Dtype::F32, l.result().sizes)};
+  }
   const View target = l.allocate(dense(Dtype::F32, sizes));
   l.multiply({target, left, right});
   return {target.buffer, dense(Dtype::F32, l.result().sizes)};
@@ -108,13 +134,15 @@ void lower_linear(const Operands& args, Lowering& l) {
 }  // namespace
 
 void add_products(Table& table) {
-  table.add("linear", linear_shape, lower_linear);
+  table.add("linear", linear_shape, lower_linear).weights = 1;
   add_product(table, "mm", {2, 2});
+  table.operators.back().weights = 1;
   add_product(table, "bmm", {3, 3});
   add_product(table, "mv", {2, 1});
   add_product(table, "dot", {1, 1});
   add_biased_product(table, "addmv", {2, 1});
   add_biased_product(table, "addmm", {2, 2});
+  table.operators.back().weights = 2;
   add_biased_product(table, "baddbmm", {3, 3});
 }
 

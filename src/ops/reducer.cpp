@@ -1,5 +1,7 @@
 #include "ops/reducer.h"
 
+#include <ranges>
+
 namespace wick::ops {
 namespace {
 
@@ -9,6 +11,9 @@ constexpr int64_t kEnoughJobs = 8;
 constexpr int64_t kWantedJobs = 32;
 constexpr int64_t kColumnsPerJob = 64;
 constexpr int64_t kShortestPart = 8;
+constexpr int64_t kRowsPerBand = 32;
+constexpr int64_t kLeastBands = 16;
+constexpr int64_t kLongRow = 512;
 
 /// Outermost first.
 Axes memory_order(const Sizes& strides) {
@@ -91,11 +96,30 @@ Value Reducer::at(Lowering& l, const Index& index, ir::Op reduction, Body body) 
   });
 }
 
+// A walk down a column of long rows meets a new page at each step. A band of a few rows is read from end to end.
+std::optional<Reducer::Parts> Reducer::choose_bands(const Axes& order) const {
+  const auto is_reduced = [&](int axis) { return axes_[axis] && !sizes_[axis].is(1); };
+  const auto innermost_first = order | std::views::reverse;
+  const auto rows = std::ranges::find_if(innermost_first, is_reduced);
+  if (rows == innermost_first.end() || !sizes_[*rows].is_constant() ||
+      sizes_[*rows].hint() < kLeastBands * kRowsPerBand || strides_[*rows].hint() < kLongRow) {
+    return {};
+  }
+  Parts bands{.counts = sizes_,
+              .lengths = Sizes(sizes_.size(), 1),
+              .uneven_axis = *rows,
+              .left_out = sizes_[*rows] % kRowsPerBand};
+  bands.counts[*rows] = sizes_[*rows] / kRowsPerBand;
+  bands.lengths[*rows] = kRowsPerBand;
+  return bands;
+}
+
 // Any choice is right for all sizes, so it goes by those of this call, and only a long axis that it cuts needs a guard.
 std::optional<Reducer::Parts> Reducer::choose_parts() const {
-  if (strides_.empty() || count().hint() < kLeastCountToDivide || product(sizes_).hint() < kLeastWorkToDivide)
-    return {};
+  if (strides_.empty() || product(sizes_).hint() < kLeastWorkToDivide) return {};
   const Axes order = memory_order(strides_);
+  if (std::optional<Parts> bands = choose_bands(order)) return bands;
+  if (count().hint() < kLeastCountToDivide) return {};
   int64_t jobs = product(result_sizes(true)).hint();
   if (!axes_[order.back()] && sizes_[order.back()].hint() > 1) jobs = ceil_div(jobs, kColumnsPerJob).hint();
   if (jobs >= kEnoughJobs) return {};

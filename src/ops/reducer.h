@@ -45,6 +45,7 @@ class Reducer {
   struct Parts;
 
   [[nodiscard]] Sizes reduced_sizes() const;
+  [[nodiscard]] std::optional<Parts> choose_bands(const Axes& order) const;
   [[nodiscard]] std::optional<Parts> choose_parts() const;
   Element reduce_in_parts(Lowering& l, ir::Op reduction, const Parts& parts, Element body) const;
 

@@ -39,5 +39,6 @@ void add_upsampling(Table& table);
 void add_products(Table& table);
 void add_attention(Table& table);
 void add_convolutions(Table& table);
+void add_recurrent(Table& table);
 
 }  // namespace wick::ops

@@ -1,6 +1,6 @@
 // Nearest and linear resizing. Source positions come from real arithmetic, whose rounding decides which element is
 // read, so each formula keeps eager's type and order.
-#include "ops/lowering.h"
+#include "ops/reducer.h"
 #include "ops/strides.h"
 
 namespace wick::ops {
@@ -9,7 +9,7 @@ namespace {
 /// One resized axis.
 struct Resize {
   Resize(const Operands& args, int first_scale, int i)
-      : axis(2 + i), from(args.tensor(0).sizes[axis]), to(args.size(1, i)), stride(args.tensor(0).strides[axis]) {
+      : axis(2 + i), from(args.tensor(0).sizes[axis]), to(args.size(1, i)) {
     if (args.has(first_scale + i)) scale = args.scalar(first_scale + i).fixed();
   }
 
@@ -26,7 +26,6 @@ struct Resize {
   int axis;
   Size from;
   Size to;
-  Size stride;
   double scale = 0;
 };
 
@@ -66,28 +65,77 @@ int64_t repeat_count(const Operands& args, const Resize& resize) {
   return 0;
 }
 
-void lower_nearest(const Operands& args, Lowering& l) {
-  const bool is_wide = l.result().dtype == Dtype::F64 && !takes_image_kernel(args);
-  const Dtype dtype = is_wide ? Dtype::F64 : Dtype::F32;
-  l.define([&](Index index) {
-    Value offset;
-    for (int i = 0; i < args[1].count; ++i) {
-      const Resize resize(args, 2, i);
-      Size& position = index[resize.axis];
-      if (const int64_t count = repeat_count(args, resize); count > 0) {
-        position = position / count;
-        continue;
-      }
-      const Value source = resize.floor(l, cast(l.position(std::exchange(position, 0)), dtype) * resize.step(l, dtype));
-      offset = offset ? offset + source * l.position(resize.stride) : source * l.position(resize.stride);
+/// Looks up places in tables. Where the image grows downwards, its lines are resized first, since a gather costs far
+/// more than blending whole lines. After a convolution all of it stays channels-last.
+class Resampler {
+ public:
+  /// The value along one resized axis, from that at each place in the source.
+  using Sample = absl::FunctionRef<Value(int which, Size position, absl::FunctionRef<Value(Value place)> at)>;
+
+  Resampler(const Operands& args, Lowering& l, Sample sample)
+      : args_(args), l_(l), sample_(sample), source_(l.view(0)) {}
+
+  void define() && {
+    const Layout& result = l_.result();
+    const bool is_led = l_.follows_lead(0) && result.rank() == 4;
+    const Sizes order = is_led ? dense(result.dtype, result.sizes, MemoryFormat::ChannelsLast).strides : result.strides;
+    if (is_led)
+      source_ = temporary_like(l_, order, source_.layout.sizes, [&](const Index& at) { return l_.load(source_, at); });
+    int axes = args_[1].count;
+    if (axes == 2 && result.sizes[2].hint() >= source_.layout.sizes[2].hint()) {
+      Sizes sizes = result.sizes;
+      sizes[2] = source_.layout.sizes[2];
+      source_ = temporary_like(l_, order, sizes, [&](const Index& at) { return resample(at, 1, 2, {}); });
+      axes = 1;
     }
-    return l.load(l.view(0), index, offset);
-  });
+    const auto resized = [&](const Index& at) { return resample(at, 0, axes, {}); };
+    if (!is_led) return l_.define(resized);
+    const View image =
+        temporary_like(l_, order, result.sizes, [&](const Index& at) { return cast(resized(at), result.dtype); });
+    l_.lead_layout(image);
+    l_.define([&](const Index& at) { return l_.load(image, at); });
+  }
+
+ private:
+  Value resample(Index index, int which, int end, Value offset) {
+    if (which == end) return l_.load(source_, index, offset);
+    const Size position = std::exchange(index[2 + which], 0);
+    return sample_(which, position, [&](Value place) {
+      const Value along = place * l_.position(source_.layout.strides[2 + which]);
+      return resample(index, which + 1, end, offset ? offset + along : along);
+    });
+  }
+
+  const Operands& args_;
+  Lowering& l_;
+  Sample sample_;
+  View source_;
+};
+
+void lower_nearest(const Operands& args, Lowering& l) {
+  PerAxis<int64_t> counts;
+  for (int i = 0; i < args[1].count; ++i) counts.push_back(repeat_count(args, Resize(args, 2, i)));
+  if (std::ranges::count(counts, 0) == 0) {
+    return l.define([&](Index index) {
+      for (int i = 0; i < counts.size(); ++i) index[2 + i] = index[2 + i] / counts[i];
+      return l.element(0, index);
+    });
+  }
+  const Dtype dtype = l.result().dtype == Dtype::F64 && !takes_image_kernel(args) ? Dtype::F64 : Dtype::F32;
+  std::vector<View> places;
+  for (int i = 0; i < counts.size(); ++i) {
+    const Resize resize(args, 2, i);
+    places.push_back(l.stored({resize.to}, [&](const Index& at) {
+      return counts[i] > 0 ? l.position(at[0] / counts[i])
+                           : resize.floor(l, cast(l.position(at[0]), dtype) * resize.step(l, dtype));
+    }));
+  }
+  Resampler(args, l, [&](int which, Size position, auto at) { return at(l.load(places[which], {position})); }).define();
 }
 
 /// Tables with an entry for each position along a resized axis.
 struct Blend {
-  Blend(Lowering& l, const Resize& resize, bool aligns_corners, bool fuses, Dtype weight_dtype) : axis(resize.axis) {
+  Blend(Lowering& l, const Resize& resize, bool aligns_corners, bool fuses, Dtype weight_dtype) {
     const Dtype dtype = arithmetic_type(l.result().dtype);
     const Value is_unchanged = equal(l.position(resize.from), l.position(resize.to));
     const auto real = [&](Size size) { return cast(l.position(size), dtype); };
@@ -102,10 +150,9 @@ struct Blend {
       return select(is_unchanged, real(at[0]), moved);
     };
     const auto before = [&](const Index& at) { return resize.floor(l, source(at)); };
-    offsets[0] = l.temporary({resize.to}, [&](const Index& at) { return before(at) * l.position(resize.stride); });
-    offsets[1] = l.temporary({resize.to}, [&](const Index& at) {
-      const Value after = select(is_unchanged, before(at), lesser(before(at) + 1, l.position(resize.from - 1)));
-      return after * l.position(resize.stride);
+    places[0] = l.temporary({resize.to}, before);
+    places[1] = l.temporary({resize.to}, [&](const Index& at) {
+      return select(is_unchanged, before(at), lesser(before(at) + 1, l.position(resize.from - 1)));
     });
     const auto rounded = [&](Value weight) { return widen(cast(weight, weight_dtype)); };
     const auto nearness = [&](const Index& at) {
@@ -116,22 +163,10 @@ struct Blend {
     weights[1] = l.temporary({resize.to}, nearness);
   }
 
-  int axis;
   // Of the elements before and after.
-  std::array<View, 2> offsets;
+  std::array<View, 2> places;
   std::array<View, 2> weights;
 };
-
-Value interpolate(Lowering& l, std::span<const Blend> blends, Index index, Value offset) {
-  if (blends.empty()) return widen(l.load(l.view(0), index, offset));
-  const Blend& blend = blends.front();
-  const Index at{std::exchange(index[blend.axis], 0)};
-  const auto side = [&](int which) {
-    const Value part = l.load(blend.offsets[which], at);
-    return interpolate(l, blends.subspan(1), index, offset ? offset + part : part);
-  };
-  return fma(side(1), l.load(blend.weights[1], at), side(0) * l.load(blend.weights[0], at));
-}
 
 void lower_linear_resize(const EagerTraits& traits, const Operands& args, Lowering& l) {
   const Dtype dtype = l.result().dtype;
@@ -141,13 +176,18 @@ void lower_linear_resize(const EagerTraits& traits, const Operands& args, Loweri
   blends.reserve(args[1].count);
   for (int i = 0; i < args[1].count; ++i)
     blends.emplace_back(l, Resize(args, 3, i), args.is_set(2), fuses, weight_dtype);
-  l.define([&](const Index& index) { return interpolate(l, blends, index, {}); });
+  Resampler(args, l, [&](int which, Size position, auto at) {
+    const Blend& blend = blends[which];
+    const auto side = [&](int after) { return widen(at(l.load(blend.places[after], {position}))); };
+    return fma(side(1), l.load(blend.weights[1], {position}), side(0) * l.load(blend.weights[0], {position}));
+  }).define();
 }
 
 void add_resizes(Table& table, const char* nearest, const char* linear, int axes) {
   const auto nearest_shape = [=](const Operands& args, Results& results) {
     require(is_float(args.tensor(0).dtype) || args.tensor(0).dtype == Dtype::U8, "its dtype is not supported");
     resize_shape(args, results, axes);
+    for (int i = 0; i < axes; ++i) repeat_count(args, Resize(args, 2, i));  // Ties a symbolic result to its source.
   };
   const auto linear_shape = [=](const Operands& args, Results& results) {
     require(is_float(args.tensor(0).dtype), "it interpolates integers");

@@ -15,6 +15,11 @@ struct StepBytes {
   int64_t operator()(const AttentionStep& step) const {
     return heap_bytes(step.name) + of(step.scores) + (*this)(step.softmax) + of(step.mix);
   }
+  int64_t operator()(const RecurrenceStep& step) const {
+    int64_t bytes = heap_bytes(step.name) + heap_bytes(step.rounds);
+    for (const auto& [product, kernel] : step.rounds) bytes += of(product) + (*this)(kernel);
+    return bytes;
+  }
   int64_t operator()(const PackStep& step) const { return of(step.source); }
   int64_t operator()(const CheckStep& /*step*/) const { return 0; }
 

@@ -57,6 +57,17 @@ struct AttentionStep {
   bool is_causal;
 };
 
+struct RecurrenceStep {
+  struct Round {
+    ProductPart product;
+    KernelStep kernel;
+  };
+
+  std::string name;
+  std::vector<Round> rounds;
+  Formula steps;
+};
+
 struct PackStep {
   Strided source;
   Address target;
@@ -68,7 +79,7 @@ struct CheckStep {
 };
 
 struct Routine {
-  using Step = std::variant<KernelStep, ProductStep, AttentionStep, PackStep, CheckStep>;
+  using Step = std::variant<KernelStep, ProductStep, AttentionStep, RecurrenceStep, PackStep, CheckStep>;
 
   std::vector<Step> steps;
   Formula arena_bytes;

@@ -37,10 +37,11 @@ class Runner final : public matrix::Workers {
     }
   }
 
-  bool operator()(const KernelStep& step) {
+  bool operator()(const KernelStep& step, int64_t batch = 0) {
     const int64_t shares = grant(step.work(values_) / kWorkPerShare);
     run(shares, step.scratch_bytes(values_), [&](int64_t share, char* scratch) {
       matrix::Block block{};
+      block.batch = batch;
       block.scratch = scratch;
       launch(step, block, share, shares);
     });
@@ -64,6 +65,18 @@ class Runner final : public matrix::Workers {
         {scores.product, softmax, step.softmax.scratch_bytes(values_), mix.task(has_failed_), step.is_causal},
         *routine_.tiles, *this);
     return !has_failed_;
+  }
+
+  bool operator()(const RecurrenceStep& step) {
+    absl::InlinedVector<Prepared, 2> products;
+    for (const RecurrenceStep::Round& round : step.rounds) products.emplace_back(*this, round.product);
+    for (int64_t number = 0, steps = step.steps(values_); number < steps; ++number) {
+      for (size_t round = 0; round < products.size(); ++round) {
+        matrix::multiply(std::array{products[round].task(has_failed_)}, *routine_.tiles, *this);
+        (*this)(step.rounds[round].kernel, number);
+      }
+    }
+    return true;
   }
 
   bool operator()(const PackStep& step) const {

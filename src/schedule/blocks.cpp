@@ -16,6 +16,9 @@ using ir::NodeId;
 using ir::Op;
 
 constexpr int64_t kTypicalExtent = 64;
+// Many smaller blocks would spend their time on launches.
+constexpr int64_t kLeastBlock = 64;
+constexpr int64_t kManyBlocks = 64;
 
 class BlockRewriter {
  public:
@@ -88,6 +91,8 @@ std::optional<FusedKernel> as_epilogue(ir::Program& program, const ir::Product& 
   const Layout& target = product.target.layout;
   if (kernel.is_update || has_node(dag, kernel, [](Op op) { return is_reduction(op) || op == Op::RunningSum; }))
     return std::nullopt;
+  const int64_t each = target.sizes.back().hint() * target.sizes[target.rank() - 2].hint();
+  if (each < kLeastBlock && target.numel().hint() >= kManyBlocks * each) return std::nullopt;
   shape_loops(program, kernel.stores);
   std::vector<Node> loads = accesses_of(dag, kernel.stores);
   std::erase_if(loads, [&](const Node& access) { return access.buffer() != product.target.buffer; });

@@ -124,6 +124,9 @@ class Extractor {
         pack(attention->scores);
         pack(attention->mix);
       }
+      if (auto* recurrence = std::get_if<ir::Recurrence>(&stage)) {
+        for (ir::Recurrence::Round& round : recurrence->rounds) pack(round.product);
+      }
       is_needed.resize(program_.buffers.size());
       for (const BufferId read : reads_of(dag_, stage)) is_needed[read] = true;
       kept.push_back(stage);

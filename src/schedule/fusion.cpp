@@ -36,6 +36,7 @@ constexpr int kMostWeight = 600;
 constexpr int kMostScalarWeight = 1800;
 // A chain of reshapes doubles an index with each link, and a chain of pads or cats nests it. A copy is cheaper by then.
 constexpr Intricacy kMostIntricate{.count = 32, .depth = 6};
+constexpr int64_t kFewElements = 64;  // For fewer, another kernel costs more than any index.
 constexpr size_t kMostStores = 12;
 constexpr int kNever = INT32_MAX;
 constexpr int kNoGroup = -1;
@@ -47,6 +48,8 @@ struct Traits {
   int cost = 0;                // With the producers that it would bring along.
   int64_t reduced_volume = 0;  // Of its largest reduction, if it has one.
   bool is_piecewise = false;
+  bool transposes = false;
+  bool divides = false;        // Along its innermost loop.
   bool is_sequential = false;  // It has a running sum, which needs its own loop.
   std::vector<BufferId> reads;
 };
@@ -71,6 +74,13 @@ bool is_piecewise(Size size) {
 Variables loops_down_to(Variables loops, VariableSet variables) {
   while (!loops.empty() && (loops.back()->variables & variables) == 0) loops.pop_back();
   return loops;
+}
+
+bool is_large_transposition(const Node& load, const Variables& loops) {
+  constexpr int64_t kLeastElements = 1 << 13;
+  const auto stride = [&](const Atom* variable) { return stride_along(load.index, variable).value_or(0).hint(); };
+  return loops.size() > 1 && load.free == set_of(loops) && stride(loops.back()) > 1 &&
+         volume_of(loops).hint() >= kLeastElements && std::ranges::count(loops, 1, stride) > 0;
 }
 
 std::array<ir::View, 3> operands_of(const ir::Attention& attention) {
@@ -107,6 +117,8 @@ class Fuser {
         for (const ir::View& operand : {product->left, product->right}) stored.insert(operand.buffer);
       } else if (const auto* attention = std::get_if<ir::Attention>(&stage)) {
         for (const ir::View& operand : operands_of(*attention)) stored.insert(operand.buffer);
+      } else if (std::holds_alternative<ir::Recurrence>(stage)) {
+        for (const BufferId read : reads_of(dag_, stage)) stored.insert(read);
       } else if (const auto* update = std::get_if<ir::Update>(&stage)) {
         stored.insert(dag_[update->store].buffer());
       }
@@ -115,6 +127,7 @@ class Fuser {
       const auto* define = std::get_if<ir::Define>(&stage);
       if (define == nullptr) continue;
       Traits& traits = facts_[define->target.buffer].traits;
+      const Variables loops = loops_of(dag_[define->store]);
       for (const NodeId id : dag_.reachable({&define->store, 1})) {
         const Node& node = dag_[id];
         int cost = dag_.cost(id);
@@ -128,6 +141,8 @@ class Fuser {
           traits.reduced_volume = std::max(traits.reduced_volume, volume_of(variables_in(node.domain)).hint());
         }
         traits.is_piecewise |= is_piecewise(node.index);
+        traits.divides |= !loops.empty() && divides_along(node.index, loops.back());
+        traits.transposes |= node.op == Op::Load && is_large_transposition(node, loops);
         traits.is_sequential |= node.op == Op::RunningSum;
         traits.cost = std::min(traits.cost + cost, 1000);
         traits.weight += node.free != 0 || node.op == Op::Store ? 1 : 0;
@@ -158,6 +173,12 @@ class Fuser {
     if (!is_needed(attention.mix.target.buffer)) return;
     for (const ir::View& operand : operands_of(attention)) facts_[operand.buffer].needed_in_memory_at = position_;
     start_group(attention.weights.store, attention.weights.origin);
+  }
+
+  /// What it updates is its own, and no stage before it reads that.
+  void place(const ir::Recurrence& recurrence) {
+    for (const BufferId read : reads_of(dag_, recurrence)) facts_[read].needed_in_memory_at = position_;
+    placed_.push_back({position_});
   }
 
   void place(const ir::Update& update) {
@@ -253,12 +274,12 @@ class Fuser {
   }
 
   bool try_compute_at(const ir::Define& define, const std::vector<Use>& uses) {
-    if (!can_compute_at(define, uses)) return false;
+    if (!can_compute_at(define, uses) || would_gather_in_passes(define, uses)) return false;
     std::vector<NodeId> values;
     for (const Use& use : uses) {
       const Node load = dag_[use.load];
       values.push_back(bitcast(ir::Value(dag_, groups_[use.group].instantiate(define, load.index)), load.dtype).id());
-      if (swells(values.back(), load.index)) return false;
+      if (swells(values.back(), load.index) || scatters(define, values.back(), use)) return false;
     }
     for (size_t i = 0; i < uses.size(); ++i) {
       groups_[uses[i].group].replace(uses[i].load, values[i]);
@@ -277,6 +298,23 @@ class Fuser {
     });
   }
 
+  /// A large transposition is tiled when it is alone. In a kernel that also makes passes over rows, either those or the
+  /// stores would go across the grain.
+  bool would_gather_in_passes(const ir::Define& define, const std::vector<Use>& uses) {
+    const auto stores_every_element = [&](const Use& use) {
+      return use.is_in_reduction && volume_of(groups_[use.group].loops()).hint() >= define.target.layout.numel().hint();
+    };
+    return facts_[define.target.buffer].traits.transposes && std::ranges::any_of(uses, stores_every_element);
+  }
+
+  /// Whether a stage with plain indices would have to divide for each element in its new place.
+  bool scatters(const ir::Define& define, NodeId value, const Use& use) {
+    const auto divides = [&](Size index) { return divides_along(index, use.loops.back()); };
+    return !use.loops.empty() && !facts_[define.target.buffer].traits.divides && !divides(dag_[use.load].index) &&
+           volume_of(use.loops).hint() >= kFewElements &&
+           std::ranges::any_of(dag_.reachable({&value, 1}), [&](NodeId id) { return divides(dag_[id].index); });
+  }
+
   void adopt(const ir::Define& define, NodeId value, const Use& place) {
     groups_[place.group].weight += facts_[define.target.buffer].traits.weight;
     groups_[place.group].scalar_weight += facts_[define.target.buffer].traits.scalar_weight;
@@ -289,7 +327,8 @@ class Fuser {
     if (traits.cost > kCheap && repeats_work(define, uses)) return false;
     return std::ranges::all_of(uses, [&](const Use& use) {
       return reads_elements(define, dag_[use.load]) && has_room_for(groups_[use.group], traits) &&
-             !(traits.is_piecewise && use.is_in_reduction) &&
+             !((traits.is_piecewise || traits.divides) && use.is_in_reduction) &&
+             !(traits.cost > kCheap && groups_[use.group].runs_in_order()) &&
              (traits.reduced_volume == 0 || can_reduce_at(define, use)) && !crosses_update(define, use);
     });
   }
@@ -373,6 +412,8 @@ class Fuser {
       steps.emplace_back(groups_[placed.group].finish());
     } else if (const auto* product = std::get_if<ir::Product>(&stage)) {
       steps.emplace_back(*product);
+    } else if (const auto* recurrence = std::get_if<ir::Recurrence>(&stage)) {
+      steps.emplace_back(*recurrence);
     } else if (!drop_if_clear(steps, std::get<ir::Check>(stage))) {
       steps.emplace_back(std::get<ir::Check>(stage));
     }

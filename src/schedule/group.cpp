@@ -18,6 +18,7 @@ Group::Group(ir::Program& program, int position, NodeId store) : program_(progra
     substitution.set(*variable, size_of(loops_.back()));
   }
   stores_.push_back(ir::Rewriter(program.dag, substitution, std::bind_front(&Group::bind, this))(store));
+  for (const NodeId sum : running_sums(program.dag, stores_[0])) sequential_ |= program.dag[sum].index.variables();
 }
 
 const Atom* Group::new_variable(Size extent) {
@@ -48,6 +49,8 @@ NodeId Group::instantiate(const ir::Define& stage, Size index) {
 }
 
 bool Group::can_hoist(VariableSet variables) const {
+  // The loop of a running sum stays innermost.
+  if ((variables & sequential_) != 0 && variables != set_of(loops_)) return false;
   return (variables & bound_) == 0 && std::ranges::all_of(hoisted_, [&](VariableSet other) {
            return (other & ~variables) == 0 || (variables & ~other) == 0;
          });

@@ -37,6 +37,8 @@ class Group {
   ir::NodeId instantiate(const ir::Define& stage, Size index);
   /// Each reduction over a new extent takes a variable, and shaping the loops needs more.
   [[nodiscard]] bool has_variables_to_spare() const { return variables_.size() < kMaxVariables / 2; }
+  /// Whether its innermost loop has a running sum, and so takes one element at a time.
+  [[nodiscard]] bool runs_in_order() const { return !loops_.empty() && (loops_.back()->variables & sequential_) != 0; }
   /// Whether a reduction that depends on these variables can run once for each of their values.
   [[nodiscard]] bool can_hoist(VariableSet variables) const;
   /// Computes `value` in place of `load`.
@@ -66,6 +68,7 @@ class Group {
   HashMap<ir::NodeId, ir::NodeId> replacements_;
   std::vector<VariableSet> hoisted_;  // The free variables of each reduction.
   VariableSet bound_ = 0;
+  VariableSet sequential_ = 0;
 };
 
 }  // namespace wick::schedule

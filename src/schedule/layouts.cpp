@@ -56,8 +56,10 @@ class LayoutChooser {
       if (found == twins_.end() || load.op != Op::Load) return;
       const Twin& twin = found->second;
       if (load.dtype != twin.dtype || load.data_offset() != ir::kNoNode) return;
+      const Size index = position_at(twin.loops, load.index)(twin.index);
+      if (intricacy_of(index).depth > std::max(intricacy_of(load.index).depth, 1)) return;  // A copy costs less.
       load.immediate = twin.buffer;
-      load.index = position_at(twin.loops, load.index)(twin.index);
+      load.index = index;
     });
   }
 

@@ -16,7 +16,7 @@ using ir::NodeId;
 /// Estimates the instructions that a nest executes, for one choice of vector variable.
 class CostModel {
  public:
-  CostModel(const ir::Dag& dag, int lanes) : dag_(dag), lanes_(lanes) {}
+  CostModel(const ir::Dag& dag, int lanes, TypicalExtents typical) : dag_(dag), lanes_(lanes), typical_(typical) {}
 
   double nest_cost(NodeId root, const Variables& loops, const Atom* vector) {
     double total = trips(loops, set_of(loops), vector);
@@ -43,7 +43,7 @@ class CostModel {
   [[nodiscard]] double trips(const Variables& loops, VariableSet variables, const Atom* vector) const {
     double count = 1;
     for (const Atom* variable : loops) {
-      const auto extent = static_cast<double>(typical_extent(variable));
+      const auto extent = static_cast<double>(typical_(variable));
       if ((variable->variables & variables) != 0) count *= variable == vector ? std::ceil(extent / lanes_) : extent;
     }
     return count;
@@ -58,7 +58,7 @@ class CostModel {
     if (is_indirect) return 2.0 * lanes_;
     if (stride->is(0)) return 1;
     const bool is_store = access.op == ir::Op::Store;
-    if (stride->is(1) || (stride->is(-1) && !is_store)) return is_store && typical_extent(vector) < lanes_ ? 6 : 1;
+    if (stride->is(1) || (stride->is(-1) && !is_store)) return is_store && typical_(vector) < lanes_ ? 3 : 1;
     return (is_store ? 2.0 : 1.0) * lanes_;
   }
 
@@ -81,6 +81,7 @@ class CostModel {
 
   const ir::Dag& dag_;
   int lanes_;
+  TypicalExtents typical_;
   HashMap<std::pair<NodeId, const Atom*>, double> reductions_;
 };
 
@@ -98,8 +99,8 @@ bool is_better_outermost(const ir::Dag& dag, const std::vector<NodeId>& nodes, c
 }
 
 void adjust_store_loops(const ir::Dag& dag, const std::vector<NodeId>& nodes, Variables& loops) {
-  auto* const band = std::ranges::find_if(
-      loops, [&](const Atom* variable) { return runs_over_band(dag, nodes, variable, loops.back()); });
+  auto* const band =
+      std::ranges::find_if(loops, [&](const Atom* variable) { return runs_over_band(dag, nodes, variable, loops); });
   if (band != loops.end()) {
     std::rotate(band, band + 1, loops.end());
   } else if (is_better_outermost(dag, nodes, loops.back())) {
@@ -143,7 +144,7 @@ const Atom* choose_vector_loop(const ir::Dag& dag, NodeId root, const Variables&
                                int lanes) {
   Variables loops = open;
   loops.insert(loops.end(), candidates.begin(), candidates.end());
-  CostModel model(dag, lanes);
+  CostModel model(dag, lanes, {dag, dag.reachable({dag[root].operands.data(), 1}), loops});
   const Atom* best = nullptr;
   double least = model.nest_cost(root, loops, nullptr);
   const VariableSet sequential = sequential_variables(dag, root);

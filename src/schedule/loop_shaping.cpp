@@ -39,6 +39,12 @@ std::optional<Cut> find_sign_change(Size size, bool zero_suits_both) {
   return Cut{variable, at};
 }
 
+/// As the index of a roll or of a circular pad does.
+bool wraps_once(const Atom& atom) {
+  return atom.kind == Atom::Kind::Remainder && atom.variables != 0 && !atom.b.is(2) && !atom.b.is(4) &&
+         proves_nonnegative(atom.a + atom.b) && proves_nonnegative(2 * atom.b - 1 - atom.a);
+}
+
 class Shaper {
  public:
   Shaper(ir::Program& program, std::vector<NodeId>& stores)
@@ -111,6 +117,10 @@ class Shaper {
     for (const NodeId id : nodes) {
       for_each_atom(dag_[id].index, [&](const Atom& atom) {
         if (atom.kind == Atom::Kind::Min || atom.kind == Atom::Kind::Max) consider(atom.a - atom.b, true);
+        if (wraps_once(atom)) {
+          consider(atom.a, false);
+          consider(atom.a - atom.b, false);
+        }
       });
     }
     for (const Atom* variable : loops_of(dag_[store])) {
@@ -160,21 +170,33 @@ class Shaper {
     });
   }
 
+  /// The pieces of a cut outer loop still share the inner one, so each may join it on its own.
   bool merge_two_loops() {
-    std::vector<NodeId> nodes = dag_.reachable(stores_);
-    std::erase_if(nodes, [&](NodeId id) { return (dag_[id].index.variables() | dag_[id].domain.variables()) == 0; });
-    for (const NodeId id : nodes) {
+    HashSet<SizeKey> tried;
+    for (const NodeId id : dag_.reachable(stores_)) {
+      if (!tried.insert(key_of(dag_[id].domain))) continue;
       const Variables variables = variables_in(dag_[id].domain);
       for (const Atom* outer : variables) {
-        for (const Atom* inner : variables) {
-          if (outer == inner || !walk_as_one(nodes, outer, inner)) continue;
-          ir::Substitution substitution;
-          substitution.set(*outer, 0);
-          substitution.set(*inner, new_variable(extent_of(outer) * extent_of(inner)));
-          rewrite_all(substitution);
-          return true;
-        }
+        if (variables.size() > 1 && merge_into(outer, variables)) return true;
       }
+    }
+    return false;
+  }
+
+  bool merge_into(const Atom* outer, const Variables& candidates) {
+    const auto mentions_outer = [&](NodeId id) { return (dag_[id].mentioned & outer->variables) != 0; };
+    std::vector<NodeId> stores;
+    std::ranges::copy_if(stores_, std::back_inserter(stores), mentions_outer);
+    std::vector<NodeId> nodes = dag_.reachable(stores);
+    std::erase_if(nodes, [&](NodeId id) { return (dag_[id].index.variables() | dag_[id].domain.variables()) == 0; });
+    for (const Atom* inner : candidates) {
+      if (outer == inner || !walk_as_one(nodes, outer, inner)) continue;
+      ir::Substitution substitution;
+      substitution.set(*outer, 0);
+      substitution.set(*inner, new_variable(extent_of(outer) * extent_of(inner)));
+      ir::Rewriter rewrite(dag_, substitution);
+      for (NodeId& store : stores_) store = mentions_outer(store) ? rewrite(store) : store;
+      return true;
     }
     return false;
   }

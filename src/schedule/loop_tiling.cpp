@@ -43,6 +43,7 @@ const Atom* find_rows(const ir::Dag& dag, const std::vector<NodeId>& stores) {
   if (loops.size() < 2) return nullptr;
   const Atom* columns = loops.back();
   const std::vector<NodeId> nodes = dag.reachable(stores);
+  const TypicalExtents typical_extent(dag, nodes, loops);
   if (nodes.size() > kMostNodes || typical_extent(columns) < kFewestColumns ||
       !stride_along(dag[stores.back()].index, columns).value_or(0).is(1)) {
     return nullptr;
@@ -82,7 +83,9 @@ std::vector<NodeId> tile_transposition(ir::Dag& dag, const std::vector<NodeId>& 
   return pieces;
 }
 
-bool runs_over_band(const ir::Dag& dag, const std::vector<NodeId>& nodes, const Atom* variable, const Atom* columns) {
+bool runs_over_band(const ir::Dag& dag, const std::vector<NodeId>& nodes, const Atom* variable,
+                    const Variables& loops) {
+  const Atom* columns = loops.back();
   if (range_of(extent_of(variable)).high > kMostGroups || !loads_across(dag, nodes, variable, kRowsPerGroup, columns)) {
     return false;
   }
@@ -91,7 +94,7 @@ bool runs_over_band(const ir::Dag& dag, const std::vector<NodeId>& nodes, const 
     if ((dag[id].free & (variable->variables | columns->variables)) == variable->variables)
       cost_per_row += dag.cost(id);
   }
-  return cost_per_row <= kMostCostPerRow && typical_extent(columns) >= kFewestColumns &&
+  return cost_per_row <= kMostCostPerRow && TypicalExtents(dag, nodes, loops)(columns) >= kFewestColumns &&
          can_unroll(dag, nodes, variable);
 }
 

@@ -18,8 +18,8 @@ using NewVariable = absl::FunctionRef<Size(Size extent)>;
 std::vector<ir::NodeId> tile_transposition(ir::Dag& dag, const std::vector<ir::NodeId>& stores,
                                            NewVariable new_variable);
 
-/// Whether a loop runs over the groups of a band, and so belongs inside the one over `columns`.
+/// Whether a loop runs over the groups of a band, and so belongs inside the last of `loops`.
 bool runs_over_band(const ir::Dag& dag, const std::vector<ir::NodeId>& nodes, const Atom* variable,
-                    const Atom* columns);
+                    const Variables& loops);
 
 }  // namespace wick::schedule

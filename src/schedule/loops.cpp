@@ -34,9 +34,41 @@ ir::Substitution position_at(const Variables& loops, Size index) {
   return substitution;
 }
 
-int64_t typical_extent(const Atom* variable) {
+TypicalExtents::TypicalExtents(const ir::Dag& dag, std::span<const NodeId> nodes, const Variables& loops) {
+  constexpr double kLargeVolume = 1 << 14;
+  const auto volume = [](const Variables& variables) {
+    double all = 1;
+    for (const Atom* variable : variables) all *= static_cast<double>(extent_of(variable).hint());
+    return all;
+  };
+  double reduced = 1;
+  for (const NodeId id : nodes) {
+    if (is_reduction(dag[id].op)) reduced = std::max(reduced, volume(variables_in(dag[id].domain)));
+  }
+  for (const Atom* variable : loops) trusted_ |= variable != loops.back() ? variable->variables : 0;
+  if (volume(loops) * reduced >= kLargeVolume) trusted_ = ~VariableSet{0};
+}
+
+int64_t TypicalExtents::operator()(const Atom* variable) const {
   const Size extent = extent_of(variable);
-  return extent.is_constant() ? extent.hint() : std::max<int64_t>(extent.hint(), 32);
+  return extent.is_constant() ? extent.hint()
+                              : std::max<int64_t>(extent.hint(), (variable->variables & trusted_) != 0 ? 2 : 32);
+}
+
+bool divides_along(Size index, const Atom* variable) {
+  bool found = false;
+  if (intricacy_of(index).count == 0) return false;
+  for_each_atom(index, [&](const Atom& atom) {
+    const bool divides = atom.kind == Atom::Kind::Quotient || atom.kind == Atom::Kind::Remainder;
+    if (!divides || (atom.variables & variable->variables) == 0) return;
+    const bool has_period = atom.b.is(2) || atom.b.is(4);
+    const Atom* inner = as_atom(atom.a);
+    const bool is_nested = inner != nullptr && inner->kind == Atom::Kind::Quotient;
+    const bool splits = (is_nested ? as_atom(inner->a) : inner) == variable &&
+                        (extent_of(variable) % (is_nested ? inner->b * atom.b : atom.b)).is(0);
+    found |= !has_period && !splits;
+  });
+  return found;
 }
 
 std::vector<NodeId> running_sums(const ir::Dag& dag, NodeId root) {

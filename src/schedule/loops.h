@@ -15,8 +15,20 @@ Size dense_index(const Variables& loops);
 /// The values that they have there.
 ir::Substitution position_at(const Variables& loops, Size index);
 
-/// The extent to plan for. A symbolic one is assumed not to be tiny, whatever it is now.
-int64_t typical_extent(const Atom* variable);
+/// The extents to plan for in a nest of loops. In a small nest, as of a warm-up, an inner symbolic extent is assumed
+/// not to stay tiny. In a large one, a tiny extent is more likely a number of channels or coordinates.
+class TypicalExtents {
+ public:
+  TypicalExtents(const ir::Dag& dag, std::span<const ir::NodeId> nodes, const Variables& loops);
+  int64_t operator()(const Atom* variable) const;
+
+ private:
+  VariableSet trusted_ = 0;
+};
+
+/// Whether an index divides along a variable in a way that no split or cut of its loop removes, so that each lane of a
+/// vector would compute its own address.
+bool divides_along(Size index, const Atom* variable);
 
 /// The running sums that a store computes.
 std::vector<ir::NodeId> running_sums(const ir::Dag& dag, ir::NodeId root);

@@ -15,6 +15,6 @@ struct Panels {
 std::optional<Panels> switch_to_panels(const ir::Program& program, ir::Product& product);
 
 /// For a convolution that repays packing its weights on every run, the step that does so.
-std::optional<Pack> pack_on_each_run(ir::Program& program, ir::Product& product);
+std::optional<Pack> pack_on_each_run(ir::Program& program, ir::Product& product, int64_t runs = 1);
 
 }  // namespace wick::schedule

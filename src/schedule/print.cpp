@@ -28,6 +28,12 @@ struct StepText {
     return absl::StrCat(attention.is_causal ? "causal " : "", "attention\n    ", to_string(attention.scores), "\n    ",
                         (*this)(attention.softmax), "\n    ", (*this)(attention.mix));
   }
+  std::string operator()(const Recurrence& recurrence) const {
+    std::string text = absl::StrCat("repeat ", to_string(recurrence.steps), " times");
+    for (const auto& [product, kernel] : recurrence.rounds)
+      absl::StrAppend(&text, "\n    ", to_string(product), "\n    ", (*this)(kernel));
+    return text;
+  }
   std::string operator()(const Pack& pack) const {
     return absl::StrCat("pack b", pack.target, " = ", to_string(pack.source), " in panels of ",
                         pack.format.panel_columns);

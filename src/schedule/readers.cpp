@@ -13,6 +13,12 @@ Readers::Readers(const ir::Program& program, const std::vector<FusedStep>& steps
     };
     if (const auto* kernel = std::get_if<FusedKernel>(&steps[position])) add(*kernel, position);
     if (const ir::Product* product = last_product_of(steps[position])) add_operands(*product);
+    if (const auto* recurrence = std::get_if<ir::Recurrence>(&steps[position])) {
+      for (const auto& [product, stores] : recurrence->rounds) {
+        add_operands(product);
+        add({stores, {}, true}, position);
+      }
+    }
     if (const auto* attention = std::get_if<FusedAttention>(&steps[position])) {
       add_operands(attention->scores);
       add(attention->softmax, position);

@@ -26,6 +26,12 @@ struct BufferList {
     (*this)(attention.softmax);
     add_all_but_left(attention.mix);
   }
+  void operator()(const Recurrence& recurrence) {
+    for (const auto& [product, kernel] : recurrence.rounds) {
+      all.insert(all.end(), {product.left.buffer, product.right.buffer, product.target.buffer});
+      (*this)(kernel);
+    }
+  }
   void operator()(const Pack& pack) { all.insert(all.end(), {pack.source.buffer, pack.target}); }
   void operator()(const ir::Check& check) { all.push_back(check.flag); }
 

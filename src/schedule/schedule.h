@@ -59,6 +59,18 @@ struct Attention {
   bool is_causal;
 };
 
+/// Its kernels get the number of the step as their batch.
+struct Recurrence {
+  struct Round {
+    ir::Product product;
+    Launch kernel;
+  };
+
+  std::vector<Round> rounds;
+  Size steps;
+};
+static_assert(slot_of(BlockField::Batch) == ir::kStepSlot);
+
 /// Puts a right operand into panels.
 struct Pack {
   ir::View source;
@@ -66,7 +78,7 @@ struct Pack {
   ir::WeightFormat format;
 };
 
-using Step = std::variant<Launch, Products, Attention, Pack, ir::Check>;
+using Step = std::variant<Launch, Products, Attention, Recurrence, Pack, ir::Check>;
 
 /// The buffers that a step needs in memory.
 std::vector<ir::BufferId> buffers_of(const Step& step);

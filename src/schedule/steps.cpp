@@ -51,6 +51,8 @@ class StepMaker {
         append(steps, *std::move(made_[position]));
       } else if (const auto* check = std::get_if<ir::Check>(&fused_[position])) {
         steps.emplace_back(*check);
+      } else if (auto* recurrence = std::get_if<ir::Recurrence>(&fused_[position])) {
+        append(steps, *recurrence);
       } else if (!is_taken_[position]) {
         auto& kernel = std::get<FusedKernel>(fused_[position]);
         shape_loops(program_, kernel.stores);
@@ -84,6 +86,17 @@ class StepMaker {
     launch.origins = kernel.origins;
     ir::verify(launch.kernel);
     return launch;
+  }
+
+  void append(std::vector<Step>& steps, ir::Recurrence& recurrence) {
+    Recurrence loop{{}, recurrence.steps};
+    const int64_t runs = recurrence.steps.is_constant() ? recurrence.steps.hint() : INT64_MAX;
+    for (auto& [product, stores] : recurrence.rounds) {
+      if (const auto pack = pack_on_each_run(program_, product, runs)) steps.emplace_back(*pack);
+      shape_loops(program_, stores);
+      loop.rounds.push_back({product, launch_of({stores, {product.origin}, true})});
+    }
+    steps.emplace_back(std::move(loop));
   }
 
   /// Products of one input, such as query, key and value, become one step.

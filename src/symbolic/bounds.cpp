@@ -121,11 +121,62 @@ bool follows_from_a_guard(Size size) {
   });
 }
 
-bool proves_without_variables(Size size, int expansions) {
-  if (size.is_constant()) return size.hint() >= 0;
-  if (is_sum_of_nonnegatives(size.polynomial()->terms, least_value) || follows_from_a_guard(size)) return true;
-  const std::optional<Size> expanded = expansions > 0 ? expand_newest_abbreviation(size) : std::nullopt;
-  return expanded && proves_without_variables(*expanded, expansions - 1);
+bool proves_directly(Size size) {
+  if (size.hint() < 0) return false;
+  return size.is_constant() || is_sum_of_nonnegatives(size.polynomial()->terms, least_value) ||
+         follows_from_a_guard(size);
+}
+
+/// scale * value + weight * rest + constant, without the simplifications of ordinary arithmetic, which ask for proofs.
+Size combined(Size scale, Size value, int64_t weight, Size rest, int64_t constant) {
+  Terms terms = product_of(terms_of(scale), terms_of(value));
+  std::ranges::copy(product_of(terms_of(rest), {Term{weight, {}}}), std::back_inserter(terms));
+  terms.push_back({constant, {}});
+  return sum_of(std::move(terms));
+}
+
+bool proves_by_elimination(Size size, int steps);
+
+/// For scale * atom + rest, with the atom replaced by a bound in terms of its operands.
+bool proves_without(const Atom& atom, Size scale, bool rises, Size rest, int steps) {
+  const auto with = [&](Size value) { return proves_by_elimination(combined(scale, value, 1, rest, 0), steps); };
+  if (atom.kind == Kind::Remainder) return with(rises ? 0 : combined(1, atom.b, 0, 0, -1));
+  if (atom.kind != Kind::Quotient)
+    return rises == (atom.kind == Kind::Min) ? with(atom.a) && with(atom.b) : with(atom.a) || with(atom.b);
+  // d * (a / d) lies in [a - d + 1, a], and a multiple of d that is above -d is not negative.
+  const int64_t divisor = atom.b.hint();
+  const Size dividend = combined(1, atom.a, 0, 0, rises ? 1 - divisor : 0);
+  return proves_by_elimination(combined(scale, dividend, divisor, rest, divisor - 1), steps);
+}
+
+/// The sizes of pooled and strided images are quotients, which no range relates to the sizes that they came from.
+bool proves_by_elimination(Size size, int steps) {
+  constexpr int64_t kLargestDivisor = 1 << 10;  // So that no coefficient overflows.
+  constexpr int kLongestExpression = 64;
+  if (proves_directly(size)) return true;
+  if (size.hint() < 0 || steps == 0 || size.polynomial()->length > kLongestExpression) return false;
+  const Atom* newest = nullptr;
+  for (const Atom* atom : distinct_factors(size)) {
+    const bool is_opaque = atom->is_leaf() || (atom->kind == Kind::Quotient &&
+                                               (!atom->b.is_constant() || atom->b.hint() > kLargestDivisor));
+    if (!is_opaque && (newest == nullptr || atom->order > newest->order)) newest = atom;
+  }
+  if (newest == nullptr) return false;
+  const auto [scale, rest] = long_divide(size, size_of(newest));
+  const bool rises = proves_by_elimination(scale, steps / 2);
+  return (rises || proves_by_elimination(combined(0, 0, -1, scale, 0), steps / 2)) &&
+         proves_without(*newest, scale, rises, rest, steps - 1);
+}
+
+bool proves_without_variables(Size size) {
+  constexpr int kMostSteps = 5;
+  try {
+    if (proves_by_elimination(size, kMostSteps)) return true;
+  } catch (const SizeOverflow&) {
+    return false;
+  }
+  const std::optional<Size> expanded = expand_newest_abbreviation(size);
+  return expanded && proves_directly(*expanded);
 }
 
 }  // namespace
@@ -149,7 +200,7 @@ bool proves_nonnegative(Size size) {
     const std::optional<Size> least = extreme(size, false);
     return least && proves_nonnegative(*least);
   }
-  return proves_without_variables(size, /*expansions=*/1);
+  return proves_without_variables(size);
 }
 
 }  // namespace wick

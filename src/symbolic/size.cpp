@@ -44,7 +44,9 @@ Size merge_splits(Size size) {
       const Size expanded = plain_sum(atom->a, -(atom->a / atom->b) * atom->b);
       const Size merged = plain_sum(size, scale * plain_sum(expanded, -size_of(atom)));
       const int divisions = count_factors(merged, Kind::Quotient) + count_factors(merged, Kind::Remainder);
-      if (divisions < quotients + count_factors(size, Kind::Remainder)) return merge_splits(merged);
+      // While its quotient stays, the remainder is what bounds the sum.
+      const bool cancels = std::ranges::count(distinct_factors(merged), as_atom(atom->a / atom->b)) == 0;
+      if (cancels && divisions < quotients + count_factors(size, Kind::Remainder)) return merge_splits(merged);
     }
   }
   return size;

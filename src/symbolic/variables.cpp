@@ -48,7 +48,7 @@ std::optional<Size> stride_along(Size size, const Atom* variable) {
   return sum_of(std::move(stride));
 }
 
-std::optional<int64_t> step_within_period(Size size, const Atom* variable, int period, int distance) {
+std::optional<Size> step_within_period(Size size, const Atom* variable, int period, int distance) {
   bool divides_by_symbol = false;  // That has no period, and finding so by substitution is slow.
   for_each_atom(size, [&](const Atom& atom) {
     const bool divides = atom.kind == Atom::Kind::Quotient || atom.kind == Atom::Kind::Remainder;
@@ -61,7 +61,31 @@ std::optional<int64_t> step_within_period(Size size, const Atom* variable, int p
     });
   };
   const Size step = at(distance) - at(0);
-  return step.is_constant() ? std::optional(step.hint()) : std::nullopt;
+  return step.variables() == 0 ? std::optional(step) : std::nullopt;
+}
+
+Range steps_along(Size size, const Atom* variable) {
+  static constexpr int64_t kFar = 1 << 20;  // Stands for any step beyond it.
+  Range sum{0, 0};
+  for (const Term& term : terms_of(size)) {
+    if ((term.variables() & variable->variables) == 0) continue;
+    const Atom& atom = *term.factors[0];
+    if (term.factors.size() > 1 || term.coefficient < -kFar || term.coefficient > kFar) return {};
+    Range own{1, 1};
+    if (!atom.is_leaf()) {
+      const Range a = steps_along(atom.a, variable);
+      const Range b = steps_along(atom.b, variable);
+      own = {std::min(a.low, b.low), std::max(a.high, b.high)};
+      const bool divides = atom.kind == Atom::Kind::Quotient || atom.kind == Atom::Kind::Remainder;
+      if (own.low < -kFar || own.high > kFar || (divides && (own.low < 0 || atom.b.variables() != 0))) return {};
+      if (atom.kind == Atom::Kind::Remainder && term.coefficient < 0) return {};
+      if (atom.kind == Atom::Kind::Remainder) own.low = -kFar;
+    }
+    const auto [low, high] = std::minmax({own.low * term.coefficient, own.high * term.coefficient});
+    sum = {sum.low + low, sum.high + high};
+  }
+  if (sum.low <= -kFar / 2) sum.low = INT64_MIN;
+  return sum;
 }
 
 Size known_part(Size size, VariableSet known) {

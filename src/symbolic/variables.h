@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "symbolic/bounds.h"
 #include "symbolic/polynomial.h"
 
 namespace wick {
@@ -21,8 +22,11 @@ Size volume_of(const Variables& variables);
 
 /// How much a Size grows with each step of a variable, unless that varies.
 std::optional<Size> stride_along(Size size, const Atom* variable);
-/// How much a Size grows from any multiple of `period` to `distance` further along a variable, if that is a constant.
-std::optional<int64_t> step_within_period(Size size, const Atom* variable, int period, int distance);
+/// How much a Size grows from any multiple of `period` to `distance` further along a variable, if no variable affects
+/// that.
+std::optional<Size> step_within_period(Size size, const Atom* variable, int period, int distance);
+/// Bounds on how much a Size grows with each step of a variable.
+Range steps_along(Size size, const Atom* variable);
 /// The terms that depend on no variable outside `known`.
 Size known_part(Size size, VariableSet known);
 

@@ -23,11 +23,13 @@ struct TileArguments {
   const float* right = nullptr;
   int64_t right_step = 0;
   int64_t right_tap_step = 0;
-  int64_t right_panel_step = 0;  // For a dot tile, from each of its columns to the next.
+  int64_t right_panel_step = 0;            // For a dot tile, from each of its columns to the next.
+  const int64_t* right_offsets = nullptr;  // For a listed tile, where each row begins.
 
   float* sums = nullptr;
   int64_t sums_step = 0;
-  int64_t sums_column_step = 0;  // Of a dot tile.
+  int64_t sums_column_step = 0;  // Of a dot tile, between its columns...
+  int64_t sums_repeat_step = 0;  // ...and between its repeats.
   int64_t adds_to_sums = 0;
 
   int64_t depth = 0;  // Of each tap.
@@ -46,6 +48,7 @@ struct Tiles {
   static constexpr int kMostVectors = 4;
   static constexpr int kDotRows = 3;
   static constexpr int kDotColumns = 4;
+  static constexpr int kMostDeepSums = 4;
   static constexpr int kUnroll = 4;  // The steps of the depth in one round.
 
   /// The panels that a tile takes at once when it has too few rows to keep the multipliers busy with one.
@@ -61,8 +64,14 @@ struct Tiles {
   /// sums[row, column] = the sum of left[row, step] * right[step, column]. Then by vectors of columns less one, and by
   /// whether it is dense: whether its left steps by one element and its right by one panel's width.
   std::array<std::array<std::array<Tile, 2>, kMostVectors>, kMostRows> outer{};
+  /// The same for up to kMostDeepSums vectors of sums, each of which would wait for its last step. So it has several
+  /// sets.
+  std::array<std::array<Tile, kMostVectors>, kMostRows> deep{};
   /// The same for panels_for(rows) panels.
   std::array<Tile, kMostRows> wide{};
+  /// The same for a right operand whose rows lie anywhere, as the taps in an image do. One takes one panel's columns,
+  /// and the other panels_for(rows) times as many.
+  std::array<std::array<Tile, 2>, kMostRows> listed{};
   /// For operands that are both contiguous along the depth, with one tap. One has a single column, and the other
   /// kDotColumns, which may lie far apart. Each repeat takes the columns that follow them, `right_step` further on.
   std::array<std::array<Tile, 2>, kDotRows> dot{};

@@ -52,6 +52,11 @@ bool all_elements(const Layout& source, const char* data, const Test& test) {
     std::swap(layout.sizes[axis], layout.sizes.back());
     std::swap(layout.strides[axis], layout.strides.back());
   }
+  while (layout.rank() > 1 && layout.strides[layout.rank() - 2] == layout.sizes.back() * layout.strides.back()) {
+    layout.sizes.back() *= layout.sizes[layout.rank() - 2];
+    layout.strides.erase(layout.rank() - 2);
+    layout.sizes.erase(layout.rank() - 2);
+  }
   switch (layout.dtype) {
     case Dtype::I64: return all_from_axis<int64_t>(layout, 0, data, test);
     case Dtype::I32: return all_from_axis<int32_t>(layout, 0, data, test);

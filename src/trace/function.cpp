@@ -32,7 +32,7 @@ void Function::find_weights() {
     for (const auto* weights : {&owned.parameters, &owned.buffers, &std::as_const(options_.weights)})
       arm_weights(*weights, options_.freeze_weights);
   }
-  auto found = std::make_shared<const WeightSet>(owned, options_.weights);
+  auto found = std::make_shared<const WeightSet>(owned, options_.weights, options_.freeze_weights);
   const absl::MutexLock lock(&weights_mutex_);
   weights_.swap(found);
 }

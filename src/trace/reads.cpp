@@ -1,5 +1,7 @@
 #include "trace/reads.h"
 
+#include <absl/strings/str_cat.h>
+
 namespace wick::detail {
 namespace {
 
@@ -50,6 +52,24 @@ bool try_freeze(Session& session, FrozenWeights& weights, int32_t number) {
 }
 
 }  // namespace
+
+void note_unfrozen_weight(Session& session, const ops::Tensor& operand) {
+  if (!operand.is_input_data || session.tape.inputs.serials()[operand.home] != 0) return;
+  const Input& input = session.tape.inputs[operand.home];
+  const bool is_weight = session.tape.graph.origins[operand.home].is_weight;
+  if (!is_weight && (input.role != Role::Captured || PendingStorage::if_is_one(input.storage) != nullptr)) return;
+  const Layout& layout = session.tape.graph.tensors[session.tape.graph.inputs[operand.home]];
+  std::string subject = "the tensor of sizes [";
+  for (const Size size : layout.sizes) absl::StrAppend(&subject, subject.back() == '[' ? "" : ", ", size.hint());
+  const Cause cause{EventKind::Note,
+                    is_weight ? "freeze_weights left it out, since it has changed, is being written, or has wide gaps"
+                              : "freeze_weights left it out, since it is not known to be a weight",
+                    is_weight ? "It is read afresh on every call."
+                              : "If it is one, list it in Options::weights. For a module that a lambda calls, compile "
+                                "the module, and pass the lambda to its run().",
+                    subject += ']'};
+  session.function().journal().warn_of(cause);
+}
 
 bool can_read_again(Session& session, const ops::Tensor& view, bool is_written) {
   Inputs& inputs = session.tape.inputs;

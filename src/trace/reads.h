@@ -21,4 +21,7 @@ void copy_sampled_inputs(Session& session);
 /// Another thread is about to write a storage. False unless the pending reads of it now have copies.
 bool copy_pending_reads(Session& session, const c10::StorageImpl& storage);
 
+/// Under Options::freeze_weights, tells the user if a layer's weight is not frozen, and why.
+void note_unfrozen_weight(Session& session, const ops::Tensor& operand);
+
 }  // namespace wick::detail

@@ -287,6 +287,8 @@ void Recording::record(const ops::Graph::Node& node) {
       must_run_now_ |= !protect_read(session_, id, preconditions());
     }
   }
+  if (op_.weights >= 0 && session_.function().options().freeze_weights)
+    note_unfrozen_weight(session_, tape_.graph.tensors[tape_.graph.arguments[node.first_argument + op_.weights].index]);
   const int64_t elements = node.result_count > 0 ? tape_.graph.tensors.back().numel().hint() : 0;
   ++session_.tally.operators;
   session_.tally.elements += std::min<int64_t>(std::max(elements, first_ != nullptr ? first_->numel() : 0), INT32_MAX);

@@ -54,7 +54,11 @@ class AccessEmitter::LaneAddresses {
       const int distance = strip_.offset + std::min(lane, strip_.last_lane);
       if (const auto step = step_within_period(access_.index, strip_.variable, emitter_.vectors_.lanes(), distance)) {
         if (!first_.hasBase()) first_ = emitter_.first_address(access_, offset_);
-        return emitter_.indices_.displace(first_, *step * bytes_of(access_.dtype));
+        const Size bytes = *step * bytes_of(access_.dtype);
+        const Size symbolic = bytes - constant_term(bytes);
+        if (symbolic.is(0)) return emitter_.indices_.displace(first_, bytes.hint());
+        if (!running_.isValid()) running_ = emitter_.indices_.to_register(first_);
+        return emitter_.indices_.displace(ptr(running_, emitter_.indices_.evaluate(symbolic)), constant_term(bytes));
       }
     }
     if (!step_) {
@@ -118,8 +122,39 @@ Lanes AccessEmitter::load(const ir::Instruction& load, const Strip& strip, const
   }
   if (stride.is(-1) && !strip.tail)
     return vectors_.reverse(load.dtype, vectors_.load(load.dtype, at_lane(strip.last_lane)));
+  if (!offset && !strip.tail && !stride_along(load.index, strip.variable) &&
+      steps_along(load.index, strip.variable).high <= 1 &&
+      !step_within_period(load.index, strip.variable, vectors_.lanes(), strip.last_lane)) {
+    return load_by_stretch(load, strip);
+  }
   LaneAddresses addresses(*this, load, strip, offset);
   return vectors_.gather(load.dtype, std::ref(addresses));
+}
+
+// No step is above one. So the two ends of a strip tell whether it lies within one stretch that rises or stands still,
+// as nearly all strips of a clamped or wrapped index do.
+Lanes AccessEmitter::load_by_stretch(const ir::Instruction& load, const Strip& strip) {
+  const std::optional<DataOffset> no_offset;
+  LaneAddresses addresses(*this, load, strip, no_offset);
+  const Gp first = indices_.to_register(addresses(0));
+  const Gp distance = indices_.to_register(addresses(strip.last_lane));
+  cc_.sub(distance, first);
+  const Lanes result = vectors_.copy(load.dtype, vectors_.constant(load.dtype, 0));
+  const asmjit::Label done = cc_.newLabel();
+  const auto at_distance = [&](int lanes, absl::FunctionRef<Lanes()> take) {
+    const asmjit::Label other = cc_.newLabel();
+    cc_.cmp(distance, lanes * bytes_of(load.dtype));
+    cc_.jne(other);
+    vectors_.assign(load.dtype, result, take());
+    cc_.jmp(done);
+    cc_.bind(other);
+  };
+  at_distance(strip.last_lane, [&] { return vectors_.load(load.dtype, ptr(first)); });
+  if (steps_along(load.index, strip.variable).low >= 0)
+    at_distance(0, [&] { return vectors_.load_one(load.dtype, ptr(first)); });
+  vectors_.assign(load.dtype, result, vectors_.gather(load.dtype, std::ref(addresses)));
+  cc_.bind(done);
+  return result;
 }
 
 std::vector<Lanes> AccessEmitter::load_group(const ir::Instruction& first, const Strip& strip) {

@@ -45,6 +45,7 @@ class AccessEmitter {
  private:
   class LaneAddresses;
 
+  Lanes load_by_stretch(const ir::Instruction& load, const Strip& strip);
   Mem first_address(const ir::Instruction& access, const std::optional<DataOffset>& offset);
   Mem add_elements(const Mem& address, const Gp& count, Dtype dtype);
   /// The lane's number, or that of the last lane inside the loop.

@@ -95,8 +95,12 @@ Lanes InstructionEmitter::compute(InstructionId id, size_t strip) {
   const auto operand_type = [&] { return at(instruction.operands[0]).dtype; };
   if (is_renaming(kernel_, instruction)) return operand(0);
   if (is_comparison(instruction.op)) return vectors_.compare(instruction.op, operand_type(), operand(0), operand(1));
-  if (is_reduction(instruction.op))
-    return vectors_.copy(dtype, vectors_.constant(dtype, identity_of(instruction.op, dtype)));
+  if (is_reduction(instruction.op)) {
+    const bool is_uniform = !instruction.is_varying && instruction.immediate == 0;
+    const Lanes start =
+        vectors_.copy(is_uniform ? Dtype::F32 : dtype, vectors_.constant(dtype, identity_of(instruction.op, dtype)));
+    return is_uniform ? Lanes{start[0], start[0]} : start;
+  }
   switch (instruction.op) {
     case Op::Constant: return vectors_.constant(dtype, instruction.immediate);
     case Op::Index: return accesses_.position(instruction.index, strips_[strip]);

@@ -40,12 +40,15 @@ constexpr Gp kThreePanelSteps = r::r13;
 /// What all tiles share: a block of accumulators, and the frame around it.
 class TileWriter {
  protected:
-  TileWriter(r::Assembler& assembler, int lanes, int rows, int columns)
-      : a_(assembler), lanes_(lanes), rows_(rows), columns_(columns) {}
+  TileWriter(r::Assembler& assembler, int lanes, int rows, int columns, int sets = 1)
+      : a_(assembler), lanes_(lanes), rows_(rows), columns_(columns), sets_(sets) {}
 
   [[nodiscard]] Vec vector(int number) const { return lanes_ == 16 ? Vec(r::zmm(number)) : Vec(r::ymm(number)); }
-  [[nodiscard]] Vec sum(int row, int column) const { return vector(row * columns_ + column); }
-  [[nodiscard]] Vec spare(int number) const { return vector(rows_ * columns_ + number); }
+  [[nodiscard]] Vec sum(int row, int column, int set = 0) const {
+    return vector((set * rows_ + row) * columns_ + column);
+  }
+  [[nodiscard]] int accumulators() const { return sets_ * rows_ * columns_; }
+  [[nodiscard]] Vec spare(int number) const { return vector(accumulators() + number); }
 
   static Mem in_panel(int panel, int offset, const Gp& first = kRight) {
     if (panel == 0) return r::ptr(first, offset);
@@ -104,7 +107,7 @@ class TileWriter {
     for (const Gp& saved : kSaved) a_.push(saved);
     const Label top = a_.newLabel();
     a_.bind(top);
-    for (int number = 0; number < rows_ * columns_; ++number) a_.vxorps(r::xmm(number), r::xmm(number), r::xmm(number));
+    for (int number = 0; number < accumulators(); ++number) a_.vxorps(r::xmm(number), r::xmm(number), r::xmm(number));
     a_.mov(kTable, ARGUMENT(rows));
     tile();
     a_.dec(ARGUMENT(repeats));
@@ -118,21 +121,25 @@ class TileWriter {
   int lanes_;
   int rows_;
   int columns_;  // Of accumulators.
+  int sets_;     // Of those, which the steps take in turn.
 };
 
 /// Each step adds the outer product of a column of the left operand, broadcast, and a row of the right.
 class OuterWriter : TileWriter {
  public:
-  enum class Kind : uint8_t { Strided, Dense, Wide };
+  enum class Kind : uint8_t { Strided, Dense, Wide, Listed, Deep };
 
   OuterWriter(r::Assembler& assembler, const Tiles& tiles, int rows, int vectors, Kind kind)
-      : TileWriter(assembler, tiles.target.lanes(), rows, vectors),
+      : TileWriter(assembler, tiles.target.lanes(), rows, vectors,
+                   kind != Kind::Deep ? 1 : (rows * vectors < 4 ? 4 : 2)),
         panel_vectors_(tiles.target.tile.vectors),
         prefetches_(tiles.prefetches_per_round()),
         is_dense_(kind == Kind::Dense),
-        is_wide_(kind == Kind::Wide) {}
+        is_wide_(kind == Kind::Wide),
+        is_listed_(kind == Kind::Listed) {}
 
   void write() {
+    if (is_listed_) return write_function([&] { walk_list(); });
     write_function([&] {
       if (panels() > 1) load_panel_steps();
       a_.mov(kPrefetch, ARGUMENT(prefetch));
@@ -147,6 +154,28 @@ class OuterWriter : TileWriter {
  private:
   [[nodiscard]] int panels() const { return columns_ / panel_vectors_; }
   [[nodiscard]] int panel_bytes() const { return 4 * lanes_ * panel_vectors_; }
+
+  void walk_list() {
+    const Gp list = kTap;
+    const Gp start = kPrefetch;
+    load_rows();
+    a_.mov(list, ARGUMENT(right_offsets));
+    a_.mov(start, ARGUMENT(right));
+    a_.mov(kStepsLeft, ARGUMENT(depth));
+    for (const int steps : {Tiles::kUnroll, 1}) {
+      walk_depth(steps, [&] {
+        for (int step = 0; step < steps; ++step) {
+          a_.mov(kRight, r::ptr(list, 8 * step));
+          a_.add(kRight, start);
+          multiply(step);
+        }
+        a_.add(list, 8 * steps);
+        a_.add(kOffset, 4 * steps);
+      });
+    }
+    store();
+    for (const Mem& place : {ARGUMENT(right), ARGUMENT(sums)}) a_.add(place, 4 * lanes_ * columns_);
+  }
 
   void walk_taps() {
     const Label top = a_.newLabel();
@@ -168,7 +197,7 @@ class OuterWriter : TileWriter {
   void round(int steps) {
     const int prefetches = steps > 1 && !is_wide_ ? prefetches_ : 0;
     for (int step = 0; step < steps; ++step) {
-      multiply(is_dense_ ? step : 0);
+      multiply(is_dense_ ? step : 0, step % sets_);
       for (int number = step; number < prefetches; number += steps) {
         a_.prefetcht1(r::ptr(kPrefetch));
         a_.add(kPrefetch, kPrefetchStep);
@@ -183,26 +212,30 @@ class OuterWriter : TileWriter {
   }
 
   /// The operand with the fewer vectors stays in registers, and the other passes through two.
-  void multiply(int step) {
+  void multiply(int step, int set = 0) {
     const auto load_left = [&](const Vec& to, int row) {
       a_.vbroadcastss(to, r::dword_ptr(kRows[row], kOffset, 0, 4 * step));
     };
     const auto load_right = [&](const Vec& to, int column) {
       const int width = panel_vectors_;
-      a_.vmovups(to, in_panel(column / width, step * panel_bytes() + column % width * 4 * lanes_));
+      a_.vmovups(to, is_listed_ ? r::ptr(kRight, 4 * lanes_ * column)
+                                : in_panel(column / width, step * panel_bytes() + column % width * 4 * lanes_));
     };
     const bool holds_right = columns_ <= rows_;
     const int held = holds_right ? columns_ : rows_;
-    const int passing = std::min(2, 2 * lanes_ - rows_ * columns_ - held);
+    const int passing = std::min(2, 2 * lanes_ - accumulators() - held);
     for (int i = 0; i < held; ++i) holds_right ? load_right(spare(i), i) : load_left(spare(i), i);
     for (int j = 0; j < (holds_right ? rows_ : columns_); ++j) {
       const Vec other = spare(held + j % passing);
       holds_right ? load_left(other, j) : load_right(other, j);
-      for (int i = 0; i < held; ++i) a_.vfmadd231ps(holds_right ? sum(j, i) : sum(i, j), spare(i), other);
+      for (int i = 0; i < held; ++i) a_.vfmadd231ps(holds_right ? sum(j, i, set) : sum(i, j, set), spare(i), other);
     }
   }
 
   void store() {
+    for (int half = accumulators() / 2; half >= rows_ * columns_; half /= 2) {
+      for (int i = 0; i < half; ++i) a_.vaddps(vector(i), vector(i), vector(half + i));
+    }
     if_adding([&](int row, const Gp& address) {
       for (int i = 0; i < columns_; ++i) a_.vaddps(sum(row, i), sum(row, i), r::ptr(address, 4 * lanes_ * i));
     });
@@ -224,6 +257,7 @@ class OuterWriter : TileWriter {
   int prefetches_;
   bool is_dense_;
   bool is_wide_;
+  bool is_listed_;
 };
 
 /// The lanes run along the depth, and are added up at the end. It serves few rows, where memory is the limit, so it
@@ -245,7 +279,8 @@ class DotWriter : TileWriter {
       store();
       a_.mov(kRight, ARGUMENT(right_step));
       a_.add(ARGUMENT(right), kRight);
-      a_.add(ARGUMENT(sums), 4);
+      a_.mov(kRight, ARGUMENT(sums_repeat_step));
+      a_.add(ARGUMENT(sums), kRight);
     });
     a_.bind(masks);
     a_.embedInt32(-1, lanes_);
@@ -368,8 +403,14 @@ Tiles generate_tiles(const Target& target) {
     for (int vectors = 1; vectors <= shape.vectors; ++vectors) {
       add(tiles.outer.at(rows - 1).at(vectors - 1)[0], OuterWriter(assembler, tiles, rows, vectors, Kind::Strided));
       add(tiles.outer.at(rows - 1).at(vectors - 1)[1], OuterWriter(assembler, tiles, rows, vectors, Kind::Dense));
+      if (rows * vectors <= Tiles::kMostDeepSums)
+        add(tiles.deep[rows - 1][vectors - 1], OuterWriter(assembler, tiles, rows, vectors, Kind::Deep));
     }
     add(tiles.wide[rows - 1], OuterWriter(assembler, tiles, rows, tiles.panels_for(rows) * shape.vectors, Kind::Wide));
+    for (const int which : {0, 1}) {
+      const int vectors = (which == 0 ? 1 : tiles.panels_for(rows)) * shape.vectors;
+      add(tiles.listed[rows - 1][which], OuterWriter(assembler, tiles, rows, vectors, Kind::Listed));
+    }
     for (const int vectors : {1, 2})
       add(tiles.depthwise[rows - 1][vectors - 1], DepthwiseWriter(assembler, shape.depthwise_lanes, rows, vectors));
   }

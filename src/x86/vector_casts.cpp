@@ -29,18 +29,20 @@ Vec VectorEmitter::join(const Vec& low, const Vec& high) {
   return result;
 }
 
-Lanes VectorEmitter::widen_halves(InstId instruction, const Lanes& value) {
+Lanes VectorEmitter::widen_halves(InstId instruction, const Lanes& value, bool is_varying) {
   const Vec source = in_register(value[0]);
-  return each_part(Dtype::I64, [&](int part) { return produce(instruction, half(source, part)); });
+  const Vec low = produce(instruction, half(source, 0));
+  return {low, is_varying ? produce(instruction, half(source, 1)) : low};
 }
 
 Lanes VectorEmitter::narrow_parts(InstId instruction, const Lanes& value) {
-  const Lanes halves = each_part(Dtype::I64, [&](int part) {
+  const auto narrowed = [&](int part) {
     const Vec result = fresh(bytes() / 2);
     cc_.emit(instruction, result, in_register(value[part]));
     return result;
-  });
-  return {join(halves[0].as<Vec>(), halves[1].as<Vec>())};
+  };
+  const Vec low = narrowed(0);
+  return {join(low, value[0] == value[1] ? low : narrowed(1))};
 }
 
 Lanes VectorEmitter::low_words(const Lanes& value) {
@@ -76,10 +78,10 @@ Lanes VectorEmitter::cast(Dtype from, Dtype to, const Lanes& value, bool is_vary
     case pair(F32, I32): return whole(I::kIdVcvttps2dq);
     case pair(I64, F64): return whole(I::kIdVcvtqq2pd);
     case pair(F64, I64): return whole(I::kIdVcvttpd2qq);
-    case pair(I32, I64): return widen_halves(I::kIdVpmovsxdq, value);
-    case pair(I32, F64): return widen_halves(I::kIdVcvtdq2pd, value);
-    case pair(F32, F64): return widen_halves(I::kIdVcvtps2pd, value);
-    case pair(F32, I64): return widen_halves(I::kIdVcvttps2qq, value);
+    case pair(I32, I64): return widen_halves(I::kIdVpmovsxdq, value, is_varying);
+    case pair(I32, F64): return widen_halves(I::kIdVcvtdq2pd, value, is_varying);
+    case pair(F32, F64): return widen_halves(I::kIdVcvtps2pd, value, is_varying);
+    case pair(F32, I64): return widen_halves(I::kIdVcvttps2qq, value, is_varying);
     case pair(I64, I32): return low_words(value);
     case pair(I64, F32): return narrow_parts(I::kIdVcvtqq2ps, value);
     case pair(F64, I32): return narrow_parts(I::kIdVcvttpd2dq, value);

@@ -102,7 +102,8 @@ Lanes VectorEmitter::copy(Dtype dtype, const Lanes& value) {
 }
 
 void VectorEmitter::assign(Dtype dtype, const Lanes& target, const Lanes& value) {
-  for (int part = 0; part < parts_of(dtype); ++part) cc_.emit(I::kIdVmovups, target[part], value[part]);
+  const int parts = target[0] == target[1] ? 1 : parts_of(dtype);
+  for (int part = 0; part < parts; ++part) cc_.emit(I::kIdVmovups, target[part], value[part]);
 }
 
 Lanes VectorEmitter::binary(Op op, Dtype dtype, Lanes a, Lanes b) {

@@ -36,6 +36,8 @@ constexpr int neighbours_of(Dtype dtype) { return bytes_of(dtype) == 1 || bytes_
 struct Tail {
   Lanes mask;
   asmjit::x86::KReg bits;  // With AVX-512.
+  Gp count;
+  std::optional<int> known_count{};
 };
 
 class VectorEmitter {
@@ -130,7 +132,7 @@ class VectorEmitter {
   Lanes compare_wide(ir::Op op, Dtype dtype, const Lanes& a, const Lanes& b);
   Vec half(const asmjit::Operand& whole, int which);
   Vec join(const Vec& low, const Vec& high);
-  Lanes widen_halves(InstId instruction, const Lanes& value);
+  Lanes widen_halves(InstId instruction, const Lanes& value, bool is_varying = true);
   Lanes narrow_parts(InstId instruction, const Lanes& value);
   Lanes low_words(const Lanes& value);
   void jump_if_none(const Lanes& condition, const asmjit::Label& target);
@@ -141,6 +143,7 @@ class VectorEmitter {
   Lanes unpack(Dtype dtype, const asmjit::Operand& packed, const Tail* tail = nullptr);
   Lanes normalize(Dtype dtype, const Vec& extended);
   asmjit::x86::KReg part_bits(const Tail& tail, int part);
+  void store_leading(const Mem& address, const Vec& whole, const Tail& tail);
   Vec gather_bytes(int element_bytes, int first_lane, int count, absl::FunctionRef<Mem(int lane)> address);
   std::vector<Vec> gather_quarters(int count, int first_lane, absl::FunctionRef<Mem(int lane)> address);
   Lanes element_of_words(Dtype dtype, const Lanes& words, int which);

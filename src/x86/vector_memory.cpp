@@ -36,13 +36,15 @@ Lanes VectorEmitter::spill(Dtype dtype, const Lanes& value) {
 Tail VectorEmitter::tail(int count) {
   const Gp value = cc_.newInt64();
   cc_.mov(value, count);
-  return tail(value);
+  Tail fixed = tail(value);
+  fixed.known_count = count;
+  return fixed;
 }
 
 Tail VectorEmitter::tail(const Gp& count) {
   const Vec scalar = fresh(16);
   cc_.emit(I::kIdVmovd, scalar, count.r32());
-  Tail tail{compare(Op::Less, Dtype::I32, ramp(Dtype::I32, 1), {produce(I::kIdVpbroadcastd, scalar)}), {}};
+  Tail tail{compare(Op::Less, Dtype::I32, ramp(Dtype::I32, 1), {produce(I::kIdVpbroadcastd, scalar)}), {}, count};
   if (is_wide()) {
     tail.bits = cc_.newKw();
     cc_.emit(I::kIdVpmovd2m, tail.bits, tail.mask[0]);
@@ -108,6 +110,7 @@ void VectorEmitter::store(Dtype dtype, const Mem& address, const Lanes& value, c
     return;
   }
   const bool is_double = parts_of(dtype) == 2;
+  if (tail != nullptr && !is_wide() && !is_double) return store_leading(address, in_register(value[0]), *tail);
   Lanes mask;
   if (tail != nullptr && !is_wide()) mask = mask_for(dtype, tail->mask);
   for (int part = 0; part < parts_of(dtype); ++part) {
@@ -119,6 +122,28 @@ void VectorEmitter::store(Dtype dtype, const Mem& address, const Lanes& value, c
     }
     if (tail != nullptr) cc_.k(part_bits(*tail, part));
     cc_.emit(is_double ? I::kIdVmovupd : I::kIdVmovups, target, source);
+  }
+}
+
+// AVX2's masked store takes a dozen cycles on AMD. Up to three plain ones are faster, with branches that repeat.
+void VectorEmitter::store_leading(const Mem& address, const Vec& whole, const Tail& tail) {
+  const Vec rest = fresh(16);
+  const Gp place = cc_.newInt64();
+  cc_.vmovaps(rest, whole.xmm());
+  cc_.lea(place, address);
+  for (const auto& [count, instruction] : {std::pair{4, I::kIdVmovups}, {2, I::kIdVmovlps}, {1, I::kIdVmovss}}) {
+    if ((tail.known_count.value_or(count) & count) == 0) continue;
+    const asmjit::Label skip = tail.known_count ? asmjit::Label() : cc_.newLabel();
+    if (!tail.known_count) {
+      cc_.test(tail.count, count);
+      cc_.jz(skip);
+    }
+    cc_.emit(instruction, asmjit::x86::ptr(place, 0, 4 * count), rest);
+    if (count > 1 && tail.known_count.value_or(1) % count != 0) {
+      count == 4 ? cc_.vextractf128(rest.xmm(), whole.ymm(), 1) : cc_.vmovhlps(rest.xmm(), rest.xmm(), rest.xmm());
+      cc_.add(place, 4 * count);
+    }
+    if (!tail.known_count) cc_.bind(skip);
   }
 }
 
@@ -147,6 +172,11 @@ Lanes VectorEmitter::load_one(Dtype dtype, const Mem& address) {
 }
 
 void VectorEmitter::store_one(Dtype dtype, const Mem& address, const Lanes& value) {
+  if (bytes_of(dtype) >= 4) {
+    cc_.emit(parts_of(dtype) == 2 ? I::kIdVmovsd : I::kIdVmovss, address.cloneResized(bytes_of(dtype)),
+             in_register(value[0]).xmm());
+    return;
+  }
   const Gp bits = first_lane(value);
   if (dtype == Dtype::Bool) cc_.and_(bits, 1);
   cc_.mov(address.cloneResized(bytes_of(dtype)), resized(bits, bytes_of(dtype)));

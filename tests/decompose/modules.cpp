@@ -148,17 +148,13 @@ TEST_CASE("nn::LSTM and nn::GRU match eager", "[modules]") {
   check_wholly_compiled(fast_gru);
 }
 
-TEST_CASE("a few graphs serve a recurrent layer at every length", "[modules]") {
+TEST_CASE("one graph serves a recurrent layer at every length", "[modules]") {
   nn::GRU gru(nn::GRUOptions(5, 9).bidirectional(true));
   const c10::InferenceMode inference;
   const auto fast = test::compile([&](const Tensor& x) { return std::get<0>(gru(x.sin())).mean(0); });
-  for (const int64_t length : {15, 31}) CHECK_THAT(fast, MatchesEagerOn(at::randn({length, 2, 5})));
-  const int64_t compiles = fast.stats().compiles;
   for (int64_t length = 2; length < 60; ++length) CHECK_THAT(fast, MatchesEagerOn(at::randn({length, 2, 5})));
-  // Blocks of 8, 4 and 2 each way, and one of 1 for both. What comes before and after, static and symbolic.
-  CHECK(compiles == 2 * 3 + 1 + 2 * 2);
-  CHECK(fast.stats().compiles == compiles);
-  check_wholly_compiled(fast);
+  CHECK(fast.stats().compiles == 2);
+  CHECK(fast.is_whole());
 }
 
 TEST_CASE("a NaN spreads through a recurrent layer as in eager", "[modules]") {
@@ -177,7 +173,7 @@ TEST_CASE("recurrent cells match eager, versions included", "[modules]") {
   nn::LSTMCell lstm_cell(nn::LSTMCellOptions(5, 9).bias(has_bias));
   nn::GRUCell gru_cell(nn::GRUCellOptions(5, 9).bias(has_bias));
   nn::LSTM lstm(nn::LSTMOptions(5, 9).batch_first(true));
-  nn::GRU gru(nn::GRUOptions(5, 9).batch_first(true));
+  nn::GRU gru(5, 9);
   const at::NoGradGuard no_grad;
   const auto cells = test::compile([&](const Tensor& x, const Tensor& state) {
     const auto [hidden, cell] = lstm_cell(x, std::tuple(state, state));

@@ -50,7 +50,7 @@ std::vector<Fusion> cases() {
          return Tensors{values, positions};
        }},
       {"through views", 1,
-       [](T x, T) { return Tensors{(x + 1).transpose(0, 2).reshape({-1}).slice(0, 1, {}, 2).exp()}; }},
+       [](T x, T) { return Tensors{(x + 1).slice(2, 1, {}, 2).transpose(0, 2).reshape({-1}).exp()}; }},
       {"through cat", 1, [](T x, T) { return Tensors{at::cat({-x.slice(2, 3), x.slice(2, 0, 3).exp()}, 2) * x}; }},
       {"through pad", 1, [](T x, T) { return Tensors{at::constant_pad_nd(x.exp(), {1, 2, 2, 0}, 5) + 1}; }},
       {"through casts", 1, [](T x, T) { return Tensors{((x > 0) * 3 + (x * 9).to(at::kShort)).to(at::kHalf) * 0.5}; }},
@@ -211,6 +211,12 @@ TEST_CASE("a channels-last group norm is accurate far from zero", "[fusion]") {
     const Tensor x = (at::randn({2, 24, side, side + 1}) + 100).contiguous(at::MemoryFormat::ChannelsLast);
     CHECK(at::allclose(fast(x).to(at::kDouble), fast.original(x.to(at::kDouble)), 0, 1e-4));
   }
+}
+
+TEST_CASE("a reduction is not computed again for each step of a running sum", "[fusion]") {
+  const auto fast = compile<Unary>([](const at::Tensor& x) { return x.softmax(2).cumsum(1); });
+  CHECK_THAT(fast, MatchesEagerOn(at::randn({2, 30, 40})));
+  CHECK(fast.launches_per_call(2));
 }
 
 TEST_CASE("equal steps share their machine code", "[fusion]") {

@@ -160,6 +160,23 @@ TEST_CASE("batch norm thaws the statistics that it updates inside a compiled fun
   }
 }
 
+TEST_CASE("a parameter on borrowed memory is frozen, and a weight that is not is named") {
+  std::vector<float> mapped(size_t{40} * 50, 0.25F);
+  const Tensor parameter = at::from_blob(mapped.data(), {40, 50}).requires_grad_();
+  const Tensor unknown = at::randn({30, 40});
+  const c10::InferenceMode inference;
+  const CapturedLog log;
+  const auto fast =
+      compile([&](const Tensor& x) { return at::linear(at::linear(x, parameter), unknown); }, {.freeze_weights = true});
+  for (int call = 0; call < 3; ++call) CHECK_THAT(fast, MatchesEagerOn(at::randn({3, 50})));
+  std::vector<Event> notes = fast.explain().notes;
+  std::erase_if(notes, [](const Event& note) { return note.what.find("freeze_weights") == std::string::npos; });
+  REQUIRE(notes.size() == 1);
+  CHECK(notes[0].what ==
+        "the tensor of sizes [30, 40]: freeze_weights left it out, since it is not known to be a weight");
+  CHECK(log.lines().size() == 1);
+}
+
 TEST_CASE("a pointer that changes nothing leaves a weight frozen") {
   const Tensor weight = new_weight();
   const auto fast =

@@ -1,0 +1,5 @@
+add_executable(wick_cliffs main.cpp program.cpp steps.cpp)
+target_include_directories(wick_cliffs PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(wick_cliffs PRIVATE wick_abseil wick_CLI11 wick_workloads)
+wick_target_defaults(wick_cliffs)
+target_compile_options(wick_cliffs PRIVATE -O1)

@@ -1,0 +1,12 @@
+// Batches of products so small that planning the blocks of each would take longer than its arithmetic.
+#pragma once
+
+#include "matrix/blocking.h"
+#include "matrix/product.h"
+
+namespace wick::matrix {
+
+bool is_tiny(const Task& task, const Target& target);
+void multiply_tiny(const Product& product, const Tiles& tiles, Interval batches);
+
+}  // namespace wick::matrix
