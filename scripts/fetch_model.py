@@ -11,6 +11,7 @@ from huggingface_hub import hf_hub_download
 MODELS = {
     "all-MiniLM-L6-v2": ("sentence-transformers", ("sentence_bert_config.json", "tokenizer_config.json", "vocab.txt")),
     "distilgpt2": ("distilbert", ("vocab.json", "merges.txt")),
+    "SmolLM2-135M-Instruct": ("HuggingFaceTB", ("vocab.json", "merges.txt")),
 }
 
 
