@@ -2,16 +2,16 @@ find_package(Threads REQUIRED)
 
 # What the demo shares: the workloads, the contenders that run in this process, and timing.
 add_library(wick_workloads STATIC
-  catalog.cpp check.cpp local.cpp machine.cpp models.cpp programs.cpp stock.cpp timing.cpp torchscript.cpp
+  catalog.cpp check.cpp local.cpp machine.cpp models.cpp programs.cpp roofline.cpp stock.cpp timing.cpp torchscript.cpp
   vision.cpp)
 target_include_directories(wick_workloads PUBLIC . PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(wick_workloads PUBLIC wick::wick PRIVATE wick_json)
+target_link_libraries(wick_workloads PUBLIC wick::wick PRIVATE wick_json Threads::Threads)
 # Keeps LibTorch's headers from including the declarations of every operator.
 target_compile_definitions(wick_workloads PUBLIC AT_PER_OPERATOR_HEADERS)
 wick_target_defaults(wick_workloads)
 
 add_executable(wick_benchmark
-  field.cpp json.cpp main.cpp operators.cpp peer.cpp process.cpp roofline.cpp settings.cpp summary.cpp sweep.cpp
+  field.cpp json.cpp main.cpp operators.cpp peer.cpp process.cpp settings.cpp summary.cpp sweep.cpp
   table.cpp)
 target_link_libraries(wick_benchmark PRIVATE wick_workloads wick_CLI11 wick_json Threads::Threads)
 wick_target_defaults(wick_benchmark)
@@ -37,3 +37,6 @@ if(WICK_BUILD_TESTS)  # Its programs come from the tests and the fuzzer.
   wick_target_defaults(wick_growth)
 endif()
 add_subdirectory(cliffs)
+if(TARGET llama_model)
+  add_subdirectory(precision)
+endif()

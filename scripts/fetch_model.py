@@ -7,11 +7,16 @@ from pathlib import Path
 
 from huggingface_hub import hf_hub_download
 
-# For each model, its publisher and the files besides config.json and model.safetensors.
+WEIGHTS = ("config.json", "model.safetensors")
+# For each model, its repository and files.
 MODELS = {
-    "all-MiniLM-L6-v2": ("sentence-transformers", ("sentence_bert_config.json", "tokenizer_config.json", "vocab.txt")),
-    "distilgpt2": ("distilbert", ("vocab.json", "merges.txt")),
-    "SmolLM2-135M-Instruct": ("HuggingFaceTB", ("vocab.json", "merges.txt")),
+    "all-MiniLM-L6-v2": (
+        "sentence-transformers/all-MiniLM-L6-v2",
+        ("sentence_bert_config.json", "tokenizer_config.json", "vocab.txt", *WEIGHTS),
+    ),
+    "all-MiniLM-L6-v2-onnx": ("Xenova/all-MiniLM-L6-v2", ("onnx/model.onnx",)),
+    "distilgpt2": ("distilbert/distilgpt2", ("vocab.json", "merges.txt", *WEIGHTS)),
+    "SmolLM2-135M-Instruct": ("HuggingFaceTB/SmolLM2-135M-Instruct", ("vocab.json", "merges.txt", *WEIGHTS)),
 }
 
 
@@ -28,9 +33,9 @@ def main() -> None:
     parser.add_argument("model", choices=MODELS)
     parser.add_argument("folder", type=Path, help="where to put the files")
     args = parser.parse_args()
-    publisher, files = MODELS[args.model]
-    for name in ("config.json", *files, "model.safetensors"):
-        fetch(f"{publisher}/{args.model}", name, args.folder)
+    repository, files = MODELS[args.model]
+    for name in files:
+        fetch(repository, name, args.folder)
 
 
 if __name__ == "__main__":

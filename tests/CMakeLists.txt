@@ -9,8 +9,8 @@ add_executable(wick_unit_tests ${unit_test_sources})
 target_include_directories(wick_unit_tests PRIVATE .)
 target_link_libraries(wick_unit_tests PRIVATE wick_compiler Catch2::Catch2WithMain)
 wick_target_defaults(wick_unit_tests)
-wick_unity_groups(wick_unit_tests ops|matrix|schedule ir|symbolic|support)
-add_test(NAME unit COMMAND wick_unit_tests)
+wick_unity_groups(wick_unit_tests ops|matrix|schedule|fuzz ir|symbolic|support)
+add_test(NAME unit COMMAND wick_unit_tests --rng-seed 1)
 
 # Catch2, for tests that use LibTorch.
 add_library(wick_test_main INTERFACE)
@@ -38,7 +38,7 @@ if(WICK_BUILD_BENCHMARKS)
   add_test(NAME benchmark.output COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/benchmark_output.sh $<TARGET_FILE:wick_benchmark>)
 endif()
 
-foreach(folder IN ITEMS accuracy fuzz package compile/allocation compile/owned examples/minilm examples/gpt2
+foreach(folder IN ITEMS accuracy fuzz package compile/allocation compile/owned examples/minilm examples/gpt2 examples/llama
     examples/server tools/wick-bench)
   add_subdirectory(${folder})
 endforeach()

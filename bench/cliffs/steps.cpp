@@ -166,7 +166,7 @@ class StepMaker {
   std::optional<Step> pool() {
     if (rank() < 3) return {};
     const int64_t taps = random_.pick({2, 2, 3, 3, 5});
-    const int64_t stride = random_.pick<int64_t>({1, 2, taps});
+    const auto stride = random_.pick<int64_t>({1, 2, taps});
     const int64_t padding = random_.percent(50) ? taps / 2 : 0;
     const int64_t cells = random_.pick({1, 1, 2, 7});
     switch (random_.below(5)) {
@@ -214,7 +214,7 @@ class StepMaker {
   std::optional<Step> convolution() {
     if (rank() < 3) return {};
     const int64_t channels = sizes_[1];
-    const int64_t groups = random_.pick<int64_t>({1, 1, 1, 1, 1, channels, channels, std::gcd(channels, 4)});
+    const auto groups = random_.pick<int64_t>({1, 1, 1, 1, 1, channels, channels, std::gcd(channels, 4)});
     const int64_t pixels = count_ / channels;
     const int64_t taps = random_.pick({1, 1, 3, 3, 3, 5, 7});
     const int64_t stride = random_.pick({1, 1, 1, 2});

@@ -36,9 +36,9 @@ std::optional<Safetensors::Entry> parse_entry(const nlohmann::json& entry) {
       .dtype = dtype->get<std::string>(), .shape = *shape, .begin = offsets->front(), .end = offsets->back()};
 }
 
-/// The bytes of an F32 tensor, or -1 if they overflow.
-int64_t f32_bytes(const Shape& shape) {
-  int64_t bytes = sizeof(float);
+/// The bytes of a tensor, or -1 if they overflow.
+int64_t bytes_of(const Shape& shape, int64_t element_bytes) {
+  int64_t bytes = element_bytes;
   for (const int64_t size : shape) {
     if (__builtin_mul_overflow(bytes, size, &bytes)) return -1;
   }
@@ -66,20 +66,27 @@ Safetensors::Safetensors(std::filesystem::path path) : path_(std::move(path)), f
 void Safetensors::expect(const std::string& name, const Shape& shape) const {
   if (!contains(name)) reject(name, "is missing");
   const Entry& entry = entries_.at(name);
-  if (entry.dtype != "F32") reject(name, "has dtype " + entry.dtype + ", but only F32 is supported");
+  if (entry.dtype != "F32" && entry.dtype != "BF16")
+    reject(name, "has dtype " + entry.dtype + ", but only F32 and BF16 are supported");
   if (entry.shape != shape) {
     reject(name, "has shape " + describe(entry.shape) + ", but config.json implies " + describe(shape));
   }
-  if (entry.end - entry.begin != f32_bytes(shape)) {
+  if (entry.end - entry.begin != bytes_of(shape, entry.dtype == "F32" ? 4 : 2)) {
     reject(name, "has " + std::to_string(entry.end - entry.begin) + " bytes, which does not fit " + describe(shape));
   }
 }
 
 void Safetensors::read(const std::string& name, const Shape& shape, std::span<float> values) {
   expect(name, shape);
-  const int64_t bytes = f32_bytes(shape);
-  if (std::cmp_not_equal(values.size_bytes(), bytes)) throw std::invalid_argument("wrong buffer size for " + name);
-  read_bytes(data_start_ + entries_.at(name).begin, values.data(), bytes);
+  const Entry& entry = entries_.at(name);
+  if (std::ssize(values) != bytes_of(shape, 1)) throw std::invalid_argument("wrong buffer size for " + name);
+  if (entry.dtype == "F32") {
+    read_bytes(data_start_ + entry.begin, values.data(), entry.end - entry.begin);
+  } else {
+    std::vector<uint16_t> halves(values.size());
+    read_bytes(data_start_ + entry.begin, halves.data(), entry.end - entry.begin);
+    std::ranges::transform(halves, values.begin(), [](uint32_t half) { return std::bit_cast<float>(half << 16); });
+  }
   if (!std::ranges::all_of(values, [](float x) { return std::isfinite(x); })) reject(name, "holds NaN or infinity");
 }
 

@@ -27,7 +27,7 @@ class Safetensors {
 
   [[nodiscard]] bool contains(const std::string& name) const { return entries_.contains(name); }
 
-  /// Throws unless the file holds an F32 tensor of this name and shape.
+  /// Throws unless the file holds an F32 or BF16 tensor of this name and shape.
   void expect(const std::string& name, const Shape& shape) const;
 
   /// Copies that tensor into `values`, which has room for exactly its elements. They must all be finite.

@@ -1,6 +1,6 @@
 # Ordinary LibTorch code, which does not know of wick.
-add_library(gpt2_model STATIC config.cpp model.cpp tokenizer.cpp words.cpp)
-target_link_libraries(gpt2_model PUBLIC examples_common wick::libtorch PRIVATE wick_json utf8proc::utf8proc)
+add_library(gpt2_model STATIC config.cpp model.cpp)
+target_link_libraries(gpt2_model PUBLIC examples_common wick::libtorch PRIVATE wick_json)
 wick_target_defaults(gpt2_model)
 
 add_executable(gpt2 arguments.cpp main.cpp)

@@ -11,10 +11,14 @@
 #include "arguments.h"
 #include "common/program.h"
 #include "common/timing.h"
-#include "decoder.h"
+#include "model.h"
 
 namespace gpt2 {
 namespace {
+
+using common::Decoder;
+using common::Tokenizer;
+using common::Tokens;
 
 Tokens read_prompt(const Arguments& args, const Tokenizer& tokenizer, const Config& config) {
   Tokens prompt = tokenizer.encode(args.prompt);
@@ -47,7 +51,7 @@ void print_summary(const Record& record, const wick::Stats& stats) {
 void run(const Arguments& args) {
   if (args.threads > 0) at::set_num_threads(args.threads);
   const Config config = read_config(args.model);
-  const Tokenizer tokenizer(args.model, config);
+  const Tokenizer tokenizer(args.model, {.vocab_size = config.vocab_size, .separator = config.eos_token_id});
   const Tokens prompt = read_prompt(args, tokenizer, config);
   const GPT2 model = load_model(args.model, config);
   const auto print = [&](int64_t token) {

@@ -125,7 +125,7 @@ GPT2Impl::GPT2Impl(const Config& config)
   }
 }
 
-Tensor GPT2Impl::forward(const Tensor& ids, Cache& cache) {
+Tensor GPT2Impl::forward(const Tensor& ids, common::Cache& cache) {
   const int64_t count = ids.size(0);
   const int64_t length = cache.length + count;
   TORCH_CHECK(count > 0 && length <= positions_.size(0), "cannot add ", count, " tokens to ", cache.length,

@@ -7,19 +7,13 @@
 #include <memory>
 #include <vector>
 
+#include "common/decoder.h"
 #include "config.h"
 
 namespace gpt2 {
 
 class Block;
 class LayerNorm;
-
-/// The keys and values of one text's tokens so far, with room for the longest text. The model makes the tensors on its
-/// first step. wick then knows that nobody has a pointer into them, so their writes need not end a graph.
-struct Cache {
-  std::vector<torch::Tensor> layers;  ///< Each is [keys or values, head, position, feature].
-  int64_t length = 0;
-};
 
 /// GPT-2 as ordinary LibTorch code. Parameters have their published names.
 class GPT2Impl : public torch::nn::Module {
@@ -28,7 +22,7 @@ class GPT2Impl : public torch::nn::Module {
   explicit GPT2Impl(const Config& config);
 
   /// Adds a vector of int64 `ids` to the text in `cache`, and returns the logits of the token that comes next.
-  torch::Tensor forward(const torch::Tensor& ids, Cache& cache);
+  torch::Tensor forward(const torch::Tensor& ids, common::Cache& cache);
 
  private:
   std::vector<int64_t> cache_sizes_;

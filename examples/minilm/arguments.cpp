@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <utility>
 
+#include "common/precision_option.h"
 #include "common/utf8.h"
 #include "output_path.h"
 #include "text_file.h"
@@ -55,6 +56,7 @@ std::variant<Arguments, int> parse_arguments(int argc, const char* const* argv) 
   app.add_option("-r,--runs", args.runs, "Timed calls of each kind; 0 skips the timing")
       ->check(CLI::Range(0, 1'000'000))
       ->capture_default_str();
+  common::add_precision_option(app, args.precision);
   try {
     app.parse(argc, argv);
     args.sentences = take_sentences(app);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <wick/precision.h>
+
 #include <filesystem>
 #include <string>
 #include <variant>
@@ -14,6 +16,7 @@ struct Arguments {
   int threads = 0;                     ///< 0 keeps LibTorch's default.
   int batch_size = 32;
   int runs = 15;
+  wick::Precision precision = wick::Precision::Exact;
 };
 
 /// The arguments, or the exit status if help or a usage error was printed.

@@ -96,7 +96,9 @@ void run(const Arguments& args) {
   std::ofstream json = args.json.empty() ? std::ofstream() : common::open_output(args.json);
 
   const c10::InferenceMode inference;
-  const auto fast = wick::compile(model, {.name = "minilm"});
+  const auto fast = wick::compile(
+      model,
+      {.name = "minilm", .freeze_weights = args.precision != wick::Precision::Exact, .precision = args.precision});
 
   const auto [vectors, difference] = embed(model, fast, tokens, config.hidden_size, args.batch_size);
   if (json.is_open()) {

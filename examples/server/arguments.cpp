@@ -2,6 +2,8 @@
 
 #include <CLI/CLI.hpp>
 
+#include "common/precision_option.h"
+
 namespace server {
 
 std::variant<Arguments, int> parse_arguments(int argc, const char* const* argv) {
@@ -29,7 +31,8 @@ std::variant<Arguments, int> parse_arguments(int argc, const char* const* argv) 
       ->check(CLI::Range(1, 1024))
       ->capture_default_str();
   app.add_flag("--truncate", args.truncate, "Cut a text that is too long, instead of refusing it");
-  app.add_flag("--eager", args.eager, "Run the model without wick, for comparison");
+  CLI::Option* precision = common::add_precision_option(app, args.precision);
+  app.add_flag("--eager", args.eager, "Run the model without wick, for comparison")->excludes(precision);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

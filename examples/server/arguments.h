@@ -1,5 +1,7 @@
 #pragma once
 
+#include <wick/precision.h>
+
 #include <filesystem>
 #include <string>
 #include <variant>
@@ -16,6 +18,7 @@ struct Arguments {
   int threads = 1;
   bool truncate = false;
   bool eager = false;
+  wick::Precision precision = wick::Precision::Exact;
 };
 
 /// The arguments, or the exit status if help or a usage error was printed.

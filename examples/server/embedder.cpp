@@ -26,8 +26,9 @@ int share_cores(const Arguments& args) {
   return args.workers > 0 ? args.workers : std::max(1, cores / args.threads);
 }
 
-Fast compile(const minilm::MiniLM& model) {
-  return wick::compile(model, {.name = "minilm", .dynamic = wick::Dynamic::Always, .freeze_weights = true});
+Fast compile(const minilm::MiniLM& model, wick::Precision precision) {
+  return wick::compile(
+      model, {.name = "minilm", .dynamic = wick::Dynamic::Always, .freeze_weights = true, .precision = precision});
 }
 
 }  // namespace
@@ -37,7 +38,7 @@ class Embedder::Workers {
   Workers(const Arguments& args, const minilm::Config& config)
       : pool_(share_cores(args), /*numa_node_id=*/-1, at::init_num_threads),
         model_(minilm::load_model(args.model, config)) {
-    if (!args.eager) fast_ = compile(model_);
+    if (!args.eager) fast_ = compile(model_, args.precision);
     warm_up(config.max_seq_length);
     if (fast_) fast_->seal();
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ATen/core/Tensor.h>
+#include <wick/precision.h>
 
 #include <string>
 #include <vector>
@@ -35,10 +36,13 @@ struct Options {
   /// Weights that wick cannot find itself, such as a lambda's captured tensors that do not require grad.
   std::vector<at::Tensor> weights{};
   Backend backend = Backend::Jit;
-  /// Checks every graph against LibTorch, and throws VerifyError on a difference.
+  /// Checks every graph against LibTorch, and throws VerifyError on a difference. What `precision` rounds is only
+  /// measured, for explain().
   bool verify = false;
   /// Times each kernel for explain(), and keeps graphs and assembly for write_html().
   bool profile = false;
+  /// Anything but Exact needs freeze_weights.
+  Precision precision = Precision::Exact;
 };
 
 }  // namespace wick

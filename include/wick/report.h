@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <iosfwd>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -46,6 +47,13 @@ struct KernelSummary {
   std::chrono::nanoseconds time{0};  ///< Over all of the graph's runs. Zero without Options::profile.
 };
 
+/// How far a result is from eager's.
+struct Deviation {
+  double largest = 0;   ///< The largest difference in one element.
+  double relative = 0;  ///< The length of the difference over that of eager's result, as vectors.
+  double cosine = 1;
+};
+
 /// One compiled graph in the cache.
 struct GraphSummary {
   int64_t id = 0;  ///< Shared by the compiled versions of one graph structure.
@@ -55,6 +63,8 @@ struct GraphSummary {
   std::vector<KernelSummary> kernels;  ///< In the order that they run.
   /// Opaque. It carries what write_html() draws.
   std::shared_ptr<const detail::GraphListing> listing{};
+  /// With Options::verify, for a graph that Options::precision rounds: the worst of its real results so far.
+  std::optional<Deviation> deviation{};
 };
 
 struct Report {
@@ -67,6 +77,7 @@ struct Report {
 };
 
 WICK_API std::ostream& operator<<(std::ostream& out, const Stats& stats);
+WICK_API std::ostream& operator<<(std::ostream& out, const Deviation& deviation);
 WICK_API std::ostream& operator<<(std::ostream& out, const Report& report);
 
 /// Writes one self-contained page. Drawings, times and assembly need Options::profile. `preface` is plain text.

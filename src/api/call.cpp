@@ -18,6 +18,8 @@ Options validated(Options options) {
        {std::pair{"recompile_limit", options.recompile_limit}, {"max_graphs", options.max_graphs}}) {
     if (value < 1) throw Error(c10::str("Options::", name, " is ", value, ", but must be at least 1"));
   }
+  if (options.precision != Precision::Exact && !options.freeze_weights)
+    throw Error("Options::precision rounds copies of the weights, so anything but Exact needs Options::freeze_weights");
   return options;
 }
 

@@ -58,7 +58,7 @@ Environment read_environment() {
   const Target host = host_target();
   const Isa isa = read_isa(host.isa);
   return {.topics = set_among(kTopics, "WICK_LOG"),
-          .target = Target::of(isa, host.caches),
+          .target = host_target(isa),
           .names_isa = isa != host.isa,
           .skipped = set_among(ir::kPassNames, "WICK_SKIP"),
           .is_disabled = is_switched_on("WICK_DISABLE"),

@@ -230,7 +230,8 @@ std::vector<GraphSummary> Cache::summaries() const {
                      .runs = version->runs.total(),
                      .guards = version->guards.lines(),
                      .kernels = version->plan ? version->plan->kernels() : std::vector<KernelSummary>(),
-                     .listing = version->listing});
+                     .listing = version->listing,
+                     .deviation = version->deviation ? version->deviation->get() : std::nullopt});
     }
   }
   std::ranges::stable_sort(all, {}, &GraphSummary::id);

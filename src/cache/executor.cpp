@@ -58,7 +58,12 @@ void Executor::run(const ops::Graph& graph, const GraphMemory& memory, Lookup& l
     counters.reference_runs.add();
     run_reference(graph, memory, options_.verify);
   }
-  if (verifier) verifier->compare();
+  if (!verifier) return;
+  if (plan != nullptr && version->deviation) {
+    for (const Deviation& deviation : verifier->measure()) version->deviation->add(deviation);
+  } else {
+    verifier->compare();
+  }
 }
 
 Report Executor::explain() const {

@@ -24,6 +24,15 @@ std::vector<int64_t> slots_of(const ops::Graph& graph) {
   return values;
 }
 
+Coding coding_for(Precision precision) {
+  switch (precision) {
+    case Precision::BFloat16: return Coding::BF16;
+    case Precision::Int8: return Coding::Bytes;
+    case Precision::Int4: return Coding::Nibbles;
+    default: return Coding::F32;
+  }
+}
+
 /// For exactly these integers. It runs on the reference backend.
 std::shared_ptr<Version> version_without_plan(const Request& request) {
   Context context;
@@ -52,6 +61,7 @@ std::shared_ptr<Version> Compiler::run_stages(const Request& request) {
 
   slots.assume_ranges(sizes);
   ir::Program program(context, environment.target, environment.skipped);
+  program.precision = coding_for(options_.precision);
   ops::replay(graph, sizes, &program);
   std::optional<schedule::Schedule> schedule;
   if (options_.backend == Backend::Jit && program.target.isa != Isa::None)
@@ -61,6 +71,7 @@ std::shared_ptr<Version> Compiler::run_stages(const Request& request) {
   auto version = std::make_shared<Version>(std::ssize(graph.nodes), GuardSet(slots, sizes, context.guards()));
   if (schedule)
     version->plan = std::make_unique<Plan>(*schedule, version->guards.evaluator(), kernels_, options_.profile);
+  if (program.has_rounded_weights) version->deviation.emplace();
   if (context.guards().size() != guard_count)
     throw std::logic_error("the backend made an assumption that is not guarded");
   version->guards.evaluator().seal();

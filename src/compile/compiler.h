@@ -7,6 +7,7 @@
 
 #include "compile/plan.h"
 #include "guard/guard_set.h"
+#include "journal/deviation.h"
 #include "journal/journal.h"
 #include "schedule/schedule.h"
 
@@ -21,6 +22,7 @@ struct Version {
   std::unique_ptr<Plan> plan;                   // Null if it runs on the reference backend.
   std::shared_ptr<const GraphListing> listing;  // Null without Options::profile.
   std::optional<Share> memory;                  // What its tables add to Stats::memory_bytes.
+  std::optional<WorstDeviation> deviation;      // Only if its plan rounds weights.
   Counter runs;
   std::atomic<int64_t> last_use = 0;
 };

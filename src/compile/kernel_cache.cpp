@@ -59,9 +59,12 @@ std::shared_ptr<const Code> KernelCache::assemble(const ir::Kernel& kernel, std:
           }};
 }
 
-const Tiles& KernelCache::tiles() {
-  const Tiles& tiles = x86::tiles_for(journal_.environment().target);
-  if (!has_named_tiles_.exchange(true)) tell_perf(*tiles.code, "product_tiles");
+const Tiles& KernelCache::tiles(Coding coding) {
+  const Tiles& tiles = x86::tiles_for(target(), coding);
+  for (const Tiles* each : {&tiles, &tiles.for_pieces()}) {
+    const unsigned bit = 1U << static_cast<unsigned>(each->coding);
+    if ((named_tiles_.fetch_or(bit) & bit) == 0) tell_perf(*each->code, "product_tiles");
+  }
   return tiles;
 }
 

@@ -17,14 +17,15 @@ class KernelCache {
   explicit KernelCache(Journal& journal) : journal_(journal) {}
 
   std::shared_ptr<const Code> code_for(const ir::Kernel& kernel, std::string_view name);
-  const Tiles& tiles();
+  const Tiles& tiles(Coding coding);
+  [[nodiscard]] const Target& target() const { return journal_.environment().target; }
 
  private:
   std::shared_ptr<const Code> assemble(const ir::Kernel& kernel, std::string_view name, int64_t key_bytes);
   void tell_perf(const Code& code, std::string_view name);
 
   Journal& journal_;
-  std::atomic<bool> has_named_tiles_ = false;
+  std::atomic<unsigned> named_tiles_ = 0;  // A bit for each coding.
   absl::Mutex mutex_;
   HashMap<std::string, std::weak_ptr<const Code>> known_;
   size_t size_to_prune_at_ = 64;

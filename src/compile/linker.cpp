@@ -2,10 +2,13 @@
 
 #include <absl/strings/str_cat.h>
 
-#include "matrix/product.h"
-
 namespace wick::detail {
 namespace {
+
+std::string coding_note(const ir::Product& product) {
+  const Coding coding = product.form.right.coding;
+  return coding == Coding::F32 ? "" : absl::StrCat("(", name_of(coding), ")");
+}
 
 class Linker {
  public:
@@ -68,18 +71,17 @@ class Linker {
   }
 
   ProductPart part(const ir::Product& product, bool has_left, bool has_target) {
-    need_tiles();
-    if (!matrix::can_run(product.form)) throw std::logic_error("no tile has the types of a product");
     note(product.form.identity());
     routine_.may_stop |= product.form.finite_rows > 0;
     return {
         {strided(product.target, has_target), strided(product.left, has_left), strided(product.right), product.form},
+        &kernels_.tiles(product.form.right.coding),
         {}};
   }
 
   ProductPart link(const schedule::Multiplication& multiplication, bool has_left, std::string& name) {
     ProductPart linked = part(multiplication.product, has_left, !multiplication.epilogue);
-    absl::StrAppend(&name, multiplication.product.origin.name);
+    absl::StrAppend(&name, multiplication.product.origin.name, coding_note(multiplication.product));
     if (multiplication.epilogue) {
       linked.epilogue = link(*multiplication.epilogue, true);
       const std::string_view rest = linked.epilogue->name;
@@ -125,24 +127,30 @@ class Linker {
 
   RecurrenceStep link(const schedule::Recurrence& recurrence) {
     RecurrenceStep step{
-        absl::StrCat(recurrence.rounds[0].product.origin.name, " steps"), {}, formula(recurrence.steps)};
+        absl::StrCat(recurrence.rounds[0].product.origin.name, " steps", coding_note(recurrence.rounds[0].product)),
+        {},
+        formula(recurrence.steps)};
     for (const auto& [product, kernel] : recurrence.rounds)
       step.rounds.push_back({part(product, true, true), link(kernel)});
     return step;
   }
 
   PackStep link(const schedule::Pack& pack) {
-    need_tiles();
+    const Coding stored = ir::plain_coding(pack.source.layout.dtype).value();
+    note(static_cast<int64_t>(stored));
     note(pack.format.identity());
-    return {strided(pack.source), address(pack.target, 0), pack.format};
+    return {strided(pack.source), stored, address(pack.target, 0), pack.format, kernels_.target()};
+  }
+
+  EncodeStep link(const schedule::Encode& encode) {
+    note(encode.format.identity());
+    return {strided(encode.source), address(encode.target.buffer, 0), encode.format, kernels_.target()};
   }
 
   CheckStep link(const ir::Check& check) {
     routine_.may_stop = true;
     return {address(check.flag, 0)};
   }
-
-  void need_tiles() { routine_.tiles = &kernels_.tiles(); }
 
   const schedule::Sequence& sequence_;
   Evaluator& evaluator_;

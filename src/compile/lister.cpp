@@ -43,6 +43,7 @@ class KernelLister {
   }
 
   void operator()(const schedule::Pack& /*pack*/) {}
+  void operator()(const schedule::Encode& /*encode*/) {}
   void operator()(const ir::Check& /*check*/) {}
 
   std::vector<GraphListing::Kernel> kernels;

@@ -72,6 +72,7 @@ class Settings {
   virtual bool default_dtype_is_f32() = 0;
   /// Without it, LibTorch's convolutions choose other layouts.
   virtual bool onednn_is_on() = 0;
+  virtual bool has_amx() = 0;
 
  protected:
   ~Settings() = default;
@@ -138,6 +139,13 @@ class Operands {
   }
   [[nodiscard]] Dtype to_float(Dtype dtype) const { return is_float(dtype) ? dtype : default_float(); }
   [[nodiscard]] bool onednn_is_on() const { return settings_ == nullptr || settings_->onednn_is_on(); }
+  /// For the operands of a product that has so many results, each of so many terms.
+  void require_multipliable(Dtype dtype, Size results, Size terms) const {
+    constexpr int64_t kMostBesideAmx = 1 << 27;
+    require(dtype == Dtype::F32 || is_half(dtype), "products are compiled in float32, float16 and bfloat16");
+    const bool is_large = dtype == Dtype::BF16 && terms.hint() > 0 && results.hint() > kMostBesideAmx / terms.hint();
+    require(!is_large || settings_ == nullptr || !settings_->has_amx(), "LibTorch multiplies it faster, with AMX");
+  }
 
  private:
   const Graph& graph_;

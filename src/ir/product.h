@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "ir/dtype.h"
+#include "target/coding.h"
 
 namespace wick::ir {
 
@@ -33,25 +34,56 @@ struct Slide {
 /// Down, and then across.
 using Window = std::array<Slide, 2>;
 
-/// How a right operand lies in memory.
+constexpr std::optional<Coding> plain_coding(Dtype dtype) {
+  switch (dtype) {
+    case Dtype::F32: return Coding::F32;
+    case Dtype::BF16: return Coding::BF16;
+    case Dtype::F16: return Coding::F16;
+    case Dtype::I8: return Coding::I8;
+    default: return std::nullopt;
+  }
+}
+
+/// How a right operand lies in memory. The codings of words are described in matrix/encoding.h.
 struct WeightFormat {
-  Dtype dtype = Dtype::F32;
+  /// The steps that one rotation mixes. A group is a multiple of it.
+  static constexpr int64_t kRotation = 64;
+  static constexpr int64_t kLargestGroup = 256;
+
+  Coding coding = Coding::F32;
   /// Unless this is 0, it is packed in panels: stretches of so many columns, with their rows one after another. The
   /// last is filled up with zeros.
   int64_t panel_columns = 0;
+  /// For words, which take their steps from one tap.
+  int64_t taps = 1;
+  int64_t group = 0;
+  /// With groups: both operands are integers already, so they are neither rotated nor scaled.
+  bool is_exact = false;
 
   [[nodiscard]] bool is_packed() const { return panel_columns != 0; }
-  [[nodiscard]] int64_t packed_elements(int64_t rows, int64_t columns) const {
-    return rows * ((columns + panel_columns - 1) / panel_columns * panel_columns);
+  [[nodiscard]] int64_t groups_in(int64_t depth) const { return (depth + group - 1) / group; }
+  /// The words of an encoded left row.
+  [[nodiscard]] int64_t left_words(int64_t depth) const {
+    return has_groups(coding) ? groups_in(depth) * (group / 4 + 2) : (depth + 1) / 2;
   }
-  [[nodiscard]] std::vector<int64_t> identity() const { return {static_cast<int64_t>(dtype), panel_columns}; }
+  /// What each column takes in a panel.
+  [[nodiscard]] int64_t column_bytes(int64_t rows) const {
+    if (is_plain(coding)) return rows * unit_bytes(coding);
+    if (coding == Coding::Pairs) return taps * left_words(rows / taps) * 4;
+    return taps * groups_in(rows / taps) * (group / (coding == Coding::Nibbles ? 2 : 1) + 2);
+  }
+  [[nodiscard]] int64_t packed_bytes(int64_t rows, int64_t columns) const {
+    return column_bytes(rows) * ((columns + panel_columns - 1) / panel_columns * panel_columns);
+  }
+  [[nodiscard]] std::vector<int64_t> identity() const {
+    return {static_cast<int64_t>(coding), panel_columns, taps, group, is_exact ? 1 : 0};
+  }
 };
 
-/// All that is fixed about a product when it is compiled.
+/// All that is fixed about a product when it is compiled. In a Program, its left operand and its sums are f32.
 struct ProductForm {
-  Dtype left = Dtype::F32;
+  Dtype left_values = Dtype::F32;  // What the left operand was widened from.
   WeightFormat right{};
-  Dtype sums = Dtype::F32;
   /// For a convolution. The left operand is then [batch, image, y, x, channel] with its channels adjacent. The target
   /// has a row for each place of the window, and the right operand one for each channel and tap.
   std::optional<Window> window{};
@@ -68,8 +100,8 @@ struct ProductForm {
   /// Equal for equal forms. It is part of the identity of a constant that such a product makes.
   [[nodiscard]] std::vector<int64_t> identity() const {
     std::vector<int64_t> words = right.identity();
-    words.insert(words.end(), {static_cast<int64_t>(left), static_cast<int64_t>(sums), window ? 1 : 0,
-                               planar_window ? 1 : 0, is_depthwise ? 1 : 0, finite_rows});
+    words.insert(words.end(), {static_cast<int64_t>(left_values), window ? 1 : 0, planar_window ? 1 : 0,
+                               is_depthwise ? 1 : 0, finite_rows});
     for (const Slide& slide : window.value_or(planar_window.value_or(Window{})))
       words.insert(words.end(), {slide.taps, slide.stride, slide.padding, slide.dilation});
     return words;

@@ -39,6 +39,13 @@ struct View {
   Layout layout{};
 };
 
+/// Whether they are the same at any size.
+inline bool is_same_view(const View& a, const View& b) {
+  return a.buffer == b.buffer && a.layout.dtype == b.layout.dtype && same(a.layout.offset, b.layout.offset) &&
+         std::ranges::equal(a.layout.sizes, b.layout.sizes, same) &&
+         std::ranges::equal(a.layout.strides, b.layout.strides, same);
+}
+
 /// Fills a whole buffer, whose layout is dense. Axis k of the target is loop variable k of the store.
 struct Define {
   View target;
@@ -102,6 +109,9 @@ struct Program {
   Context& context;
   Target target;
   PassSet skipped;
+  /// How far frozen weights may be rounded: F32 for not at all, BF16, Bytes or Nibbles.
+  Coding precision = Coding::F32;
+  bool has_rounded_weights = false;
   Dag dag;
   std::vector<Buffer> buffers;
   std::vector<Stage> stages;

@@ -55,7 +55,8 @@ struct StageFault {
     const auto& [target, left, right, form] = static_cast<const ProductOf<View>&>(product);
     const auto rows = [](const View& view) { return view.layout.sizes[view.layout.rank() - 2].hint(); };
     const auto columns = [](const View& view) { return view.layout.sizes.back().hint(); };
-    if (left.layout.dtype != form.left || right.layout.dtype != form.right.dtype || target.layout.dtype != form.sums)
+    const bool has_coding = form.right.is_packed() || plain_coding(right.layout.dtype) == form.right.coding;
+    if (left.layout.dtype != Dtype::F32 || target.layout.dtype != Dtype::F32 || !has_coding)
       return "has operands of other types than its form";
     if (form.planar_window)
       return rows(target) == rows(left) && fits_buffer(target) ? nullptr : "has sizes that do not fit";

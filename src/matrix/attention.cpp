@@ -19,8 +19,8 @@ constexpr int64_t kMostTiles = 8;
 /// One of the two products, for a stack of heads.
 class Factor {
  public:
-  Factor(const Product& product, int64_t heads, const Tiles& tiles, Scratch& scratch)
-      : Factor(product, stacked(product, heads), tiles, scratch) {}
+  Factor(const Product& product, int64_t heads, Scratch& scratch)
+      : Factor(product, stacked(product, heads), product.tiles->target, scratch) {}
 
   void run(const Rows& rows, int64_t batch, int64_t columns, int64_t depth, float* sums, int64_t step) {
     const Right right = right_of(product_, batch);
@@ -29,12 +29,12 @@ class Factor {
   }
 
  private:
-  Factor(const Product& product, const Product& stack, const Tiles& tiles, Scratch& scratch)
+  Factor(const Product& product, const Product& stack, const Target& target, Scratch& scratch)
       : product_(product),
-        width_(tiles.target.panel_columns(product.columns())),
-        packs_(!product.form.right.is_packed() && !reads_in_place(stack, tiles.target)),
-        panels_(scratch.take<float>(packs_ ? packed_elements(product.depth(), product.columns(), tiles.target) : 0)),
-        multiplier_(stack, packs_ || product.form.right.is_packed(), tiles, scratch) {}
+        width_(target.panel_columns(product.columns())),
+        packs_(!product.form.right.is_packed() && !reads_in_place(stack, target)),
+        panels_(scratch.take<float>(packs_ ? packed_elements(product.depth(), product.columns(), target) : 0)),
+        multiplier_(stack, packs_ || product.form.right.is_packed(), scratch) {}
 
   static Product stacked(Product product, int64_t heads) {
     product.target.sizes[product.batch_axes()] *= heads;
@@ -46,28 +46,28 @@ class Factor {
   bool packs_;
   float* panels_;
   Multiplier multiplier_;
-  const float* source_ = nullptr;
+  const char* source_ = nullptr;
   Right ready_{};
 };
 
 class AttentionShare {
  public:
-  AttentionShare(const Attention& attention, const Tiles& tiles, Scratch& scratch)
+  AttentionShare(const Attention& attention, const Target& target, Scratch& scratch)
       : scores_(attention.scores),
         attention_(attention),
-        lanes_(tiles.target.lanes()),
+        lanes_(target.lanes()),
         step_(in_odd_lines(scores_.columns())),
         mix_step_(round_up(attention.mix.product.columns(), lanes_)),
-        block_(block_of(attention, tiles.target)),
+        block_(block_of(attention, target)),
         sums_(scratch.take<float>(block_.all_rows() * step_)),
         weights_(scratch.take<float>(block_.all_rows() * step_)),
         mixed_(scratch.take<float>(block_.all_rows() * mix_step_)),
         softmax_scratch_(scratch.take<char>(attention.softmax_scratch_bytes)),
         from_weights_(reading_weights()),
-        queries_(scores_, block_.all_rows(), tiles.target, scratch),
-        weight_rows_(from_weights_, block_.all_rows(), tiles.target, scratch),
-        keys_(scores_, block_.heads, tiles, scratch),
-        values_(attention.mix.product, block_.heads, tiles, scratch) {}
+        queries_(scores_, block_.all_rows(), target, scratch),
+        weight_rows_(from_weights_, block_.all_rows(), target, scratch),
+        keys_(scores_, block_.heads, scratch),
+        values_(attention.mix.product, block_.heads, scratch) {}
 
   /// Blocks are numbered from the last rows of a stack, which cost the most under a causal mask.
   void run(Interval numbers) {
@@ -142,8 +142,9 @@ AttentionBlock block_of(const Attention& attention, const Target& target) {
   return {heads, rows};
 }
 
-void attend(const Attention& attention, const Tiles& tiles, Workers& workers) {
-  const AttentionBlock block = block_of(attention, tiles.target);
+void attend(const Attention& attention, Workers& workers) {
+  const Target& target = attention.scores.tiles->target;
+  const AttentionBlock block = block_of(attention, target);
   const int64_t stacks = attention.scores.batches() / block.heads;
   const int64_t blocks = stacks * blocks_in(attention.scores.rows(), block.rows);
   const double work = attention.scores.multiply_adds() + attention.mix.product.multiply_adds();
@@ -153,10 +154,10 @@ void attend(const Attention& attention, const Tiles& tiles, Workers& workers) {
   const int64_t parts = std::min(most_parts, shares * parts_per_share(work, shares));
   Dealer dealer;
   Scratch measure;
-  const AttentionShare measured(attention, tiles, measure);
+  const AttentionShare measured(attention, target, measure);
   workers.run(shares, measure.bytes(), [&](int64_t share, char* memory) {
     Scratch scratch(memory);
-    AttentionShare own(attention, tiles, scratch);
+    AttentionShare own(attention, target, scratch);
     dealer.deal(parts, share, shares, [&](int64_t part) {
       const Interval units = share_of(most_parts, part, parts);
       own.run({units.first * (blocks / most_parts), units.end * (blocks / most_parts)});

@@ -9,7 +9,7 @@ void run_depthwise(const Pass& pass) {
     TileArguments arguments = pass.common;
     arguments.rows += row;
     arguments.left_offset = pass.columns.first * kFloat;
-    arguments.right = pass.right.data + pass.columns.first;
+    arguments.right = pass.right.data + pass.columns.first * kFloat;
     arguments.right_tap_step = pass.right.row_step * kFloat;
     arguments.sums += row * arguments.sums_step / kFloat;
     const auto [single, pair] = pass.tiles.depthwise[std::min<int64_t>(shape.rows, pass.rows - row) - 1];

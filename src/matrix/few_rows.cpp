@@ -16,8 +16,8 @@ void run_dot_rows(const Pass& pass, int64_t row, Interval columns, Interval dept
   TileArguments arguments = pass.arguments_for(columns.first, depth);
   arguments.rows += row;
   arguments.sums += row * arguments.sums_step / kFloat;
-  arguments.right = right.data + columns.first * right.column_step + depth.first;
-  arguments.right_step = right.column_step * kFloat;
+  arguments.right = right.at(depth.first, columns.first);
+  arguments.right_step = right.bytes(right.column_step);
   const int64_t gap = columns.count() / Tiles::kDotColumns;  // Each of a tile's columns is then a stream.
   arguments.right_panel_step = gap * arguments.right_step;
   arguments.sums_repeat_step = pass.sums_across * kFloat;
@@ -25,7 +25,7 @@ void run_dot_rows(const Pass& pass, int64_t row, Interval columns, Interval dept
   const auto [single, several] = pass.tiles.dot[std::min<int64_t>(Tiles::kDotRows, pass.rows - row) - 1];
   repeat(several, arguments, gap);
 
-  arguments.right += (Tiles::kDotColumns - 1) * gap * right.column_step;
+  arguments.right += (Tiles::kDotColumns - 1) * arguments.right_panel_step;
   arguments.sums += (Tiles::kDotColumns - 1) * gap * pass.sums_across;
   repeat(single, arguments, columns.count() % Tiles::kDotColumns);
 }
@@ -48,19 +48,27 @@ void run_dots(const Pass& pass, int64_t depth) {
 }
 
 void run_dots_down(const Pass& pass, int64_t depth, float* room) {
-  Right turned{pass.right.data, pass.right.columns, depth, pass.right.column_step, pass.right.row_step};
-  if (turned.column_step != 1) {
+  Right turned{pass.right.data,        pass.right.columns,  depth,
+               pass.right.column_step, pass.right.row_step, pass.right.coding};
+  if (turned.column_step != 1 || turned.is_narrow()) {
     pack_panel(turned, {0, turned.rows}, 0, depth, room);
-    turned.data = room;
-    turned.row_step = depth;
+    turned = {bytes_at(room), turned.rows, depth, depth, 1};
   }
   std::array<const float*, Tiles::kMostRows> columns{};
-  for (int64_t column = 0; column < turned.rows; ++column) columns.at(column) = turned.data + column * turned.row_step;
+  for (int64_t column = 0; column < turned.rows; ++column)
+    columns.at(column) = reinterpret_cast<const float*>(turned.at(column, 0));
   const float* const* rows = pass.common.rows;
-  const Right left{rows[0], depth, pass.rows, 1, pass.rows > 1 ? rows[1] - rows[0] : 0};
+  const Right left{bytes_at(rows[0]), depth, pass.rows, 1, pass.rows > 1 ? rows[1] - rows[0] : 0};
   const TileArguments common{
       .rows = columns.data(), .left_step = kFloat, .sums = pass.common.sums, .sums_step = kFloat};
-  run_dots({pass.tiles, turned.rows, left, {0, pass.rows}, pass.width, common, false, pass.common.sums_step / kFloat},
+  run_dots({pass.tiles.for_pieces(),
+            turned.rows,
+            left,
+            {0, pass.rows},
+            pass.width,
+            common,
+            false,
+            pass.common.sums_step / kFloat},
            depth);
 }
 
@@ -74,15 +82,15 @@ void stream_rows(Pass& pass, int64_t depth) {
     const auto arguments_from = [&](int64_t column) {
       TileArguments arguments = pass.arguments_for(column, {first, first + count});
       arguments.left_step *= gap;
-      arguments.right = right.data + first * right.row_step + column;
-      arguments.right_step = gap * right.row_step * kFloat;
-      arguments.right_panel_step = pass.width * kFloat;
+      arguments.right = right.at(first, column);
+      arguments.right_step = right.bytes(gap * right.row_step);
+      arguments.right_panel_step = right.bytes(pass.width);
       return arguments;
     };
     TileArguments arguments = arguments_from(pass.columns.first);
     repeat(pass.tiles.wide[pass.rows - 1], arguments, repeats);
     for (int64_t column = pass.columns.first + repeats * wide; column < end; column += pass.width)
-      pass.run_down(arguments_from(column), pass.width, {});
+      pass.run_down(pass.tiles, arguments_from(column), pass.width, {});
   };
   const int64_t gap = depth / kStreams;
   for (int64_t first = 0; first < gap; ++first) add_rows(first, kStreams, gap);

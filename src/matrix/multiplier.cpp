@@ -11,6 +11,7 @@ namespace wick::matrix {
 namespace {
 
 constexpr int64_t kLeastSlab = 16;
+constexpr int64_t kLeastIntegerRows = 48;
 // With this many columns to a block, fetching its rows costs little beside multiplying them.
 constexpr int64_t kLeastBlockColumns = 128;
 
@@ -36,9 +37,11 @@ bool has_few_columns(const Product& product, const Target& target) {
 
 Pieces plan_pieces(const Product& product, bool gets_panels, const Target& target, Scratch& scratch) {
   const int64_t depth = piece_depth(product, target);
-  if (gets_panels || product.form.is_depthwise || product.form.planar_window) return {depth, 0, nullptr};
-  if (has_few_columns(product, target)) return {depth, 0, scratch.take<float>(product.depth() * product.columns())};
   const int64_t one = depth * product.form.taps() * target.panel_columns(product.columns());
+  const bool is_narrow = unit_bytes(product.form.right.coding) < kFloat;
+  if (gets_panels) return {depth, 0, is_narrow ? scratch.take<float>(one) : nullptr};
+  if (product.form.is_depthwise || product.form.planar_window) return {depth, 0, nullptr};
+  if (has_few_columns(product, target)) return {depth, 0, scratch.take<float>(product.depth() * product.columns())};
   if (product.right.stride(-1) != 1 || reads_in_place(product, target)) return {depth, 0, scratch.take<float>(one)};
 
   // Of contiguous rows, one panel alone would take a single cache line from each.
@@ -53,6 +56,10 @@ Pieces plan_pieces(const Product& product, bool gets_panels, const Target& targe
 }  // namespace
 
 int64_t most_block_rows(const Product& product, const Target& target) {
+  if (has_groups(product.form.right.coding)) {  // Its rows are taken whole, and share that half with the sums.
+    const int64_t fitting = target.caches.second / 2 / ((product.depth() + kLeastBlockColumns) * kFloat);
+    return std::min(product.rows(), round_up(std::max<int64_t>(fitting, kLeastIntegerRows), target.tile.rows));
+  }
   const int64_t rows = product.form.is_depthwise
                            ? blocks_in(target.caches.first / 2 / kFloat, std::max(product.columns(), int64_t{64}))
                            : target.caches.second / 2 / (most_depth(target) * kFloat);
@@ -63,25 +70,29 @@ int64_t most_block_columns(const Product& product, const Target& target) {
   return round_up(target.caches.first / 2 / kFloat / most_block_rows(product, target), kLeastBlockColumns);
 }
 
-Multiplier::Multiplier(const Product& product, bool gets_panels, const Tiles& tiles, Scratch& scratch)
-    : tiles_(tiles),
-      has_few_rows_(reads_in_place(product, tiles.target)),
-      has_few_columns_(!gets_panels && has_few_columns(product, tiles.target)),
+Multiplier::Multiplier(const Product& product, bool gets_panels, Scratch& scratch)
+    : tiles_(*product.tiles),
+      format_(product.form.right),
+      has_few_rows_(reads_in_place(product, tiles_.target)),
+      has_few_columns_(!gets_panels && has_few_columns(product, tiles_.target)),
       is_depthwise_(product.form.is_depthwise),
-      pieces_(plan_pieces(product, gets_panels, tiles.target, scratch)),
+      pieces_(plan_pieces(product, gets_panels, tiles_.target, scratch)),
       taps_(product.form.planar_window ? scratch.take<int64_t>(product.depth()) : nullptr) {
   if (taps_ != nullptr) list_taps(product, taps_);
 }
 
 void Multiplier::run(const Rows& rows, const Right& right, Interval columns, int64_t depth, float* sums,
                      int64_t step) const {
-  Pass pass{tiles_, rows.count(), right, columns, tiles_.target.panel_columns(right.columns), rows.arguments()};
+  const Tiles& tiles = right.is_narrow() ? tiles_ : tiles_.for_pieces();
+  Pass pass{tiles, rows.count(), right, columns, tiles_.target.panel_columns(right.columns), rows.arguments()};
   pass.is_whole_tile = has_few_rows_ && right.columns <= pass.width;
   pass.common.sums = sums;
   pass.common.sums_step = step * kFloat;
   const bool is_few = has_few_rows_ && !right.is_packed;
   const bool has_one_tap = pass.common.taps == 1;
-  if (is_depthwise_) {
+  if (has_groups(format_.coding)) {
+    run_integers(pass, format_, depth);
+  } else if (is_depthwise_) {
     run_depthwise(pass);
   } else if (taps_ != nullptr) {
     pass.width = tiles_.target.panel_columns();
@@ -93,7 +104,7 @@ void Multiplier::run(const Rows& rows, const Right& right, Interval columns, int
   } else {
     const bool is_in_place = is_few && right.column_step == 1;
     if (is_in_place && has_one_tap && right.columns >= pass.wide_columns() &&
-        depth * right.columns * kFloat > tiles_.target.caches.second) {
+        right.bytes(depth * right.columns) > tiles_.target.caches.second) {
       stream_rows(pass, depth);
     }
     run_pieces(pass, pieces_, depth, is_in_place);

@@ -17,7 +17,7 @@ inline bool reads_in_place(const Product& product, const Target& target) { retur
 class Multiplier {
  public:
   /// With `gets_panels`, every right operand that it is given must be packed.
-  Multiplier(const Product& product, bool gets_panels, const Tiles& tiles, Scratch& scratch);
+  Multiplier(const Product& product, bool gets_panels, Scratch& scratch);
 
   /// Writes whole vectors, so `sums` must have room up to the end of the last. `columns` begin with a panel. Of the
   /// depth it takes the first `depth` steps.
@@ -25,6 +25,7 @@ class Multiplier {
 
  private:
   const Tiles& tiles_;
+  ir::WeightFormat format_;
   bool has_few_rows_;
   bool has_few_columns_;
   bool is_depthwise_;

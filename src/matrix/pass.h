@@ -7,8 +7,8 @@ namespace wick::matrix {
 
 /// Memory that tiles fetch into the cache as they work.
 struct Upcoming {
-  const float* data = nullptr;
-  int64_t elements = 0;
+  const char* data = nullptr;
+  int64_t bytes = 0;
 };
 
 inline void repeat(Tile tile, TileArguments& arguments, int64_t times) {
@@ -28,9 +28,9 @@ struct Pass {
   /// What a wide tile covers.
   [[nodiscard]] int64_t wide_columns() const { return tiles.panels_for(rows) * tiles.target.panel_columns(); }
   /// Runs outer tiles down all rows of one panel, which has so many columns.
-  void run_down(TileArguments arguments, int64_t panel_columns, Upcoming upcoming) const;
+  void run_down(const Tiles& used, TileArguments arguments, int64_t panel_columns, Upcoming upcoming) const;
 
-  const Tiles& tiles;
+  const Tiles& tiles;  // For the right operand where it lies.
   int64_t rows;
   const Right& right;
   Interval columns;
@@ -56,6 +56,8 @@ void stream_rows(Pass& pass, int64_t depth);
 /// For few columns, and a left operand whose rows are contiguous and evenly spaced: run_dots() on the transposed
 /// product. It copies the right operand to `room`, unless its columns are contiguous.
 void run_dots_down(const Pass& pass, int64_t depth, float* room);
+/// For codings with groups. A left row has so many words.
+void run_integers(const Pass& pass, const ir::WeightFormat& format, int64_t words);
 void run_depthwise(const Pass& pass);
 /// Where each row of a planar convolution's right operand begins, in bytes.
 void list_taps(const Product& product, int64_t* offsets);

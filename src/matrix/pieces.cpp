@@ -5,6 +5,9 @@
 namespace wick::matrix {
 namespace {
 
+// With this many rows, widening a narrow panel once costs less than widening it in every tile.
+constexpr int64_t kRowsThatRepayWidening = 24;
+
 class PieceWalk : Pass {
  public:
   PieceWalk(const Pass& pass, Pieces pieces, bool is_in_place)
@@ -36,46 +39,53 @@ class PieceWalk : Pass {
   void run_piece(Interval across, Interval depth, Interval slab) const {
     TileArguments arguments = arguments_for(across.first, depth);
     const Interval right_rows{depth.first * common.taps, depth.end * common.taps};
-    int64_t row_step = width;
-    if (right.is_packed) {
+    int64_t row_bytes = width * kFloat;
+    const Tiles* used = &tiles.for_pieces();
+    arguments.right = bytes_at(pieces_.room);
+    if (right.is_packed && right.is_narrow() && rows >= kRowsThatRepayWidening && across.count() <= width) {
+      const Right piece{packed_at(across.first, depth.first), right_rows.count(), width, width, 1, right.coding};
+      pack_panel(piece, {0, piece.rows}, 0, width, pieces_.room);
+    } else if (right.is_packed) {
+      used = &tiles;
+      row_bytes = right.bytes(width);
       arguments.right = packed_at(across.first, depth.first);
-      arguments.right_panel_step = width * right.rows * kFloat;
+      arguments.right_panel_step = row_bytes * right.rows;
     } else if (packs_slabs()) {
-      arguments.right = pieces_.room + (across.first - columns.first) * depth.count();
+      arguments.right += (across.first - columns.first) * depth.count() * kFloat;
     } else if (is_in_place_ && has_room_for_vectors(right, right_rows.end, across.end, tiles.target.lanes())) {
-      row_step = right.row_step;
-      arguments.right = right.data + right_rows.first * row_step + across.first;
-      arguments.right_panel_step = width * kFloat;
+      used = &tiles;
+      row_bytes = right.bytes(right.row_step);
+      arguments.right = right.at(right_rows.first, across.first);
+      arguments.right_panel_step = right.bytes(width);
     } else {
       pack_panel(right, right_rows, across.first, width, pieces_.room);
-      arguments.right = pieces_.room;
     }
-    arguments.right_tap_step = row_step * kFloat;
-    arguments.right_step = row_step * kFloat * common.taps;
+    arguments.right_tap_step = row_bytes;
+    arguments.right_step = row_bytes * common.taps;
     if (across.count() <= width) {
-      run_down(arguments, across.count(), upcoming(across.first, depth, slab));
+      run_down(*used, arguments, across.count(), upcoming(across.first, depth, slab));
     } else {
-      repeat(tiles.wide[rows - 1], arguments, 1);
+      repeat(used->wide[rows - 1], arguments, 1);
     }
   }
 
-  [[nodiscard]] const float* packed_at(int64_t column, int64_t depth) const {
-    return right.data + column * right.rows + depth * common.taps * width;
+  [[nodiscard]] const char* packed_at(int64_t column, int64_t depth) const {
+    return right.data + right.bytes(column * right.rows + depth * common.taps * width);
   }
 
   [[nodiscard]] Upcoming upcoming(int64_t column, Interval depth, Interval slab) const {
-    const int64_t elements = depth.count() * common.taps * width;
+    const int64_t bytes = right.bytes(depth.count() * common.taps * width);
     const bool is_last_panel = column + width >= right.columns;
     if (!right.is_packed) {
       // Weights as nn::Linear keeps them have each panel in one stretch of memory, as long as a packed one.
       const bool is_stretch = right.row_step == 1 && right.column_step == right.rows;
-      return is_stretch && !is_last_panel ? Upcoming{packed_at(column + width, depth.first), elements} : Upcoming{};
+      return is_stretch && !is_last_panel ? Upcoming{packed_at(column + width, depth.first), bytes} : Upcoming{};
     }
-    if (depth.end < slab.end) return {packed_at(column, depth.end), elements};
+    if (depth.end < slab.end) return {packed_at(column, depth.end), bytes};
     const bool starts_next_slab = column + width >= columns.end && slab.end * common.taps < right.rows;
-    if (starts_next_slab) return {packed_at(columns.first, slab.end), elements};
+    if (starts_next_slab) return {packed_at(columns.first, slab.end), bytes};
     if (is_last_panel) return {};
-    return {packed_at(column + width, column + width < columns.end ? slab.first : 0), elements};
+    return {packed_at(column + width, column + width < columns.end ? slab.first : 0), bytes};
   }
 
   Pieces pieces_;
@@ -84,25 +94,25 @@ class PieceWalk : Pass {
 
 }  // namespace
 
-void Pass::run_down(TileArguments arguments, int64_t panel_columns, Upcoming upcoming) const {
+void Pass::run_down(const Tiles& used, TileArguments arguments, int64_t panel_columns, Upcoming upcoming) const {
   const Target& target = tiles.target;
-  const bool is_dense = arguments.left_step == kFloat && arguments.right_step == kFloat * target.panel_columns();
+  const bool is_dense =
+      arguments.left_step == kFloat && arguments.right_step == unit_bytes(used.coding) * target.panel_columns();
   const int64_t vectors = blocks_in(panel_columns, target.lanes());
   if (is_whole_tile && rows * vectors <= Tiles::kMostDeepSums) {
-    arguments.prefetch = reinterpret_cast<const char*>(arguments.right);
-    return repeat(tiles.deep[rows - 1][vectors - 1], arguments, 1);
+    arguments.prefetch = arguments.right;
+    return repeat(used.deep[rows - 1][vectors - 1], arguments, 1);
   }
   const int64_t count = blocks_in(rows, target.tile.rows);
   const int64_t rounds = count * arguments.taps * (arguments.depth / Tiles::kUnroll);
-  arguments.prefetch = reinterpret_cast<const char*>(upcoming.data != nullptr ? upcoming.data : arguments.right);
+  arguments.prefetch = upcoming.data != nullptr ? upcoming.data : arguments.right;
   if (upcoming.data != nullptr && rounds > 0) {
-    arguments.prefetch_step =
-        std::min(kCacheLine, blocks_in(upcoming.elements * kFloat, rounds * tiles.prefetches_per_round()));
+    arguments.prefetch_step = std::min(kCacheLine, blocks_in(upcoming.bytes, rounds * used.prefetches_per_round()));
   }
   // A last tile of one or two rows would leave the multipliers idle, so the rows are spread evenly.
   const int64_t fewer = rows / count;
   const int64_t taller = rows % count;
-  const auto tile_of = [&](int64_t height) { return tiles.outer[height - 1][vectors - 1][is_dense ? 1 : 0]; };
+  const auto tile_of = [&](int64_t height) { return used.outer[height - 1][vectors - 1][is_dense ? 1 : 0]; };
   if (taller > 0) repeat(tile_of(fewer + 1), arguments, taller);
   repeat(tile_of(fewer), arguments, count - taller);
 }

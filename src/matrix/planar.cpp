@@ -32,7 +32,7 @@ void run_planar(const Pass& pass, const int64_t* offsets, int64_t depth) {
       TileArguments arguments = pass.arguments_for(pass.columns.first, {first, std::min(first + piece, depth)});
       arguments.rows += rows.first;
       arguments.sums += rows.first * arguments.sums_step / kFloat;
-      arguments.right = pass.right.data + pass.columns.first;
+      arguments.right = pass.right.data + pass.columns.first * kFloat;
       arguments.right_offsets = offsets + first;
       const auto [single, several] = pass.tiles.listed[rows.count() - 1];
       repeat(several, arguments, panels / pass.tiles.panels_for(rows.count()));

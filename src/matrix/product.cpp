@@ -18,15 +18,15 @@ constexpr int64_t kStepsPerResult = 8;
 /// One thread's part of a product.
 class ProductShare {
  public:
-  ProductShare(const Task& task, const Tiles& tiles, int64_t shares, Scratch& scratch)
+  ProductShare(const Task& task, int64_t shares, Scratch& scratch)
       : task_(task),
         product_(task.product),
-        target_(tiles.target),
+        target_(product_.tiles->target),
         division_(product_, target_, shares),
         block_rows_(std::min(division_.most_rows(), most_block_rows(product_, target_))),
         block_columns_(std::min(division_.most_columns(), most_block_columns(product_, target_))),
         rows_(product_, block_rows_, target_, scratch),
-        multiplier_(product_, product_.form.right.is_packed(), tiles, scratch),
+        multiplier_(product_, product_.form.right.is_packed(), scratch),
         sums_(scratch.take<float>(
             is_direct(task, product_.columns(), target_.lanes()) ? 0 : block_rows_ * block_columns_)) {}
 
@@ -87,27 +87,27 @@ int64_t Product::offset(const Operand& operand, int64_t batch) const {
   return first;
 }
 
-void multiply(std::span<const Task> tasks, const Tiles& tiles, Workers& workers) {
+void multiply(std::span<const Task> tasks, Workers& workers) {
   double work = 0;
   for (const Task& task : tasks) work += task.product.multiply_adds();
   const int64_t shares = workers.grant(shares_for(work));
-  if (tasks.size() == 1 && is_tiny(tasks[0], tiles.target)) {
+  if (tasks.size() == 1 && is_tiny(tasks[0])) {
     workers.run(shares, 0, [&](int64_t share, char* /*scratch*/) {
-      multiply_tiny(tasks[0].product, tiles, share_of(tasks[0].product.batches(), share, shares));
+      multiply_tiny(tasks[0].product, share_of(tasks[0].product.batches(), share, shares));
     });
     return;
   }
   int64_t bytes = 0;
   for (const Task& task : tasks) {
     Scratch measure;
-    const ProductShare measured(task, tiles, shares, measure);
+    const ProductShare measured(task, shares, measure);
     bytes = std::max(bytes, measure.bytes());
   }
   absl::FixedArray<Dealer, 4> dealers(tasks.size());
   workers.run(shares, bytes, [&](int64_t share, char* memory) {
     for (size_t number = 0; number < tasks.size(); ++number) {
       Scratch scratch(memory);
-      ProductShare(tasks[number], tiles, shares, scratch).run(share, dealers[number]);
+      ProductShare(tasks[number], shares, scratch).run(share, dealers[number]);
     }
   });
 }

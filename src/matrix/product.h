@@ -5,6 +5,7 @@
 #include <absl/functional/function_ref.h>
 
 #include <atomic>
+#include <numeric>
 #include <optional>
 #include <span>
 
@@ -23,12 +24,10 @@ struct Operand {
   /// Axes are counted from the end, where -1 is the last.
   [[nodiscard]] int64_t size(int axis) const { return sizes[sizes.size() + axis]; }
   [[nodiscard]] int64_t stride(int axis) const { return strides[strides.size() + axis]; }
+  [[nodiscard]] int64_t elements() const {
+    return std::reduce(sizes.begin(), sizes.end(), int64_t{1}, std::multiplies());
+  }
 };
-
-/// Whether this folder has tiles for these types.
-inline bool can_run(const ir::ProductForm& form) {
-  return form.left == Dtype::F32 && form.right.dtype == Dtype::F32 && form.sums == Dtype::F32;
-}
 
 struct Product : ir::ProductOf<Operand> {
   [[nodiscard]] int batch_axes() const { return target.sizes.size() - 2; }
@@ -44,6 +43,8 @@ struct Product : ir::ProductOf<Operand> {
   [[nodiscard]] T* start(const Operand& operand, int64_t batch) const {
     return static_cast<T*>(operand.data) + offset(operand, batch);
   }
+
+  const Tiles* tiles = nullptr;  // For the coding of its right operand.
 };
 
 /// Finished sums, while they are in the cache.
@@ -82,7 +83,7 @@ struct Task {
 };
 
 /// Runs products that do not depend on each other, in one visit to the threads.
-void multiply(std::span<const Task> tasks, const Tiles& tiles, Workers& workers);
+void multiply(std::span<const Task> tasks, Workers& workers);
 
 struct Attention {
   const Product& scores;
@@ -103,6 +104,6 @@ AttentionBlock block_of(const Attention& attention, const Target& target);
 
 /// Runs the scores, a softmax over their rows and the mix, a block at a time. Neither the scores nor their softmax are
 /// ever whole in memory.
-void attend(const Attention& attention, const Tiles& tiles, Workers& workers);
+void attend(const Attention& attention, Workers& workers);
 
 }  // namespace wick::matrix

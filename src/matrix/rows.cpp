@@ -40,7 +40,7 @@ void Rows::add(const float* start, Interval rows) {
   const Operand& left = product_.left;
   const int64_t end = count_ + rows.count();
   if (copy_step_ > 0) {
-    pack_panel({start, product_.rows(), product_.depth(), 1, left.stride(-1)}, rows, 0, copy_step_,
+    pack_panel({bytes_at(start), product_.rows(), product_.depth(), 1, left.stride(-1)}, rows, 0, copy_step_,
                copy_ + count_ * copy_step_);
     for (; count_ < end; ++count_) table_[count_] = copy_ + count_ * copy_step_;
     return;

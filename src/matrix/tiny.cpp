@@ -12,15 +12,16 @@ constexpr int64_t kWidestPanel = 64;
 
 }  // namespace
 
-bool is_tiny(const Task& task, const Target& target) {
+bool is_tiny(const Task& task) {
   const Product& product = task.product;
   const ir::ProductForm& form = product.form;
   return product.batch_axes() > 0 && !task.epilogue && !form.window && !form.planar_window && form.finite_rows == 0 &&
          !form.right.is_packed() && product.rows() <= kMostTinyRows && product.depth() <= kMostTinyDepth &&
-         product.columns() <= target.panel_columns();
+         product.columns() <= product.tiles->target.panel_columns();
 }
 
-void multiply_tiny(const Product& product, const Tiles& tiles, Interval batches) {
+void multiply_tiny(const Product& product, Interval batches) {
+  const Tiles& tiles = product.tiles->for_pieces();
   const int lanes = tiles.target.lanes();
   const int64_t rows = product.rows();
   const int64_t depth = product.depth();
@@ -35,13 +36,14 @@ void multiply_tiny(const Product& product, const Tiles& tiles, Interval batches)
     const float* left = product.start<float>(product.left, batch);
     for (int64_t row = 0; row < rows; ++row) table[row] = left + row * product.left.stride(-2);
     const Right right = right_of(product, batch);
-    const bool is_in_place = right.column_step == 1 && has_room_for_vectors(right, depth, right.columns, lanes);
+    const bool is_in_place =
+        !right.is_narrow() && right.column_step == 1 && has_room_for_vectors(right, depth, right.columns, lanes);
     if (!is_in_place) pack_panel(right, {0, depth}, 0, width, panel.data());
-    arguments.right = is_in_place ? right.data : panel.data();
+    arguments.right = is_in_place ? right.data : bytes_at(panel.data());
     arguments.right_step = (is_in_place ? right.row_step : width) * kFloat;
     arguments.rows = table.data();
     arguments.sums = sums.data();
-    arguments.prefetch = reinterpret_cast<const char*>(sums.data());
+    arguments.prefetch = bytes_at(sums.data());
     for (int64_t rest = rows; rest > 0; rest -= tiles.target.tile.rows) {
       arguments.repeats = 1;
       tiles.outer[std::min<int64_t>(rest, tiles.target.tile.rows) - 1][vectors - 1][0](&arguments);

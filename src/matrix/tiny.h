@@ -6,7 +6,7 @@
 
 namespace wick::matrix {
 
-bool is_tiny(const Task& task, const Target& target);
-void multiply_tiny(const Product& product, const Tiles& tiles, Interval batches);
+bool is_tiny(const Task& task);
+void multiply_tiny(const Product& product, Interval batches);
 
 }  // namespace wick::matrix

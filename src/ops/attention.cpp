@@ -21,12 +21,13 @@ void attention_shape(const Operands& args, Results& results) {
   const Tensor& key = args.tensor(kKey);
   for (const AttentionPlace place : {kQuery, kKey, kValue}) {
     const Tensor& tensor = args.tensor(place);
-    require(tensor.dtype == Dtype::F32, "only attention in float32 is compiled");
+    require(tensor.dtype == query.dtype, "the dtypes differ");
     require(tensor.rank() == 4 && !tensor.is_empty() && (tensor.strides.back() == 1 || tensor.sizes.back() == 1));
   }
   require(std::ranges::equal(key.sizes, args.tensor(kValue).sizes) && key.sizes[kBatch] == query.sizes[kBatch] &&
               key.sizes[kFeature] == query.sizes[kFeature] && query.sizes[kHead] % key.sizes[kHead] == 0,
           "the sizes do not match");
+  args.require_multipliable(query.dtype, product(score_sizes(args)), query.sizes[kFeature]);
   // The scheduler must see that the groups make up the heads, which it could not if both were symbols.
   if (query.sizes[kHead] != key.sizes[kHead]) require(query.sizes[kHead].fixed() > key.sizes[kHead].fixed());
   require(args.scalar(kDropout).hint() == 0, "it drops weights at random");
@@ -34,10 +35,11 @@ void attention_shape(const Operands& args, Results& results) {
   require(std::isnormal(scale) && scale > 0, "the scale is unusual");
   if (args.has(kMask)) {
     const Tensor& mask = args.tensor(kMask);
-    require(mask.dtype == Dtype::F32 && (mask.rank() == 2 || mask.rank() == 4) && !args.is_set(kIsCausal));
+    require((mask.dtype == Dtype::F32 || mask.dtype == query.dtype) && (mask.rank() == 2 || mask.rank() == 4) &&
+            !args.is_set(kIsCausal));
     expanded(mask, score_sizes(args));
   }
-  const Layout& output = results.add(dense_like(query, Dtype::F32));
+  const Layout& output = results.add(dense_like(query, query.dtype));
   require(output.strides.back() == 1 || output.sizes.back() == 1);
 
   Layout& log_sums = results.add(dense(Dtype::F32, {query.sizes[kBatch], query.sizes[kPosition], query.sizes[kHead]}));
@@ -62,7 +64,7 @@ Value score_at(const Operands& args, Lowering& l, const View& products, const In
                                        : 1 / sqrt(cast(l.position(args.tensor(kQuery).sizes[kFeature]), Dtype::F64));
   const Value score = l.load(products, index) * cast(scale, Dtype::F32);
   if (args.is_set(kIsCausal)) return select(l.holds(index[kPosition] - index.back()), score, -ir::kInfinity);
-  return args.has(kMask) ? score + l.element(kMask, index) : score;
+  return args.has(kMask) ? score + widen(l.element(kMask, index)) : score;
 }
 
 /// One row's softmax, as an expression of its scores. A row that is wholly masked has weights of zero.
@@ -96,23 +98,28 @@ class SoftmaxRow {
 void lower_attention(const Operands& args, Lowering& l) {
   Sizes sizes = score_sizes(args);
   for (Size& size : sizes) size = size == 1 ? 1 : size;  // Such an axis gets no loop, which the scheduler must see.
+  const View queries = l.widened(l.view(kQuery));
   View keys = l.view(kKey);
   swap_axes(keys.layout, kPosition, kFeature);
   const auto scores_in = [&](const View& products) {
-    return ir::ProductOf<View>{grouped(args, products, false), grouped(args, l.view(kQuery), false),
+    return ir::ProductOf<View>{grouped(args, products, false), grouped(args, queries, false),
                                grouped(args, keys, true)};
   };
 
   const View products = l.allocate(dense(Dtype::F32, sizes));
+  View mixed = l.unwritten_result();
+  const bool is_rounded = is_half(std::exchange(mixed.layout.dtype, Dtype::F32));
+  if (is_rounded) mixed = l.allocate(mixed.layout);
   const View weights =
       l.temporary(sizes, [&](const Index& index) { return SoftmaxRow(args, l, products, index).weight(index); });
   // Where eager has NaN and infinities depends on the blocks of its kernel, so those results are left to it.
   l.attend(scores_in(products),
-           {.target = grouped(args, l.unwritten_result(), false),
+           {.target = grouped(args, mixed, false),
             .left = grouped(args, weights, false),
             .right = grouped(args, l.view(kValue), true),
             .form = {.finite_rows = INT64_MAX}},
            args.is_set(kIsCausal));
+  if (is_rounded) l.define([&](const Index& index) { return l.load(mixed, index); });
 
   // Only a backward pass wants the second result, so these stages are all but always dropped.
   const View again = l.allocate(products.layout);

@@ -25,12 +25,14 @@ struct Convolution {
     require(args.tensor(kWeight).rank() == rank, "the sizes do not match");
     input = with_height(args.tensor(kInput));
     weight = with_height(args.tensor(kWeight));
-    require(input.dtype == Dtype::F32 && weight.dtype == Dtype::F32, "only convolutions of float32 are compiled");
+    require(input.dtype == weight.dtype, "the dtypes differ");
     require(!input.is_empty() && !weight.is_empty(), "a tensor is empty");
     groups = args.size(kGroups).fixed();
     require(groups > 0 && input.sizes[kChannel] == weight.sizes[kChannel] * groups && filters() % groups == 0,
             "the sizes do not match");
     for (int axis = 4 - rank; axis < 2; ++axis) window[axis] = read_slide(args, axis, rank - 2);
+    args.require_multipliable(input.dtype, product(result_sizes()),
+                              weight.sizes[kChannel] * window[0].taps * window[1].taps);
   }
 
   [[nodiscard]] ir::Slide read_slide(const Operands& args, int axis, int axes) const {

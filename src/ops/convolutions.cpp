@@ -27,7 +27,7 @@ void convolution_shape(const Operands& args, Results& results) {
   const Convolution c(args);
   if (args.has(kBias)) {
     const Tensor& bias = args.tensor(kBias);
-    require(bias.dtype == Dtype::F32 && bias.rank() == 1 && bias.sizes[0] == c.filters(), "the bias does not match");
+    require(bias.dtype == c.input.dtype && bias.rank() == 1 && bias.sizes[0] == c.filters(), "the bias does not match");
   }
   const Tensor& input = args.tensor(kInput);
   const bool is_flat = input.rank() == 3;
@@ -39,7 +39,7 @@ void convolution_shape(const Operands& args, Results& results) {
               (args.onednn_is_on() && (still_suggests_channels_last(seen) || still_suggests_channels_last(c.weight)) &&
                (c.groups == 1 || c.outputs(0) * c.outputs(1) != 1)),
           "the result's layout depends on LibTorch's choice of algorithm");
-  Layout& result = results.add(dense(Dtype::F32, {c.input.sizes[kImage], c.filters(), c.outputs(0), c.outputs(1)},
+  Layout& result = results.add(dense(input.dtype, {c.input.sizes[kImage], c.filters(), c.outputs(0), c.outputs(1)},
                                      is_last ? MemoryFormat::ChannelsLast : MemoryFormat::Contiguous));
   if (!is_flat) return;
   result.sizes.erase(kY);
@@ -67,17 +67,22 @@ class ConvolutionLowering {
       : args_(args),
         l_(l),
         c_(args),
-        input_{l.view(kInput).buffer, c_.input},
+        input_(l.widened({l.view(kInput).buffer, c_.input})),
         weight_{l.view(kWeight).buffer, c_.weight},
-        is_depthwise_(c_.groups > 1 && c_.weight.sizes[kChannel] == 1) {}
+        is_depthwise_(c_.groups > 1 && c_.weight.sizes[kChannel] == 1) {
+    c_.input = input_.layout;
+  }
 
   void lower() {
+    const bool is_planar = suits_planes();
+    // Only the tiles that have filters in their lanes widen weights. The others have few weights for their work.
+    if (is_planar || is_depthwise_) weight_ = l_.widened(weight_);
     const View sums =
-        suits_planes() ? on_planes(l_, c_, input_, contiguous_weight()) : (is_depthwise_ ? by_channel() : by_product());
+        is_planar ? on_planes(l_, c_, input_, contiguous_weight()) : (is_depthwise_ ? by_channel() : by_product());
     l_.define([&](Index index) {
       if (index.size() == 3) index.insert(kY, 0);
       const Value sum = l_.load(sums, index);
-      return args_.has(kBias) ? sum + l_.element(kBias, {index[kChannel]}) : sum;
+      return args_.has(kBias) ? sum + widen(l_.element(kBias, {index[kChannel]})) : sum;
     });
   }
 
@@ -136,7 +141,7 @@ class ConvolutionLowering {
     input_.layout.strides[kX] *= across.stride;
     const View lines = l_.stored({c_.filters(), across.taps, channels, c_.window[0].taps},
                                  [&](const Index& at) { return l_.load(weight_, permuted(at, {0, 2, 3, 1})); });
-    weight_ = {lines.buffer, dense(Dtype::F32, {c_.filters(), channels * across.taps, c_.window[0].taps, 1})};
+    weight_ = {lines.buffer, dense(lines.layout.dtype, {c_.filters(), channels * across.taps, c_.window[0].taps, 1})};
   }
 
   /// Groups with few filters would leave most lanes empty. So several become one, whose weights are mostly zero.
@@ -151,7 +156,8 @@ class ConvolutionLowering {
           const Value weight = l_.load(weight_, {(at[0] * merged + at[1]) * filters + at[2], at[4], at[5], at[6]});
           return select(l_.holds(at[1] - at[3]) & l_.holds(at[3] - at[1]), weight, 0);
         });
-    weight_ = {blocks.buffer, dense(Dtype::F32, {c_.filters(), merged * sizes[kChannel], sizes[kY], sizes[kX]})};
+    weight_ = {blocks.buffer,
+               dense(blocks.layout.dtype, {c_.filters(), merged * sizes[kChannel], sizes[kY], sizes[kX]})};
     c_.groups /= merged;
     return true;
   }
@@ -187,7 +193,10 @@ class ConvolutionLowering {
         .left = restrided(input_, {groups, image.sizes[kImage], image.sizes[kY], image.sizes[kX], channels},
                           {channels, image.strides[kImage], image.strides[kY], image.strides[kX], 1}),
         .right = right,
-        .form = {.window = c_.window, .is_depthwise = is_depthwise_, .finite_rows = finite_rows}};
+        .form = {.left_values = args_.tensor(kInput).dtype,
+                 .window = c_.window,
+                 .is_depthwise = is_depthwise_,
+                 .finite_rows = finite_rows}};
     if (const auto step = even_step(image, {kX, kY, kImage}); step && c_.is_pointwise() && !is_depthwise_) {
       product.left = restrided(input_, {groups, pixels, channels}, {channels, *step, 1});
       product.form.window.reset();

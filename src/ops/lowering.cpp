@@ -43,7 +43,9 @@ void Lowering::lower(const Graph::Node& node, const Operands& operands, std::spa
   bool has_elements = false;
   for (int which = 0; which < std::max(node.result_count, 1) && node.op->lower; ++which)
     has_elements |= !result(which).is_empty();
-  if (has_elements) node.op->lower(operands, *this);
+  if (!has_elements) return;
+  node.op->lower(operands, *this);
+  widenings_.note(*node.op, operands, *this);
 }
 
 void Lowering::finish() {
@@ -56,6 +58,11 @@ void Lowering::finish() {
 
 ir::Origin Lowering::origin() const {
   return {node_->op->short_name(), static_cast<int32_t>(node_ - graph_.nodes.data())};
+}
+
+ir::Product Lowering::stage_of(ir::ProductOf<View> product) const {
+  product.form.right.coding = ir::plain_coding(product.right.layout.dtype).value();
+  return {product, origin()};
 }
 
 TensorId Lowering::result_id(int which) const {
@@ -116,6 +123,7 @@ void Lowering::fill(const View& target, Body body) {
 
 void Lowering::update(const View& target, Body body, std::optional<Body> offset) {
   if (target.layout.is_empty()) return;
+  widenings_.forget();
   next_variable_ = 0;
   Size domain;
   const Index index = new_index(target.layout.sizes, domain);
@@ -161,7 +169,7 @@ View Lowering::stored(const Sizes& sizes, Body body) {
 
 void Lowering::attend(const ir::ProductOf<View>& scores, const ir::ProductOf<View>& mix, bool is_causal) {
   ir::Stage& last = program_.stages.back();
-  last = ir::Attention{{scores, origin()}, std::get<ir::Define>(last), {mix, origin()}, is_causal};
+  last = ir::Attention{stage_of(scores), std::get<ir::Define>(last), stage_of(mix), is_causal};
 }
 
 void Lowering::lead_layout(const View& view) {
@@ -179,7 +187,7 @@ ir::Recurrence::Round Lowering::round(const ir::ProductOf<View>& product, std::s
   next_variable_ = 0;
   Size domain;
   const Index index = new_index(targets[0].layout.sizes, domain);
-  ir::Recurrence::Round made{{product, origin()}, {}};
+  ir::Recurrence::Round made{stage_of(product), {}};
   for (const Value value : body(index)) made.stores.push_back(store(targets[made.stores.size()], value, index, domain));
   return made;
 }

@@ -6,6 +6,7 @@
 #include "ir/program.h"
 #include "ir/value.h"
 #include "ops/table.h"
+#include "ops/widenings.h"
 
 namespace wick::ops {
 
@@ -66,7 +67,10 @@ class Lowering {
   [[nodiscard]] bool is_called_later() const { return last_calls_.at(node_->op) != node_; }
   /// Memory for a product's target.
   View allocate(const Layout& layout) { return {program_.add_buffer({.bytes = layout.end_byte()}), layout}; }
-  void multiply(const ir::ProductOf<View>& product) { program_.stages.emplace_back(ir::Product{product, origin()}); }
+  View widened(const View& view) { return widenings_.widened(*this, view); }
+  [[nodiscard]] std::optional<NarrowSource> narrow_source(const View& view) const { return widenings_.source_of(view); }
+  /// The left operand is f32. The right one's dtype gives its coding.
+  void multiply(const ir::ProductOf<View>& product) { program_.stages.emplace_back(stage_of(product)); }
   /// The left operand of `mix` is the last temporary, which is computed from the scores.
   void attend(const ir::ProductOf<View>& scores, const ir::ProductOf<View>& mix, bool is_causal);
   /// The symbol that counts the steps of a recurrence.
@@ -80,6 +84,7 @@ class Lowering {
 
  private:
   [[nodiscard]] ir::Origin origin() const;
+  [[nodiscard]] ir::Product stage_of(ir::ProductOf<View> product) const;
   [[nodiscard]] TensorId result_id(int which) const;
 
   Index new_index(const Sizes& sizes, Size& domain);
@@ -93,6 +98,7 @@ class Lowering {
   std::vector<ir::BufferId> buffers_;  // What each of the graph's storages holds now.
   std::vector<bool> follows_lead_;     // By storage.
   HashMap<const Operator*, const Graph::Node*> last_calls_;
+  Widenings widenings_;
   const Graph::Node* node_ = nullptr;
   const Operands* operands_ = nullptr;
   int next_variable_ = 0;

@@ -1,6 +1,5 @@
 // Matrix products. The product itself is a stage of its own, and what is added to it fuses with whatever follows.
-#include "ops/lowering.h"
-#include "ops/strides.h"
+#include "ops/products.h"
 
 namespace wick::ops {
 namespace {
@@ -15,7 +14,7 @@ struct Ranks {
 Layout product_layout(const Operands& args, int left, Ranks ranks) {
   const Tensor& a = args.tensor(left);
   const Tensor& b = args.tensor(left + 1);
-  require(a.dtype == Dtype::F32 && b.dtype == Dtype::F32, "only products of float32 are compiled");
+  require(a.dtype == b.dtype, "the dtypes differ");
   require(a.rank() == ranks.left && b.rank() == ranks.right &&
               a.sizes.back() == b.sizes[std::max(ranks.right - 2, 0)] && (ranks.left < 3 || a.sizes[0] == b.sizes[0]),
           "the sizes do not match");
@@ -23,13 +22,8 @@ Layout product_layout(const Operands& args, int left, Ranks ranks) {
   Sizes sizes = a.sizes;
   sizes.erase(sizes.size() - 1);
   if (ranks.right > 1) sizes.push_back(b.sizes.back());
-  return dense(Dtype::F32, sizes);
-}
-
-View transposed(View view) {
-  const int last = view.layout.rank() - 1;
-  swap_axes(view.layout, last - 1, last);
-  return view;
+  args.require_multipliable(a.dtype, product(sizes), a.sizes.back());
+  return dense(a.dtype, sizes);
 }
 
 View as_row(View vector) {
@@ -56,46 +50,59 @@ void merge_batch(Layout& left, Layout& right) {
   }
 }
 
-View multiply(Lowering& l, View left, View right) {
-  left = with_whole_matrices(l, left);
-  right = with_whole_matrices(l, right);
-  merge_batch(left.layout, right.layout);
-  if (left.layout.rank() == 1) left = as_row(left);
-  if (right.layout.rank() == 1) right = transposed(as_row(right));
-  // The lanes run across columns, so a single column does better as a single row.
-  if (right.layout.sizes.back().is(1)) left = transposed(std::exchange(right, transposed(left)));
-  Sizes sizes = left.layout.sizes;
-  sizes.back() = right.layout.sizes.back();
-  if (left.layout.sizes.back().is(1)) {  // With nothing to add up, it is a kernel like any other.
-    const View outer =
-        l.temporary(sizes, [&](const Index& index) { return l.load(left, index) * l.load(right, index) + 0; });
-    return {outer.buffer, dense(Dtype::F32, l.result().sizes)};
-  }
-  const View target = l.allocate(dense(Dtype::F32, sizes));
-  l.multiply({target, left, right});
-  return {target.buffer, dense(Dtype::F32, l.result().sizes)};
+/// The sums of a matrix of int8 that is scaled by column, with the scale applied to them in its place.
+std::optional<View> multiply_then_scale(Lowering& l, const View& left, const NarrowSource& right) {
+  View scale = *right.scale;
+  if (!scale.layout.strides[0].is(0)) return std::nullopt;
+  scale.layout.sizes.erase(0);
+  scale.layout.strides.erase(0);
+  // Where a weight or a sum would overflow in one order of operations and not in the other, LibTorch decides.
+  const Dtype dtype = l.result().dtype;
+  l.stop_if_any(scale.layout.sizes, [&](const Index& index) {
+    return is_nan(widen(cast(cast(l.load(scale, index), Dtype::F32) * 128, dtype)) * 0);
+  });
+  const View sums = multiply(l, left, right.stored, Sums::MustBeFinite);
+  return l.temporary(sums.layout.sizes,
+                     [&](const Index& index) { return l.load(sums, index) * cast(l.load(scale, index), Dtype::F32); });
+}
+
+/// Reads weights as they are stored, if the program has only just widened them.
+View multiply_weights(Lowering& l, const View& left, const View& right) {
+  const std::optional<NarrowSource> source = l.narrow_source(right);
+  if (source && !source->scale) return multiply(l, left, source->stored);
+  const std::optional<View> scaled = source ? multiply_then_scale(l, left, *source) : std::nullopt;
+  return scaled ? *scaled : multiply(l, left, right);
+}
+
+void define_as(Lowering& l, const View& sums) {
+  if (l.result().dtype == Dtype::F32) return l.adopt(sums);
+  l.define([&](const Index& index) { return l.load(sums, index); });
 }
 
 void add_product(Table& table, const char* name, Ranks ranks) {
   table.add(
       name, [=](const Operands& args, Results& results) { results.add(product_layout(args, 0, ranks)); },
-      [](const Operands&, Lowering& l) { l.adopt(multiply(l, l.view(0), l.view(1))); });
+      [](const Operands&, Lowering& l) { define_as(l, multiply_weights(l, l.view(0), l.view(1))); });
 }
 
 /// beta * self + alpha * (a @ b). With a beta of zero, eager does not look at self.
 void add_biased_product(Table& table, const char* name, Ranks ranks) {
   const auto shape = [=](const Operands& args, Results& results) {
-    require(args.tensor(0).dtype == Dtype::F32, "the dtypes differ");
+    require(args.tensor(0).dtype == args.tensor(1).dtype, "the dtypes differ");
     expanded(args.tensor(0), results.add(product_layout(args, 1, ranks)).sizes);
     const auto is_ordinary = [&](int i) { return std::isnormal(static_cast<float>(args.scalar(i).hint())); };
     require((is_ordinary(3) || args.scalar(3).bits.hint() == 0) && is_ordinary(4), "a factor is unusual");
+    // Eager rounds them to the operands' dtype on some of its paths.
+    require(args.tensor(0).dtype == Dtype::F32 ||
+                ((args.scalar(3).equals(1) || args.scalar(3).equals(0)) && args.scalar(4).equals(1)),
+            "a factor is unusual");
   };
   table.add(name, shape, [](const Operands& args, Lowering& l) {
-    const View product = multiply(l, l.view(1), l.view(2));
+    const View product = multiply_weights(l, l.view(1), l.view(2));
     l.define([&](const Index& index) {
       const auto scaled = [&](Value x, int i) { return args.scalar(i).equals(1) ? x : x * l.scalar(i, Dtype::F32); };
       const Value value = scaled(l.load(product, index), 4);
-      return args.scalar(3).equals(0) ? value : value + scaled(l.element(0, index), 3);
+      return args.scalar(3).equals(0) ? value : value + scaled(widen(l.element(0, index)), 3);
     });
   });
 }
@@ -103,16 +110,17 @@ void add_biased_product(Table& table, const char* name, Ranks ranks) {
 void linear_shape(const Operands& args, Results& results) {
   const Tensor& input = args.tensor(0);
   const Tensor& weight = args.tensor(1);
-  require(input.dtype == Dtype::F32 && weight.dtype == Dtype::F32 && !input.is_empty() && !weight.is_empty());
+  require(input.dtype == weight.dtype && !input.is_empty() && !weight.is_empty());
   require(input.rank() == 2 || (input.rank() > 2 && is_contiguous(input)));
   require(weight.rank() == 2 && weight.sizes[1] == input.sizes.back());
   if (args.has(2)) {
     const Tensor& bias = args.tensor(2);
-    require(bias.dtype == Dtype::F32 && bias.rank() == 1 && bias.sizes[0] == weight.sizes[0] && is_contiguous(bias));
+    require(bias.dtype == input.dtype && bias.rank() == 1 && bias.sizes[0] == weight.sizes[0] && is_contiguous(bias));
   }
   Sizes sizes = input.sizes;
   sizes.back() = weight.sizes[0];
-  results.add(dense(Dtype::F32, sizes));
+  args.require_multipliable(input.dtype, product(sizes), weight.sizes[1]);
+  results.add(dense(input.dtype, sizes));
 }
 
 void lower_linear(const Operands& args, Lowering& l) {
@@ -123,15 +131,39 @@ void lower_linear(const Operands& args, Lowering& l) {
     layout.sizes = {layout.numel(), depth};
     layout.strides = {depth, 1};
   }
-  const View product = multiply(l, input, transposed(l.view(1)));
+  const View product = multiply_weights(l, input, transposed(l.view(1)));
   if (args.has(2)) {
-    l.define([&](const Index& index) { return l.load(product, index) + l.element(2, index); });
+    l.define([&](const Index& index) { return l.load(product, index) + widen(l.element(2, index)); });
   } else {
-    l.adopt(product);
+    define_as(l, product);
   }
 }
 
 }  // namespace
+
+View multiply(Lowering& l, View left, View right, Sums sums) {
+  left = with_whole_matrices(l, left);
+  right = with_whole_matrices(l, right);
+  merge_batch(left.layout, right.layout);
+  if (left.layout.rank() == 1) left = as_row(left);
+  if (right.layout.rank() == 1) right = transposed(as_row(right));
+  // The lanes run across columns, so a single column does better as a single row.
+  if (right.layout.sizes.back().is(1)) left = transposed(std::exchange(right, transposed(left)));
+  Sizes sizes = left.layout.sizes;
+  sizes.back() = right.layout.sizes.back();
+  if (left.layout.sizes.back().is(1) && sums == Sums::Any) {  // With nothing to add up, it is a kernel like any other.
+    const View outer = l.temporary(sizes, [&](const Index& index) {
+      return cast(l.load(left, index), Dtype::F32) * cast(l.load(right, index), Dtype::F32) + 0;
+    });
+    return {outer.buffer, dense(Dtype::F32, l.result().sizes)};
+  }
+  const View target = l.allocate(dense(Dtype::F32, sizes));
+  l.multiply({target,
+              l.widened(left),
+              right,
+              {.left_values = left.layout.dtype, .finite_rows = sums == Sums::Any ? 0 : INT64_MAX}});
+  return {target.buffer, dense(Dtype::F32, l.result().sizes)};
+}
 
 void add_products(Table& table) {
   table.add("linear", linear_shape, lower_linear).weights = 1;

@@ -37,6 +37,7 @@ void add_norms(Table& table);
 void add_pools(Table& table);
 void add_upsampling(Table& table);
 void add_products(Table& table);
+void add_quantized(Table& table);
 void add_attention(Table& table);
 void add_convolutions(Table& table);
 void add_recurrent(Table& table);

@@ -60,4 +60,28 @@ void Verifier::compare() const {
   }
 }
 
+std::vector<Deviation> Verifier::measure() const {
+  const PlainMode mode;
+  std::vector<Deviation> all;
+  for (const Expectation& expectation : expectations_) {
+    if (expectation.expected.numel() == 0 || !expectation.expected.is_floating_point()) continue;
+    at::Tensor expected = expectation.expected.flatten().to(at::kDouble);
+    at::Tensor actual = expectation.actual.flatten().to(at::kDouble);
+    const at::Tensor alike = actual.isfinite().logical_or(expected.isfinite()).logical_not();
+    expected = expected.masked_fill(alike, 0);
+    actual = actual.masked_fill(alike, 0);
+    const at::Tensor errors = actual.sub(expected).abs();
+    const auto largest = errors.max().item<double>();
+    if (largest == 0) {
+      all.emplace_back();
+      continue;
+    }
+    const auto length = expected.norm().item<double>();
+    all.push_back({.largest = largest,
+                   .relative = errors.norm().item<double>() / length,
+                   .cosine = actual.dot(expected).item<double>() / (actual.norm().item<double>() * length)});
+  }
+  return all;
+}
+
 }  // namespace wick::detail

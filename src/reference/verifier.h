@@ -1,5 +1,7 @@
 #pragma once
 
+#include <wick/report.h>
+
 #include "reference/snapshot.h"
 
 namespace wick::detail {
@@ -11,6 +13,8 @@ class Verifier {
 
   /// Throws VerifyError unless the real run gave the same.
   void compare() const;
+  /// How far each real result is off, for a graph that is not meant to give the same.
+  [[nodiscard]] std::vector<Deviation> measure() const;
 
  private:
   struct Expectation {

@@ -62,6 +62,8 @@ class GraphSection {
 
   void add(const std::string& title, bool is_open) {
     page_.add("<section id=\"g%d\"><h2>%s</h2>\n", number_, title);
+    if (graph_.deviation)
+      page_.add("<p>Error against eager: %s</p>\n", absl::StrFormat("%s", absl::FormatStreamed(*graph_.deviation)));
     add_guards();
     if (graph_.kernels.empty()) {
       page_.add("<p>It has no kernels: it runs on the reference backend, or has nothing to compute.</p>\n");

@@ -17,6 +17,11 @@ std::ostream& operator<<(std::ostream& out, const Stats& stats) {
              stats.compiled_ops, stats.fallback_ops, stats.kernel_launches, stats.memory_bytes);
 }
 
+std::ostream& operator<<(std::ostream& out, const Deviation& deviation) {
+  return out << absl::StrFormat("largest %.3g, relative %.3g, cosine %.6f", deviation.largest, deviation.relative,
+                                deviation.cosine);
+}
+
 std::ostream& operator<<(std::ostream& out, const Report& report) {
   using detail::EventKind;
   const std::string prefix = report.name.empty() ? "" : report.name + ": ";
@@ -30,6 +35,7 @@ std::ostream& operator<<(std::ostream& out, const Report& report) {
   for (const GraphSummary& graph : report.graphs) {
     out << absl::StrFormat("%sgraph %d: operators %d, kernels %d, runs %d\n", prefix, graph.id, graph.operators,
                            graph.kernels.size(), graph.runs);
+    if (graph.deviation) out << "  error  " << *graph.deviation << '\n';
     for (const std::string& guard : graph.guards) out << "  guard  " << guard << '\n';
     for (const KernelSummary& kernel : graph.kernels) {
       const double micros = std::chrono::duration<double, std::micro>(kernel.time).count();

@@ -21,6 +21,7 @@ struct StepBytes {
     return bytes;
   }
   int64_t operator()(const PackStep& step) const { return of(step.source); }
+  int64_t operator()(const EncodeStep& step) const { return of(step.source); }
   int64_t operator()(const CheckStep& /*step*/) const { return 0; }
 
   static int64_t of(const Strided& view) { return heap_bytes(view.sizes) + heap_bytes(view.strides); }

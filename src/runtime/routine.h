@@ -41,6 +41,7 @@ struct Strided {
 };
 
 struct ProductPart : ir::ProductOf<Strided> {
+  const Tiles* tiles;
   std::optional<KernelStep> epilogue;
 };
 
@@ -70,8 +71,17 @@ struct RecurrenceStep {
 
 struct PackStep {
   Strided source;
+  Coding stored;
   Address target;
   ir::WeightFormat format;
+  Target machine;
+};
+
+struct EncodeStep {
+  Strided source;
+  Address target;
+  ir::WeightFormat format;
+  Target machine;
 };
 
 struct CheckStep {
@@ -79,12 +89,11 @@ struct CheckStep {
 };
 
 struct Routine {
-  using Step = std::variant<KernelStep, ProductStep, AttentionStep, RecurrenceStep, PackStep, CheckStep>;
+  using Step = std::variant<KernelStep, ProductStep, AttentionStep, RecurrenceStep, PackStep, EncodeStep, CheckStep>;
 
   std::vector<Step> steps;
   Formula arena_bytes;
-  const Tiles* tiles = nullptr;  // If any step needs them.
-  bool may_stop = false;         // At a check, or at sums that must be finite.
+  bool may_stop = false;  // At a check, or at sums that must be finite.
 };
 
 /// Empty unless the step is a kernel.

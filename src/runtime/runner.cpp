@@ -6,7 +6,7 @@
 #include <chrono>
 
 #include "ir/kernel.h"
-#include "matrix/packing.h"
+#include "matrix/encoding.h"
 #include "runtime/profilers.h"
 #include "runtime/threads.h"
 
@@ -15,11 +15,12 @@ namespace {
 
 // Waking a thread costs about as much as this many lanes of instructions.
 constexpr int64_t kWorkPerShare = 1 << 18;
+constexpr int64_t kWorkPerConvertedElement = 8;
 
 class Runner final : public matrix::Workers {
  public:
   Runner(const Routine& routine, const RunContext& context, int64_t& launches)
-      : routine_(routine), context_(context), values_(context.values), launches_(launches), arena_(context.arenas) {
+      : context_(context), values_(context.values), launches_(launches), arena_(context.arenas) {
     if (const int64_t bytes = routine.arena_bytes(values_); bytes > 0) tensors_ = arena_->tensors.reserve(bytes);
   }
 
@@ -53,7 +54,7 @@ class Runner final : public matrix::Workers {
     absl::InlinedVector<matrix::Task, 3> tasks;
     for (const ProductPart& part : step.parts) parts.emplace_back(*this, part);
     for (const Prepared& part : parts) tasks.push_back(part.task(has_failed_));
-    matrix::multiply(tasks, *routine_.tiles, *this);
+    matrix::multiply(tasks, *this);
     return !has_failed_;
   }
 
@@ -62,8 +63,7 @@ class Runner final : public matrix::Workers {
     const Prepared mix(*this, step.mix);
     const Prepared scores(*this, step.scores);
     matrix::attend(
-        {scores.product, softmax, step.softmax.scratch_bytes(values_), mix.task(has_failed_), step.is_causal},
-        *routine_.tiles, *this);
+        {scores.product, softmax, step.softmax.scratch_bytes(values_), mix.task(has_failed_), step.is_causal}, *this);
     return !has_failed_;
   }
 
@@ -72,7 +72,7 @@ class Runner final : public matrix::Workers {
     for (const RecurrenceStep::Round& round : step.rounds) products.emplace_back(*this, round.product);
     for (int64_t number = 0, steps = step.steps(values_); number < steps; ++number) {
       for (size_t round = 0; round < products.size(); ++round) {
-        matrix::multiply(std::array{products[round].task(has_failed_)}, *routine_.tiles, *this);
+        matrix::multiply(std::array{products[round].task(has_failed_)}, *this);
         (*this)(step.rounds[round].kernel, number);
       }
     }
@@ -82,7 +82,19 @@ class Runner final : public matrix::Workers {
   bool operator()(const PackStep& step) const {
     matrix::Operand source;
     resolve(step.source, source);
-    matrix::pack_weights(source, step.format, pointer<void>(step.target));
+    share_out(source, [&](int64_t share, int64_t shares) {
+      matrix::pack_weights(source, step.stored, step.format, step.machine, pointer<char>(step.target), share, shares);
+    });
+    return true;
+  }
+
+  bool operator()(const EncodeStep& step) const {
+    matrix::Operand source;
+    resolve(step.source, source);
+    share_out(source, [&](int64_t share, int64_t shares) {
+      const matrix::Interval rows = matrix::share_of(source.elements() / source.size(-1), share, shares);
+      matrix::encode_rows(source, rows, step.format, step.machine, pointer<char>(step.target));
+    });
     return true;
   }
 
@@ -97,6 +109,7 @@ class Runner final : public matrix::Workers {
       owner.resolve(part.left, product.left);
       owner.resolve(part.right, product.right);
       product.form = part.form;
+      product.tiles = part.tiles;
     }
 
     void operator()(const matrix::Block& block) const { runner->launch(*epilogue, block); }
@@ -108,6 +121,11 @@ class Runner final : public matrix::Workers {
     const KernelStep* epilogue;
     matrix::Product product;
   };
+
+  void share_out(const matrix::Operand& converted, absl::FunctionRef<void(int64_t, int64_t)> work) const {
+    const int64_t shares = grant(converted.elements() / (kWorkPerShare / kWorkPerConvertedElement));
+    shares == 1 ? work(0, 1) : run_shares(shares, [&](int64_t share) { work(share, shares); });
+  }
 
   void launch(const KernelStep& step, const matrix::Block& block, int64_t share = 0, int64_t shares = 1) const {
     absl::FixedArray<int64_t, 128> arguments(ir::Kernel::kFirstPointerArgument + step.pointers.size() +
@@ -151,7 +169,6 @@ class Runner final : public matrix::Workers {
     for (const Formula& stride : view.strides) operand.strides.push_back(stride(values_));
   }
 
-  const Routine& routine_;
   const RunContext& context_;
   const int64_t* values_;
   int64_t& launches_;

@@ -10,7 +10,8 @@ namespace {
 constexpr int64_t kMostRows = 32;
 
 bool have_same_form(const Layout& a, const Layout& b) {
-  return std::ranges::equal(a.sizes, b.sizes, same) && std::ranges::equal(a.strides, b.strides, same);
+  return a.dtype == b.dtype && std::ranges::equal(a.sizes, b.sizes, same) &&
+         std::ranges::equal(a.strides, b.strides, same);
 }
 
 /// Products of matrices whose left operands are `step` apart.
@@ -57,7 +58,7 @@ class Batcher {
     const ir::Product& next = product_at(stage);
     const Size step = next.left.layout.offset - last.left.layout.offset;
     if (!have_same_form(last.left.layout, next.left.layout) || !have_same_form(last.right.layout, next.right.layout) ||
-        !same(last.right.layout.offset, next.right.layout.offset) ||
+        last.form.identity() != next.form.identity() || !same(last.right.layout.offset, next.right.layout.offset) ||
         (series.stages.size() > 1 && !same(step, series.step))) {
       return false;
     }

@@ -111,6 +111,7 @@ class Extractor {
   std::vector<ir::Stage> keep_what_varies() {
     std::vector<bool> is_needed = is_updated_;
     std::vector<ir::Stage> kept;
+    Role role = Role::LastStep;
     for (ir::Stage stage : stages_ | std::views::reverse) {
       if (const std::optional<BufferId> target = target_of(stage)) {
         if (!is_needed[*target] && program_.buffers[*target].kind == Kind::Temporary) continue;
@@ -119,13 +120,13 @@ class Extractor {
           continue;
         }
       }
-      if (auto* product = std::get_if<ir::Product>(&stage)) pack(*product);
+      if (auto* product = std::get_if<ir::Product>(&stage)) pack(*product, std::exchange(role, Role::OwnStep));
       if (auto* attention = std::get_if<ir::Attention>(&stage)) {
-        pack(attention->scores);
-        pack(attention->mix);
+        pack(attention->scores, Role::InAttention);
+        pack(attention->mix, Role::InAttention);
       }
       if (auto* recurrence = std::get_if<ir::Recurrence>(&stage)) {
-        for (ir::Recurrence::Round& round : recurrence->rounds) pack(round.product);
+        for (ir::Recurrence::Round& round : recurrence->rounds) pack(round.product, Role::InRecurrence);
       }
       is_needed.resize(program_.buffers.size());
       for (const BufferId read : reads_of(dag_, stage)) is_needed[read] = true;
@@ -135,15 +136,19 @@ class Extractor {
     return kept;
   }
 
-  void pack(ir::Product& product) {
+  void pack(ir::Product& product, Role role) {
     if (!is_worth_keeping(product.right.buffer)) return;
-    if (const auto panels = switch_to_panels(program_, product))
-      product.right.buffer = packed_buffer(panels->pack, panels->bytes);
+    const std::optional<ir::WeightFormat> rounding = rounding_format(program_, product, role);
+    const auto panels = switch_to_panels(program_, product, rounding.value_or(exact_format(program_, product, role)));
+    if (!panels) return;
+    product.right.buffer = packed_buffer(panels->pack, panels->bytes);
+    program_.has_rounded_weights |= rounding.has_value();
   }
 
   BufferId packed_buffer(Pack pack, int64_t bytes) {
     std::vector<int64_t> key = pack.format.identity();
-    key.insert(key.end(), {pack.source.buffer, pack.source.layout.offset.hint()});
+    key.insert(key.end(),
+               {pack.source.buffer, static_cast<int64_t>(pack.source.layout.dtype), pack.source.layout.offset.hint()});
     for (const Sizes& list : {pack.source.layout.sizes, pack.source.layout.strides}) {
       for (const Size size : list) key.push_back(size.hint());
     }

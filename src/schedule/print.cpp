@@ -38,6 +38,9 @@ struct StepText {
     return absl::StrCat("pack b", pack.target, " = ", to_string(pack.source), " in panels of ",
                         pack.format.panel_columns);
   }
+  std::string operator()(const Encode& encode) const {
+    return absl::StrCat("encode b", encode.target.buffer, " = ", to_string(encode.source));
+  }
   std::string operator()(const ir::Check& check) const { return absl::StrCat("check b", check.flag); }
 };
 

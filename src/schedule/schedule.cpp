@@ -33,6 +33,7 @@ struct BufferList {
     }
   }
   void operator()(const Pack& pack) { all.insert(all.end(), {pack.source.buffer, pack.target}); }
+  void operator()(const Encode& encode) { all.insert(all.end(), {encode.source.buffer, encode.target.buffer}); }
   void operator()(const ir::Check& check) { all.push_back(check.flag); }
 
   void add_all_but_left(const Multiplication& part) {

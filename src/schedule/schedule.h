@@ -78,7 +78,14 @@ struct Pack {
   ir::WeightFormat format;
 };
 
-using Step = std::variant<Launch, Products, Attention, Recurrence, Pack, ir::Check>;
+/// Turns the rows of a left operand into the words that go with a format.
+struct Encode {
+  ir::View source;
+  ir::View target;
+  ir::WeightFormat format;
+};
+
+using Step = std::variant<Launch, Products, Attention, Recurrence, Pack, Encode, ir::Check>;
 
 /// The buffers that a step needs in memory.
 std::vector<ir::BufferId> buffers_of(const Step& step);

@@ -31,6 +31,10 @@ std::string name_of(const FusedKernel& fused) {
   return absl::StrJoin(names, "+");
 }
 
+bool are_alike(const Encode& a, const Encode& b) {
+  return is_same_view(a.source, b.source) && a.format.group == b.format.group && a.format.is_exact == b.format.is_exact;
+}
+
 class StepMaker {
  public:
   StepMaker(ir::Program& program, std::vector<FusedStep> fused)
@@ -45,9 +49,7 @@ class StepMaker {
     std::vector<Step> steps;
     for (size_t position = 0; position < fused_.size(); ++position) {
       if (made_[position]) {
-        if (auto* products = std::get_if<Products>(&*made_[position])) {
-          if (const auto pack = pack_on_each_run(program_, products->parts[0].product)) steps.emplace_back(*pack);
-        }
+        if (auto* products = std::get_if<Products>(&*made_[position])) prepare(steps, products->parts[0].product);
         append(steps, *std::move(made_[position]));
       } else if (const auto* check = std::get_if<ir::Check>(&fused_[position])) {
         steps.emplace_back(*check);
@@ -80,6 +82,22 @@ class StepMaker {
     }
   }
 
+  /// Adds the steps that bring a product's operands into the form that its tiles read.
+  void prepare(std::vector<Step>& steps, ir::Product& product) {
+    read_as_pairs(program_, product);
+    if (const auto pack = pack_on_each_run(program_, product, Role::OwnStep)) steps.emplace_back(*pack);
+    if (is_plain(product.form.right.coding)) return;
+    const Encode wanted = encoding_of_left(product);
+    const auto* before = steps.empty() ? nullptr : std::get_if<Products>(&steps.back());
+    if (before == nullptr || !encoded_ || before->parts[0].product.left.buffer != encoded_->target.buffer ||
+        !are_alike(*encoded_, wanted)) {
+      encoded_ = wanted;
+      encoded_->target.buffer = program_.add_buffer({.bytes = wanted.target.layout.end_byte()});
+      steps.emplace_back(*encoded_);
+    }
+    read_encoded(*encoded_, product);
+  }
+
   Launch launch_of(const FusedKernel& kernel) {
     Launch launch = build_loop_nest(program_, kernel);
     launch.name = name_of(kernel);
@@ -92,7 +110,7 @@ class StepMaker {
     Recurrence loop{{}, recurrence.steps};
     const int64_t runs = recurrence.steps.is_constant() ? recurrence.steps.hint() : INT64_MAX;
     for (auto& [product, stores] : recurrence.rounds) {
-      if (const auto pack = pack_on_each_run(program_, product, runs)) steps.emplace_back(*pack);
+      if (const auto pack = pack_on_each_run(program_, product, Role::InRecurrence, runs)) steps.emplace_back(*pack);
       shape_loops(program_, stores);
       loop.rounds.push_back({product, launch_of({stores, {product.origin}, true})});
     }
@@ -130,6 +148,7 @@ class StepMaker {
   std::vector<std::optional<Step>> made_;
   std::vector<bool> is_taken_;
   HashSet<ir::BufferId> last_written_;  // By the last step of products.
+  std::optional<Encode> encoded_;       // The last.
 };
 
 }  // namespace

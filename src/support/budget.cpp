@@ -51,8 +51,9 @@ void Budget::spend(int64_t work) {
 
 void Budget::hold(int64_t bytes) {
   Budget* budget = current_budget;
-  if (budget != nullptr && (budget->bytes_left_ -= bytes) < 0)
-    throw OverBudget("it takes more memory than its budget allows");
+  if (budget == nullptr) return;
+  budget->bytes_left_ -= bytes;
+  if (budget->bytes_left_ < 0) throw OverBudget("it takes more memory than its budget allows");
 }
 
 }  // namespace wick

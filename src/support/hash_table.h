@@ -34,7 +34,7 @@ class HashMap : absl::flat_hash_map<Key, Value> {
       Table::size;
 
   /// Both are made beforehand, since a slot must not be left half filled either.
-  auto try_emplace(Key key, Value value = Value()) {
+  auto try_emplace(Key key, Value value = Value()) {  // NOLINT(performance-unnecessary-value-param): they are moved
     make_room_for<Table>(key, *this);
     return Table::try_emplace(std::move(key), std::move(value));
   }

@@ -59,6 +59,7 @@ class Context {
  private:
   struct ByTerms {
     using is_transparent = void;
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): it is used within the caller's expression
     static const Terms& terms(const Terms& given) { return given; }
     static const Terms& terms(const Polynomial* polynomial) { return polynomial->terms; }
     size_t operator()(const auto& key) const {

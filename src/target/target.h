@@ -19,6 +19,17 @@ constexpr std::string_view name_of(Isa isa) {
 /// The f32 values in a vector.
 constexpr int lanes_of(Isa isa) { return isa == Isa::Avx512 ? 16 : 8; }
 
+/// The form of vpdpbusd, which adds four products of bytes to each lane, if there is one.
+enum class ByteDots : uint8_t { None, Vex, Evex };
+
+/// Instructions for products that a level may lack.
+struct Extensions {
+  ByteDots byte_dots = ByteDots::None;
+  bool has_bf16_dots = false;
+
+  auto operator<=>(const Extensions&) const = default;
+};
+
 /// The data caches of one core, in bytes.
 struct Caches {
   int64_t first = 32 << 10;
@@ -38,8 +49,8 @@ struct TileShape {
 
 struct Target {
   /// With the tile that fills the registers.
-  static constexpr Target of(Isa isa, Caches caches = {}) {
-    return {isa, caches, {.vectors = isa == Isa::Avx512 ? 4 : 2}};
+  static constexpr Target of(Isa isa, Caches caches = {}, Extensions extensions = {}) {
+    return {isa, caches, {.vectors = isa == Isa::Avx512 ? 4 : 2}, extensions};
   }
 
   [[nodiscard]] constexpr int lanes() const { return lanes_of(isa); }
@@ -48,15 +59,21 @@ struct Target {
   [[nodiscard]] constexpr int64_t panel_columns(int64_t columns) const {
     return std::min((columns + lanes() - 1) & -int64_t{lanes()}, panel_columns());
   }
+  /// The greatest magnitude of a signed byte in a product. Without byte dots, two products of it and an unsigned byte
+  /// must fit in 16 bits.
+  [[nodiscard]] constexpr int greatest_byte() const { return extensions.byte_dots == ByteDots::None ? 64 : 127; }
 
   auto operator<=>(const Target&) const = default;
 
   Isa isa = Isa::None;
   Caches caches;
   TileShape tile;
+  Extensions extensions{};
 };
 
-/// The best that this CPU and its operating system can run.
-Target host_target();
+/// The best that this CPU and its operating system can run, up to a level.
+Target host_target(Isa most = Isa::Avx512);
+/// Whether this CPU has matrix units for bf16. wick generates no code for them, but LibTorch uses them.
+bool host_has_amx();
 
 }  // namespace wick

@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "target/code.h"
+#include "target/coding.h"
 #include "target/target.h"
 
 namespace wick {
@@ -19,8 +20,9 @@ struct TileArguments {
   int64_t rows_tap_step = 0;
   int64_t left_offset = 0;  // Added to each of those pointers.
   int64_t left_step = 0;
+  int64_t left_bytes = 0;  // For an integer tile, those of a row.
 
-  const float* right = nullptr;
+  const char* right = nullptr;
   int64_t right_step = 0;
   int64_t right_tap_step = 0;
   int64_t right_panel_step = 0;            // For a dot tile, from each of its columns to the next.
@@ -32,7 +34,7 @@ struct TileArguments {
   int64_t sums_repeat_step = 0;  // ...and between its repeats.
   int64_t adds_to_sums = 0;
 
-  int64_t depth = 0;  // Of each tap.
+  int64_t depth = 0;  // Of each tap, or for an integer tile of each group.
   int64_t taps = 1;
   int64_t repeats = 0;  // Outer tiles lie one below the other, and the rest side by side.
 
@@ -42,7 +44,7 @@ struct TileArguments {
 
 using Tile = void (*)(TileArguments*);
 
-/// Each table is indexed by a tile's rows less one.
+/// Those for one coding. Each table is indexed by a tile's rows less one.
 struct Tiles {
   static constexpr int kMostRows = 6;
   static constexpr int kMostVectors = 4;
@@ -57,9 +59,15 @@ struct Tiles {
     return rows <= target.tile.rows / 2 ? 2 : 1;
   }
   /// Two tiles can then fetch a whole panel.
-  [[nodiscard]] int prefetches_per_round() const { return static_cast<int>(kUnroll * target.panel_columns() / 16 / 2); }
+  [[nodiscard]] int prefetches_per_round() const {
+    return std::max(1, static_cast<int>(kUnroll * target.panel_columns() * unit_bytes(coding) / 64 / 2));
+  }
+  /// For what is left of the right operand once it has been packed on the way, which widens it.
+  [[nodiscard]] const Tiles& for_pieces() const { return widened != nullptr ? *widened : *this; }
 
   Target target;
+  Coding coding = Coding::F32;
+  const Tiles* widened = nullptr;
   std::unique_ptr<Code> code{};
   /// sums[row, column] = the sum of left[row, step] * right[step, column]. Then by vectors of columns less one, and by
   /// whether it is dense: whether its left steps by one element and its right by one panel's width.
@@ -77,6 +85,10 @@ struct Tiles {
   std::array<std::array<Tile, 2>, kDotRows> dot{};
   /// sums[row, column] = the sum over the taps of left[row, tap, column] * right[tap, column], for one or two vectors.
   std::array<std::array<Tile, 2>, kMostRows> depthwise{};
+  /// For codings with groups, which have no other tiles. Then by vectors less one, which make a whole panel. Each time
+  /// that it has read a cache line of the panel, it fetches `prefetch` and moves that on.
+  std::array<std::array<Tile, kMostVectors>, kMostRows> integer{};
+  int integer_rows = 0;  // The most that leave it enough registers.
 };
 
 }  // namespace wick

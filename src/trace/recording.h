@@ -44,6 +44,7 @@ class Recording final : ops::Settings {
  private:
   bool default_dtype_is_f32() override;
   bool onednn_is_on() override;
+  bool has_amx() override { return host_has_amx() && onednn_is_on(); }
   [[nodiscard]] std::span<const ops::Precondition> preconditions() const {
     return std::span(tape_.graph.preconditions).subspan(mark_.preconditions);
   }

@@ -18,7 +18,7 @@ struct AssembleOptions {
 /// Machine code that can run at any address.
 std::vector<uint8_t> assemble(const ir::Kernel& kernel, const AssembleOptions& options);
 
-/// Generated once for each target. Throws std::runtime_error if the system denies executable memory.
-const Tiles& tiles_for(const Target& target);
+/// Generated once for each target and coding. Throws std::runtime_error if the system denies executable memory.
+const Tiles& tiles_for(const Target& target, Coding coding);
 
 }  // namespace wick::x86

@@ -1,128 +1,16 @@
 #include <absl/base/no_destructor.h>
-#include <absl/functional/function_ref.h>
 #include <absl/synchronization/mutex.h>
-#include <asmjit/x86.h>
 
-#include <cstddef>
 #include <map>
-#include <ranges>
 #include <vector>
 
 #include "x86/assembly.h"
 #include "x86/backend.h"
+#include "x86/tile_writer.h"
 
 namespace wick::x86 {
+namespace tile {
 namespace {
-
-namespace r = asmjit::x86;
-using asmjit::Label;
-using r::Gp;
-using r::Mem;
-using r::Vec;
-
-// A macro, since offsetof takes a name.
-#define ARGUMENT(name) r::qword_ptr(r::rdi, offsetof(TileArguments, name))
-
-// A tile fills the register file, so its registers are assigned by hand.
-constexpr std::array<Gp, Tiles::kMostRows> kRows{r::r8, r::r9, r::r10, r::r11, r::r12, r::r13};
-constexpr std::array<Gp, 5> kSaved{r::rbx, r::r12, r::r13, r::r14, r::r15};
-constexpr Gp kOffset = r::rax;
-constexpr Gp kRight = r::rsi;
-constexpr Gp kStepsLeft = r::rcx;
-constexpr Gp kPrefetch = r::rdx;
-constexpr Gp kPrefetchStep = r::rbx;
-constexpr Gp kTable = r::r14;
-constexpr Gp kTap = r::r15;
-// Tiles that span several panels have few rows.
-constexpr Gp kPanelStep = r::r12;
-constexpr Gp kThreePanelSteps = r::r13;
-
-/// What all tiles share: a block of accumulators, and the frame around it.
-class TileWriter {
- protected:
-  TileWriter(r::Assembler& assembler, int lanes, int rows, int columns, int sets = 1)
-      : a_(assembler), lanes_(lanes), rows_(rows), columns_(columns), sets_(sets) {}
-
-  [[nodiscard]] Vec vector(int number) const { return lanes_ == 16 ? Vec(r::zmm(number)) : Vec(r::ymm(number)); }
-  [[nodiscard]] Vec sum(int row, int column, int set = 0) const {
-    return vector((set * rows_ + row) * columns_ + column);
-  }
-  [[nodiscard]] int accumulators() const { return sets_ * rows_ * columns_; }
-  [[nodiscard]] Vec spare(int number) const { return vector(accumulators() + number); }
-
-  static Mem in_panel(int panel, int offset, const Gp& first = kRight) {
-    if (panel == 0) return r::ptr(first, offset);
-    return panel == 3 ? r::ptr(first, kThreePanelSteps, 0, offset) : r::ptr(first, kPanelStep, panel - 1, offset);
-  }
-
-  void load_panel_steps() {
-    a_.mov(kPanelStep, ARGUMENT(right_panel_step));
-    a_.lea(kThreePanelSteps, r::ptr(kPanelStep, kPanelStep, 1));
-  }
-
-  void load_rows() {
-    for (int row = 0; row < rows_; ++row) a_.mov(kRows[row], r::ptr(kTable, 8 * row));
-    a_.mov(kOffset, ARGUMENT(left_offset));
-  }
-
-  /// Runs `round` while `steps` more of the depth remain.
-  void walk_depth(int steps, absl::FunctionRef<void()> round) {
-    const Label top = a_.newLabel();
-    const Label done = a_.newLabel();
-    a_.sub(kStepsLeft, steps);
-    a_.js(done);
-    if (steps > 1) a_.align(asmjit::AlignMode::kCode, 32);
-    a_.bind(top);
-    round();
-    a_.sub(kStepsLeft, steps);
-    a_.jns(top);
-    a_.bind(done);
-    a_.add(kStepsLeft, steps);
-  }
-
-  void for_each_row_of_sums(absl::FunctionRef<void(int row, const Gp& address)> visit) {
-    a_.mov(kOffset, ARGUMENT(sums));
-    for (int row = 0; row < rows_; ++row) {
-      visit(row, kOffset);
-      a_.add(kOffset, ARGUMENT(sums_step));
-    }
-  }
-
-  // Earlier sums are added last, so that the rounding error grows with the blocks of the depth and not with its steps.
-  void if_adding(absl::FunctionRef<void(int row, const Gp& address)> add) {
-    const Label done = a_.newLabel();
-    a_.cmp(ARGUMENT(adds_to_sums), 0);
-    a_.je(done);
-    for_each_row_of_sums(add);
-    a_.bind(done);
-  }
-
-  void store_vectors() {
-    for_each_row_of_sums([&](int row, const Gp& address) {
-      for (int i = 0; i < columns_; ++i) a_.vmovups(r::ptr(address, 4 * lanes_ * i), sum(row, i));
-    });
-  }
-
-  void write_function(absl::FunctionRef<void()> tile) {
-    for (const Gp& saved : kSaved) a_.push(saved);
-    const Label top = a_.newLabel();
-    a_.bind(top);
-    for (int number = 0; number < accumulators(); ++number) a_.vxorps(r::xmm(number), r::xmm(number), r::xmm(number));
-    a_.mov(kTable, ARGUMENT(rows));
-    tile();
-    a_.dec(ARGUMENT(repeats));
-    a_.jnz(top);
-    for (const Gp& saved : kSaved | std::views::reverse) a_.pop(saved);
-    a_.vzeroupper();
-    a_.ret();
-  }
-
-  r::Assembler& a_;
-  int lanes_;
-  int rows_;
-  int columns_;  // Of accumulators.
-  int sets_;     // Of those, which the steps take in turn.
-};
 
 /// Each step adds the outer product of a column of the left operand, broadcast, and a row of the right.
 class OuterWriter : TileWriter {
@@ -130,7 +18,7 @@ class OuterWriter : TileWriter {
   enum class Kind : uint8_t { Strided, Dense, Wide, Listed, Deep };
 
   OuterWriter(r::Assembler& assembler, const Tiles& tiles, int rows, int vectors, Kind kind)
-      : TileWriter(assembler, tiles.target.lanes(), rows, vectors,
+      : TileWriter(assembler, tiles.coding, tiles.target.lanes(), rows, vectors,
                    kind != Kind::Deep ? 1 : (rows * vectors < 4 ? 4 : 2)),
         panel_vectors_(tiles.target.tile.vectors),
         prefetches_(tiles.prefetches_per_round()),
@@ -153,7 +41,7 @@ class OuterWriter : TileWriter {
 
  private:
   [[nodiscard]] int panels() const { return columns_ / panel_vectors_; }
-  [[nodiscard]] int panel_bytes() const { return 4 * lanes_ * panel_vectors_; }
+  [[nodiscard]] int panel_bytes() const { return right_bytes() * panel_vectors_; }
 
   void walk_list() {
     const Gp list = kTap;
@@ -218,8 +106,10 @@ class OuterWriter : TileWriter {
     };
     const auto load_right = [&](const Vec& to, int column) {
       const int width = panel_vectors_;
-      a_.vmovups(to, is_listed_ ? r::ptr(kRight, 4 * lanes_ * column)
-                                : in_panel(column / width, step * panel_bytes() + column % width * 4 * lanes_));
+      widen(to,
+            is_listed_ ? r::ptr(kRight, right_bytes() * column)
+                       : in_panel(column / width, step * panel_bytes() + column % width * right_bytes()),
+            coding_);
     };
     const bool holds_right = columns_ <= rows_;
     const int held = holds_right ? columns_ : rows_;
@@ -228,7 +118,7 @@ class OuterWriter : TileWriter {
     for (int j = 0; j < (holds_right ? rows_ : columns_); ++j) {
       const Vec other = spare(held + j % passing);
       holds_right ? load_left(other, j) : load_right(other, j);
-      for (int i = 0; i < held; ++i) a_.vfmadd231ps(holds_right ? sum(j, i, set) : sum(i, j, set), spare(i), other);
+      for (int i = 0; i < held; ++i) multiply_add(holds_right ? sum(j, i, set) : sum(i, j, set), spare(i), other);
     }
   }
 
@@ -264,7 +154,8 @@ class OuterWriter : TileWriter {
 /// uses eight lanes on any CPU.
 class DotWriter : TileWriter {
  public:
-  DotWriter(r::Assembler& assembler, int rows, int columns) : TileWriter(assembler, 8, rows, columns) {}
+  DotWriter(r::Assembler& assembler, Coding coding, int rows, int columns)
+      : TileWriter(assembler, coding, 8, rows, columns) {}
 
   void write() {
     const Label masks = a_.newLabel();
@@ -275,7 +166,7 @@ class DotWriter : TileWriter {
       a_.mov(kStepsLeft, ARGUMENT(depth));
       if (rows_ == 1) walk_with_two_sets();
       walk_depth(lanes_, [&] { round(); });
-      finish_depth(masks);
+      unit_bytes(coding_) == 4 ? finish_depth(masks) : walk_depth(1, [&] { add_single_step(); });
       store();
       a_.mov(kRight, ARGUMENT(right_step));
       a_.add(ARGUMENT(right), kRight);
@@ -295,11 +186,13 @@ class DotWriter : TileWriter {
     walk_depth(2 * lanes_, [&] {
       for (const int set : {0, 1}) {
         a_.vmovups(spare(set), r::ptr(kRows[0], kOffset, 0, 4 * lanes_ * set));
-        for (int i = 0; i < columns_; ++i)
-          a_.vfmadd231ps(set == 0 ? sum(0, i) : second(i), spare(set), in_panel(i, 4 * lanes_ * set));
+        for (int i = 0; i < columns_; ++i) {
+          widen(spare(2), in_panel(i, right_bytes() * set), coding_);
+          multiply_add(set == 0 ? sum(0, i) : second(i), spare(set), spare(2));
+        }
       }
       a_.add(kOffset, 8 * lanes_);
-      a_.add(kRight, 8 * lanes_);
+      a_.add(kRight, 2 * right_bytes());
     });
     for (int i = 0; i < columns_; ++i) a_.vaddps(sum(0, i), sum(0, i), second(i));
   }
@@ -307,11 +200,25 @@ class DotWriter : TileWriter {
   void round() {
     for (int row = 0; row < rows_; ++row) a_.vmovups(spare(row), r::ptr(kRows[row], kOffset));
     for (int column = 0; column < columns_; ++column) {
-      a_.vmovups(spare(rows_), in_panel(column, 0));
-      for (int row = 0; row < rows_; ++row) a_.vfmadd231ps(sum(row, column), spare(row), spare(rows_));
+      widen(spare(rows_), in_panel(column, 0), coding_);
+      for (int row = 0; row < rows_; ++row) multiply_add(sum(row, column), spare(row), spare(rows_));
     }
     a_.add(kOffset, 4 * lanes_);
-    a_.add(kRight, 4 * lanes_);
+    a_.add(kRight, right_bytes());
+  }
+
+  /// AVX2 has no masked load of narrow elements.
+  void add_single_step() {
+    const Vec right = spare(rows_);
+    for (int row = 0; row < rows_; ++row) a_.vmovss(spare(row).xmm(), r::ptr(kRows[row], kOffset));
+    for (int column = 0; column < columns_; ++column) {
+      a_.movzx(kPrefetch.r32(), in_panel(column, 0).cloneResized(unit_bytes(coding_)));
+      a_.vmovd(right.xmm(), kPrefetch.r32());
+      widen(right, right.xmm(), coding_);
+      for (int row = 0; row < rows_; ++row) multiply_add(sum(row, column), spare(row), right);
+    }
+    a_.add(kOffset, 4);
+    a_.add(kRight, unit_bytes(coding_));
   }
 
   void finish_depth(const Label& masks) {
@@ -324,7 +231,7 @@ class DotWriter : TileWriter {
       a_.vmaskmovps(spare(1), spare(0), r::ptr(kRows[row], kOffset));
       for (int column = 0; column < columns_; ++column) {
         a_.vmaskmovps(spare(2), spare(0), in_panel(column, 0));
-        a_.vfmadd231ps(sum(row, column), spare(1), spare(2));
+        multiply_add(sum(row, column), spare(1), spare(2));
       }
     }
     a_.bind(done);
@@ -359,7 +266,7 @@ class DotWriter : TileWriter {
 class DepthwiseWriter : TileWriter {
  public:
   DepthwiseWriter(r::Assembler& assembler, int lanes, int rows, int vectors)
-      : TileWriter(assembler, lanes, rows, vectors) {}
+      : TileWriter(assembler, Coding::F32, lanes, rows, vectors) {}
 
   void write() {
     write_function([&] {
@@ -385,52 +292,83 @@ class DepthwiseWriter : TileWriter {
   }
 };
 
-#undef ARGUMENT
+class Generator {
+ public:
+  Generator(const Target& target, Coding coding) : tiles_{target, coding}, shape_(target.tile) {}
 
-Tiles generate_tiles(const Target& target) {
+  Tiles run() && {
+    has_groups(tiles_.coding) ? add_integer_tiles() : add_real_tiles();
+    if (tiles_.coding == Coding::F32) add_convolution_tiles();
+    tiles_.code = std::make_unique<Code>(assembly_.bytes());
+    for (const auto& [tile, offset] : entries_) *tile = reinterpret_cast<Tile>(tiles_.code->start() + offset);
+    return std::move(tiles_);
+  }
+
+ private:
   using Kind = OuterWriter::Kind;
-  const TileShape& shape = target.tile;
-  Tiles tiles{target};
-  Assembly assembly;
-  r::Assembler assembler(&assembly.code());
-  std::vector<std::pair<Tile*, size_t>> entries;
-  const auto add = [&](Tile& tile, auto writer) {
-    assembler.align(asmjit::AlignMode::kCode, 64);
-    entries.emplace_back(&tile, assembler.offset());
-    writer.write();
-  };
-  for (int rows = 1; rows <= shape.rows; ++rows) {
-    for (int vectors = 1; vectors <= shape.vectors; ++vectors) {
-      add(tiles.outer.at(rows - 1).at(vectors - 1)[0], OuterWriter(assembler, tiles, rows, vectors, Kind::Strided));
-      add(tiles.outer.at(rows - 1).at(vectors - 1)[1], OuterWriter(assembler, tiles, rows, vectors, Kind::Dense));
-      if (rows * vectors <= Tiles::kMostDeepSums)
-        add(tiles.deep[rows - 1][vectors - 1], OuterWriter(assembler, tiles, rows, vectors, Kind::Deep));
-    }
-    add(tiles.wide[rows - 1], OuterWriter(assembler, tiles, rows, tiles.panels_for(rows) * shape.vectors, Kind::Wide));
-    for (const int which : {0, 1}) {
-      const int vectors = (which == 0 ? 1 : tiles.panels_for(rows)) * shape.vectors;
-      add(tiles.listed[rows - 1][which], OuterWriter(assembler, tiles, rows, vectors, Kind::Listed));
-    }
-    for (const int vectors : {1, 2})
-      add(tiles.depthwise[rows - 1][vectors - 1], DepthwiseWriter(assembler, shape.depthwise_lanes, rows, vectors));
+
+  r::Assembler& begin(Tile& tile) {
+    assembler_.align(asmjit::AlignMode::kCode, 64);
+    entries_.emplace_back(&tile, assembler_.offset());
+    return assembler_;
   }
-  for (int rows = 1; rows <= Tiles::kDotRows; ++rows) {
-    add(tiles.dot[rows - 1][0], DotWriter(assembler, rows, 1));
-    add(tiles.dot[rows - 1][1], DotWriter(assembler, rows, Tiles::kDotColumns));
+
+  void add_outer(Tile& tile, int rows, int vectors, Kind kind) {
+    OuterWriter(begin(tile), tiles_, rows, vectors, kind).write();
   }
-  tiles.code = std::make_unique<Code>(assembly.bytes());
-  for (const auto& [tile, offset] : entries) *tile = reinterpret_cast<Tile>(tiles.code->start() + offset);
-  return tiles;
-}
+
+  void add_real_tiles() {
+    for (int rows = 1; rows <= shape_.rows; ++rows) {
+      for (int vectors = 1; vectors <= shape_.vectors; ++vectors) {
+        add_outer(tiles_.outer.at(rows - 1).at(vectors - 1)[0], rows, vectors, Kind::Strided);
+        add_outer(tiles_.outer.at(rows - 1).at(vectors - 1)[1], rows, vectors, Kind::Dense);
+        if (rows * vectors <= Tiles::kMostDeepSums)
+          add_outer(tiles_.deep[rows - 1][vectors - 1], rows, vectors, Kind::Deep);
+      }
+      add_outer(tiles_.wide[rows - 1], rows, tiles_.panels_for(rows) * shape_.vectors, Kind::Wide);
+    }
+    for (int rows = 1; rows <= Tiles::kDotRows; ++rows) {
+      DotWriter(begin(tiles_.dot[rows - 1][0]), tiles_.coding, rows, 1).write();
+      DotWriter(begin(tiles_.dot[rows - 1][1]), tiles_.coding, rows, Tiles::kDotColumns).write();
+    }
+  }
+
+  void add_convolution_tiles() {
+    for (int rows = 1; rows <= shape_.rows; ++rows) {
+      add_outer(tiles_.listed[rows - 1][0], rows, shape_.vectors, Kind::Listed);
+      add_outer(tiles_.listed[rows - 1][1], rows, tiles_.panels_for(rows) * shape_.vectors, Kind::Listed);
+      for (const int vectors : {1, 2})
+        DepthwiseWriter(begin(tiles_.depthwise[rows - 1][vectors - 1]), shape_.depthwise_lanes, rows, vectors).write();
+    }
+  }
+
+  void add_integer_tiles() {
+    tiles_.integer_rows = integer_rows(tiles_.target);
+    for (int rows = 1; rows <= tiles_.integer_rows; ++rows) {
+      for (int vectors = 1; vectors <= shape_.vectors; ++vectors)
+        write_integer_tile(begin(tiles_.integer.at(rows - 1).at(vectors - 1)), tiles_, rows, vectors);
+    }
+  }
+
+  Tiles tiles_;
+  TileShape shape_;
+  Assembly assembly_;
+  r::Assembler assembler_{&assembly_.code()};
+  std::vector<std::pair<Tile*, size_t>> entries_;
+};
 
 }  // namespace
+}  // namespace tile
 
-const Tiles& tiles_for(const Target& target) {
+const Tiles& tiles_for(const Target& target, Coding coding) {
   static absl::NoDestructor<absl::Mutex> mutex;
-  static absl::NoDestructor<std::map<Target, Tiles>> known;
+  static absl::NoDestructor<std::map<std::pair<Target, Coding>, Tiles>> known;
+  const Tiles* widened = unit_bytes(coding) < 4 ? &tiles_for(target, Coding::F32) : nullptr;
   const absl::MutexLock lock(&*mutex);
-  const auto found = known->find(target);
-  return (found != known->end() ? found : known->emplace(target, generate_tiles(target)).first)->second;
+  if (const auto found = known->find({target, coding}); found != known->end()) return found->second;
+  Tiles tiles = tile::Generator(target, coding).run();
+  tiles.widened = widened;
+  return known->emplace(std::pair(target, coding), std::move(tiles)).first->second;
 }
 
 }  // namespace wick::x86

@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+list(FILTER sources EXCLUDE REGEX "(/main|_unit)\\.cpp$")
 add_library(wick_fuzzer STATIC ${sources} ../helpers/guarded_allocator.cpp)
 target_link_libraries(wick_fuzzer PUBLIC wick::wick)
 wick_target_defaults(wick_fuzzer)

@@ -210,8 +210,12 @@ Value Builder::fresh(const Ints& sizes, Dtype dtype) {
   return values_[value.id] = value;
 }
 
+Dtype Builder::product_dtype() const {
+  return Random(program_.seed).pick({Dtype::F32, Dtype::F32, Dtype::F32, Dtype::F32, Dtype::BF16, Dtype::F16});
+}
+
 Value Builder::weight(const Ints& sizes, bool is_positive) {
-  Input input = new_input(sizes, Dtype::F32);
+  Input input = new_input(sizes, product_dtype());
   input.weight = std::accumulate(sizes.begin(), sizes.end(), word(), mix) | 1;
   Random random(input.weight);
   const int64_t count = lay_out(input, Random(word()));

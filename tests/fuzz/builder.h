@@ -52,6 +52,8 @@ class Builder : public Random {
   /// Mostly the program's favourite.
   Dtype dtype();
   Dtype real_dtype();
+  /// The same throughout a program.
+  [[nodiscard]] Dtype product_dtype() const;
   /// It may be negative.
   int64_t axis(const Value& x);
   /// At least one, unless `x` has none.
@@ -73,7 +75,7 @@ class Builder : public Random {
   Value distinct_indices(int64_t count, int64_t end);
   std::optional<Value> find(const Filter& filter);
   Value fresh(const Ints& sizes, Dtype dtype);
-  /// An f32 tensor that the function captures, the same in each call that asks for the same sizes.
+  /// A tensor of that dtype that the function captures, the same in each call that asks for the same sizes.
   Value weight(const Ints& sizes, bool is_positive = false);
 
   // Statements. They return the first result, or the tensor written.

@@ -135,7 +135,7 @@ class Derivation {
     // Eager flushes some results below the least normal number.
     Tensor own = rounding() + kUlps * computed_.epsilon * magnitude_ + computed_.least;
     // For the half dtypes its erf is a formula with an absolute error, so erf(1e-30) is 0 there. wick's is accurate.
-    if (statement_.op.starts_with("erf") && stored_.epsilon > computed_.epsilon) own += kUlps * computed_.epsilon;
+    if (statement_.op.starts_with("erf") && is_half()) own += kUlps * computed_.epsilon;
     if (has_any(result_.isinf())) {  // Its vector cosh overflows a little early.
       const Tensor exact = evaluate([](const Operand& x, int) { return x.value; });
       own.masked_fill_(result_.isinf().logical_and((exact.abs() / 2).lt(stored_.most)), kUnknown);
@@ -187,13 +187,15 @@ class Derivation {
     const Tensor terms =
         evaluate(positive, [](const Operand& x, int) { return finite_magnitude(x.value); }) + computed_.least;
     const Tensor exact = evaluate([](const Operand& x, int) { return x.value; });
-    const Tensor is_in_range = terms.lt(std::sqrt(computed_.most));
+    const Tensor is_in_range = terms.lt(std::min(std::sqrt(computed_.most), stored_.most / 2));
     const Tensor eager_error = finite_magnitude(result_ - exact).where(is_in_range, 0);
     const Tensor counts = evaluate(with_numbers(arguments_, [](double) { return 1.0; }),
                                    [](const Operand& x, int) { return at::ones_like(x.value); });
     // Alpha and beta are rounded, and so are the products with them.
     const Tensor roundings = counts.minimum(counts / 8 + kLongestChain) + (alpha != nullptr ? 2 : 0);
     Tensor bound = eager_error + terms * roundings * (computed_.epsilon / 2) + computed_.least;
+    // A half is rounded, and perhaps again after its bias. The instruction for bf16 takes a denormal for zero.
+    if (is_half()) bound += (terms + stored_.least) * stored_.epsilon + counts * largest_operand() * computed_.least;
     if (worst_inherited() != 0) {
       bound +=
           2 *
@@ -225,7 +227,10 @@ class Derivation {
       return position == 2 ? x.value.abs() : x.value;
     });
     const double mixing = computed_.epsilon * std::min(static_cast<double>(operands_[2].value.size(-2)), kLongestChain);
-    return terms * (std::expm1(4 * drift) + summation_error() + mixing) + 2 * greatest(operands_[2].bound) +
+    // Eager rounds the weights of halves, too.
+    const double halves = is_half() ? 2 * stored_.epsilon : 0;
+    const double underflow = halves * stored_.least * (1 + reach(2) * static_cast<double>(operands_[2].value.size(-2)));
+    return terms * (std::expm1(4 * drift) + summation_error() + mixing + halves) + underflow + 2 * greatest(operands_[2].bound) +
            (1 + reach(2)) * std::sqrt(computed_.least);
   }
 
@@ -249,6 +254,8 @@ class Derivation {
     if (has_infinity || !(relative < 0.25)) return magnitude_ + kUnknown;
     return (magnitude_ + 2 * affine) * (relative + stored_.epsilon) + rounding() + unknown_if_squares_overflow();
   }
+
+  [[nodiscard]] bool is_half() const { return stored_.epsilon > computed_.epsilon; }
 
   [[nodiscard]] double worst_inherited() const {
     double sum = 0;

@@ -1,4 +1,4 @@
-// Products, attention and convolutions of f32 tensors, and the work that models put around them.
+// Products, attention and convolutions, and the work that models put around them.
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -41,7 +41,7 @@ Ints batch_sizes(Builder& b, int64_t rank) {
 Value tensor(Builder& b, Ints sizes, bool is_weight) {
   const bool transposes = b.percent(30) && sizes.size() >= 2;
   if (transposes) std::swap(sizes.back(), sizes[sizes.size() - 2]);
-  const Value x = is_weight ? b.weight(sizes) : b.shaped(sizes, Dtype::F32);
+  const Value x = is_weight ? b.weight(sizes) : b.shaped(sizes, b.product_dtype());
   return transposes ? b.move("mT", {x}) : x;
 }
 
@@ -52,7 +52,7 @@ Argument bias(Builder& b, int64_t size) { return b.percent(70) ? Argument(parame
 /// An earlier value of this rank, or else a new one of these sizes.
 Value source(Builder& b, const Ints& sizes) {
   const std::optional<Value> found = b.find([&](const Value& x) {
-    return x.dtype == Dtype::F32 && x.sizes.size() == sizes.size() && std::ranges::max(x.sizes) <= kLongestSide;
+    return x.dtype == b.product_dtype() && x.sizes.size() == sizes.size() && std::ranges::max(x.sizes) <= kLongestSide;
   });
   return b.percent(65) && found ? *found : activation(b, sizes);
 }
@@ -70,9 +70,9 @@ void add_epilogue(Builder& b, Value y) {
     switch (b.below(5)) {
       case 0: y = b.call("relu", Extremum, {y}); break;
       case 1: y = b.call("gelu", Composed, {y}); break;
-      case 2: y = b.call("mul.Scalar", Rounded, {y, b.number(Dtype::F32)}); break;
-      case 3: y = b.call("add.Tensor", Rounded, {y, b.partner(y, true, Dtype::F32)}); break;
-      default: y = b.call("add.Tensor", Rounded, {b.shaped(y.sizes, Dtype::F32), y});
+      case 2: y = b.call("mul.Scalar", Rounded, {y, b.number(b.product_dtype())}); break;
+      case 3: y = b.call("add.Tensor", Rounded, {y, b.partner(y, true, b.product_dtype())}); break;
+      default: y = b.call("add.Tensor", Rounded, {b.shaped(y.sizes, b.product_dtype()), y});
     }
   }
 }
@@ -270,7 +270,7 @@ void convolution_3x3(Builder& b) {
   const auto side = [&] { return 3 + b.extent() % longest; };
   const int64_t channels = 8 * b.between(2, b.is_large() ? 40 : 6);
   const int64_t filters = 15 + width(b, b.is_large() ? 200 : 50);
-  const Value x = channels_last_at_times(b, b.shaped({b.between(1, 2), channels, side(), side()}, Dtype::F32));
+  const Value x = channels_last_at_times(b, b.shaped({b.between(1, 2), channels, side(), side()}, b.product_dtype()));
   require(product(x.sizes) * filters * 9 <= 2 * kMostMultiplyAdds);
   const Ints padding{b.pick({1, 1, 0, 2}), b.pick({1, 1, 0, 2})};
   const Value y =

@@ -56,16 +56,16 @@ int divisions_in_vector_loops(const std::string& kernels) {
 TEST_CASE_METHOD(c10::InferenceMode, "a U-Net takes odd and even images with one version", "[guards]") {
   bench::VisionNetwork network(8);
   network.unet(at::randn({1, 3, 16, 16}));
-  std::vector<Sizes> sizes;
-  for (int64_t i = 0; i < 50; ++i) sizes.push_back({1, 3, 16 + i, 16 + i * 37 % 50});
+  std::vector<Sizes> sizes(50);
+  for (int64_t i = 0; i < 50; ++i) sizes[i] = {1, 3, 16 + i, 16 + i * 37 % 50};
   check_range([&](const at::Tensor& x) { return network.unet(x); }, {{1, 3, 32, 40}, {1, 3, 48, 24}}, sizes);
 }
 
 TEST_CASE_METHOD(c10::InferenceMode, "a detector takes every multiple of its stride with one version", "[guards]") {
   bench::VisionNetwork network(4);
   network.detector(at::randn({1, 3, 64, 64}));
-  std::vector<Sizes> sizes;
-  for (int64_t i = 0; i < 50; ++i) sizes.push_back({1, 3, 64 + i % 7 * 32, 64 + i / 7 * 32});
+  std::vector<Sizes> sizes(50);
+  for (int64_t i = 0; i < 50; ++i) sizes[i] = {1, 3, 64 + i % 7 * 32, 64 + i / 7 * 32};
   check_range([&](const at::Tensor& x) { return network.detector(x); }, {{1, 3, 96, 128}, {1, 3, 160, 96}}, sizes);
 }
 

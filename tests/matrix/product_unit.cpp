@@ -5,27 +5,12 @@
 #include <catch2/generators/catch_generators.hpp>
 #include <random>
 
+#include "helpers/in_turn.h"
 #include "matrix/packing.h"
 #include "x86/backend.h"
 
 namespace wick::matrix {
 namespace {
-
-/// Runs the shares one after another.
-class InTurn final : public Workers {
- public:
-  explicit InTurn(int64_t count) : count_(count) {}
-
-  [[nodiscard]] int64_t grant(int64_t /*wanted*/) const override { return count_; }
-  void run(int64_t shares, int64_t scratch_bytes, absl::FunctionRef<void(int64_t, char*)> work) override {
-    struct alignas(kCacheLine) Line {};
-    std::vector<Line> scratch(blocks_in(scratch_bytes, kCacheLine) + 1);
-    for (int64_t share = 0; share < shares; ++share) work(share, reinterpret_cast<char*>(scratch.data()));
-  }
-
- private:
-  int64_t count_;
-};
 
 /// Of small whole numbers, so that sums are exact in any order.
 struct Matrix {
@@ -66,18 +51,18 @@ TEST_CASE("a product is right for any tile, any caches and any number of threads
     const Matrix left(rows, depth, random() % 4 == 0, random);
     const Matrix right(depth, columns, random() % 2 == 0, random);
     Matrix sums(rows, columns, false, random);
-    Product product{{sums.operand, left.operand, right.operand}};
+    Product product{{sums.operand, left.operand, right.operand}, &x86::tiles_for(target, Coding::F32)};
 
     struct alignas(kCacheLine) Line {};
     std::vector<Line> panels(blocks_in(packed_elements(depth, columns, target) * kFloat, kCacheLine));
     if (random() % 3 == 0) {
       product.form.right.panel_columns = target.panel_columns(columns);
-      pack_weights(right.operand, product.form.right, panels.data());
+      pack_weights(right.operand, Coding::F32, product.form.right, target, reinterpret_cast<char*>(panels.data()));
       product.right.data = panels.data();
     }
     std::atomic<bool> has_failed = false;
     InTurn workers(1 + trial % 3);
-    multiply(std::array{Task{product, {}, has_failed}}, x86::tiles_for(target), workers);
+    multiply(std::array{Task{product, {}, has_failed}}, workers);
     CAPTURE(tile.rows, tile.vectors, caches.second, rows, depth, columns, trial);
     REQUIRE(sums.values == plain_product(left, right));
   }

@@ -43,7 +43,7 @@ struct Sample {
 struct Family {
   std::string_view name;
   std::vector<Sample> samples;
-  /// Products are compiled in f32 alone, and some hand a graph with a NaN or an infinity to the reference backend.
+  /// Their samples are run in f32 alone, and some hand a graph with a NaN or an infinity to the reference backend.
   bool has_products = false;
 };
 

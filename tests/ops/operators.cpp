@@ -230,7 +230,7 @@ class Trial {
 };
 
 std::string documented_row(const Family& family) {
-  std::string row = c10::str("| ", family.name, family.has_products ? " (f32) |" : " |");
+  std::string row = c10::str("| ", family.name, " |");
   std::string_view last;
   for (const Sample& sample : family.samples) {
     if (sample.name != last) row += c10::str(last.empty() ? " `" : ", `", sample.name, "`");

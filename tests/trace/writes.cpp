@@ -98,7 +98,7 @@ TEST_CASE("host code that reads an earlier result sees the writes that were wait
 TEST_CASE("a pointer that is kept into an earlier result sees each write at once", "[trace]") {
   const Tensors state = results_like({at::zeros({4}), at::zeros({4})});
   const bool is_through_view = GENERATE(false, true);
-  const float* kept = (is_through_view ? state[0].view({2, 2}) : state[0]).const_data_ptr<float>();
+  const auto* kept = (is_through_view ? state[0].view({2, 2}) : state[0]).const_data_ptr<float>();
   const auto fast = wick::compile([&] {
     state[1].add_(1);
     state[0].add_(state[1]);

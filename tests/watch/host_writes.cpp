@@ -299,7 +299,8 @@ TEST_CASE("an unheard write that begins late is an error once, and right from th
   for (int call = 0; call < kManyCalls; ++call) program.run_compiled();
   next = 1;
   CHECK_THROWS_AS(program.run_compiled(), Error);
-  for (next = 2; next < kManyCalls; ++next) {
+  for (int call = 2; call < kManyCalls; ++call) {
+    next = static_cast<float>(call);
     const Tensors results = program.run_compiled();
     CHECK(results[0][0].item<float>() == 2 * (next - 1));
     CHECK(results[1][0].item<float>() == 3 * next);

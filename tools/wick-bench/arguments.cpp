@@ -1,6 +1,7 @@
 #include "arguments.h"
 
 #include <CLI/CLI.hpp>
+#include <map>
 
 #include "error.h"
 
@@ -21,6 +22,11 @@ Example:
 
 Exit status: 0 if wick's results match eager's, 1 if they differ, 2 if nothing could be compared.)";
 
+std::map<std::string, wick::Precision> precisions() {
+  using enum wick::Precision;
+  return {{"exact", Exact}, {"bf16", BFloat16}, {"int8", Int8}, {"int4", Int4}};
+}
+
 void add_options(CLI::App& app, Arguments& args) {
   app.add_option("model", args.model, "A file from torch.jit.save")->required()->type_name("FILE");
   app.add_option("-i,--input", args.inputs, "One argument of the method: see below")
@@ -28,6 +34,9 @@ void add_options(CLI::App& app, Arguments& args) {
       ->type_name("INPUT");
   app.add_option("-m,--method", args.method, "The method to call")->type_name("NAME")->capture_default_str();
   app.add_flag("--freeze", args.freeze, "Let wick repack and fold the weights, as a server would");
+  app.add_option("--precision", args.precision, "exact, bf16, int8 or int4. The last three imply --freeze")
+      ->check(CLI::IsMember(precisions()).description(""))
+      ->type_name("NAME");
   const auto add_count = [&](const char* name, int& count, int most, const char* help) {
     return app.add_option(name, count, help)->check(CLI::Range(1, most).description(""))->type_name("N");
   };
@@ -69,6 +78,8 @@ void check_html_path(const Arguments& args) {
 
 }  // namespace
 
+wick::Precision precision_of(const Arguments& args) { return precisions().at(args.precision); }
+
 std::optional<Arguments> parse_arguments(int argc, const char* const* argv, std::ostream& out) {
   Arguments args;
   CLI::App app("Runs a TorchScript model eagerly and through wick, and compares speed and results.", "wick-bench");
@@ -84,6 +95,7 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv, std:
     throw UserError(std::string(error.what()) + "\nwick-bench --help lists the options.");
   }
   if (args.tolerance && !(*args.tolerance >= 0)) throw UserError("--tolerance must be 0 or more.");
+  args.freeze |= precision_of(args) != wick::Precision::Exact;
   if (!args.html.empty()) check_html_path(args);
   return args;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <wick/precision.h>
+
 #include <cstdint>
 #include <filesystem>
 #include <iosfwd>
@@ -15,6 +17,7 @@ struct Arguments {
   std::string method = "forward";
   int threads = 0;  ///< 0 keeps LibTorch's default.
   bool freeze = false;
+  std::string precision = "exact";
   int runs = 100;
   int samples = 8;
   uint64_t seed = 0;
@@ -22,6 +25,8 @@ struct Arguments {
   bool json = false;
   std::filesystem::path html;
 };
+
+wick::Precision precision_of(const Arguments& args);
 
 /// Returns nothing if it printed the help or the version. Throws UserError.
 std::optional<Arguments> parse_arguments(int argc, const char* const* argv, std::ostream& out);

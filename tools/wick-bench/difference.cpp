@@ -33,6 +33,14 @@ at::Tensor plain(const at::Tensor& tensor) {
   return tensor.is_complex() ? at::view_as_real(tensor.resolve_conj()) : tensor;
 }
 
+/// Over the finite elements.
+double cosine_of(const at::Tensor& first, const at::Tensor& second) {
+  const at::Tensor a = first.to(at::kDouble).flatten().nan_to_num(0, 0, 0);
+  const at::Tensor b = second.to(at::kDouble).flatten().nan_to_num(0, 0, 0);
+  const double lengths = a.norm().item<double>() * b.norm().item<double>();
+  return lengths > 0 ? a.dot(b).item<double>() / lengths : 0;
+}
+
 class Comparison {
  public:
   Comparison(std::optional<double> tolerance, Difference& difference) : tolerance_(tolerance), found_(difference) {}
@@ -86,10 +94,12 @@ class Comparison {
     const double relative = largest == 0 ? 0 : largest / expected.nan_to_num(0, 0, 0).abs().max().item<double>();
     found_.largest = std::max(found_.largest, largest);
     found_.relative = std::max(found_.relative, relative);
+    if (largest > 0 && eager.is_floating_point()) found_.cosine = std::min(found_.cosine, cosine_of(expected, wick));
     found_.has_nan |= eager.isnan().any().item<bool>();
     if (!eager.is_floating_point()) {
       const auto wrong = is_same.logical_not().sum().item<int64_t>();
-      if (wrong > 0) note(StrCat(name, " differs in ", wrong, " of ", eager.numel(), " integers"));
+      if (wrong > 0 && tolerance_ != kAnyNumber)
+        note(StrCat(name, " differs in ", wrong, " of ", eager.numel(), " integers"));
     } else if (const double allowed = tolerance_.value_or(default_tolerance(eager.scalar_type())); relative > allowed) {
       note(absl::StrFormat("%s differs by %.3g, which is %.3g of its largest value. The tolerance is %g", name, largest,
                            relative, allowed));

@@ -145,7 +145,10 @@ class Bench {
  private:
   [[nodiscard]] Contender compile(bool profile) const {
     const c10::InferenceMode loading(false);  // As a server would, and as the eager copy was.
-    return {args_, wick::Options{.name = args_.model.filename(), .freeze_weights = args_.freeze, .profile = profile}};
+    return {args_, wick::Options{.name = args_.model.filename(),
+                                 .freeze_weights = args_.freeze,
+                                 .profile = profile,
+                                 .precision = precision_of(args_)}};
   }
 
   /// Calls `step` with the number of each sample in turn.
@@ -164,9 +167,11 @@ class Bench {
     };
     const auto [expected, expected_arguments] = outcome(eager_);
     const auto [actual, actual_arguments] = outcome(wick);
+    const bool is_rounded = precision_of(args_) != wick::Precision::Exact;
+    const std::optional<double> tolerance = is_rounded ? args_.tolerance.value_or(kAnyNumber) : args_.tolerance;
     const std::string prefix = StrCat("On ", describe(sample), ", ");
-    compare(expected, actual, prefix + "result", args_.tolerance, difference);
-    compare(expected_arguments, actual_arguments, prefix + "after the call, input", args_.tolerance, difference);
+    compare(expected, actual, prefix + "result", tolerance, difference);
+    compare(expected_arguments, actual_arguments, prefix + "after the call, input", tolerance, difference);
   }
 
   /// The calls alternate, so that a change in the machine's load or clock affects both alike.

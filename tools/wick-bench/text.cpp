@@ -31,10 +31,14 @@ void append_samples(std::string& text, const std::vector<SampleTimes>& samples) 
   }
 }
 
-void append_verdict(std::string& text, const Difference& difference) {
+void append_verdict(std::string& text, const Arguments& args, const Difference& difference) {
   StrAppendFormat(&text, "Largest difference  %.2g (relative: %.2g)\n", difference.largest, difference.relative);
-  StrAppend(&text, "Results             ",
-            difference.mismatch.empty() ? "match" : "DIFFER. " + difference.mismatch + ".", "\n");
+  const bool is_rounded = precision_of(args) != wick::Precision::Exact;
+  if (is_rounded) StrAppendFormat(&text, "Least cosine        %.6f\n", difference.cosine);
+  const std::string match =
+      is_rounded && !args.tolerance ? "are those of " + args.precision + ". Set a limit with --tolerance." : "match";
+  StrAppend(&text, "Results             ", difference.mismatch.empty() ? match : "DIFFER. " + difference.mismatch + ".",
+            "\n");
   if (difference.has_nan) text += "Eager's results have NaNs. For a better check, give inputs with realistic values.\n";
 }
 
@@ -63,7 +67,7 @@ std::string summary_text(const Arguments& args, const Measurement& measurement) 
   StrAppendFormat(&text, "Compile time        %s, in %s\n",
                   duration(std::chrono::duration<double>(measurement.stats.compile_time).count()),
                   counted(measurement.stats.compiles, "compile"));
-  append_verdict(text, measurement.difference);
+  append_verdict(text, args, measurement.difference);
   return text;
 }
 

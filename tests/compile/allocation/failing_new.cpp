@@ -20,7 +20,8 @@ bool stop_failing() { return std::exchange(successes_left, kNever) == kNever; }
 // NOLINTBEGIN(*-no-malloc)
 [[gnu::noinline]] void* operator new(size_t bytes) {
   using namespace wick::test;
-  const bool fails = successes_left != kNever && successes_left-- == 0;
+  const bool fails = successes_left == 0;
+  if (successes_left != kNever) --successes_left;
   void* memory = fails ? nullptr : std::malloc(bytes);
   if (memory == nullptr) throw std::bad_alloc();
   return memory;

@@ -1,5 +1,5 @@
 #include <c10/core/InferenceMode.h>
-#include <gpt2/decoder.h>
+#include <gpt2/model.h>
 #include <wick/wick.h>
 
 #include <catch2/catch_test_macros.hpp>
@@ -13,6 +13,9 @@
 namespace gpt2::test {
 namespace {
 
+using common::Cache;
+using common::Decoder;
+using common::Tokens;
 using minilm::test::difference;
 using minilm::test::Folder;
 

@@ -1,7 +1,7 @@
 #include <common/file.h>
+#include <common/tokenizer.h>
 #include <common/utf8.h>
-#include <gpt2/tokenizer.h>
-#include <gpt2/words.h>
+#include <common/words.h>
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
@@ -13,10 +13,11 @@
 namespace gpt2::test {
 namespace {
 
+using common::Tokenizer;
 using minilm::test::Folder;
 using Texts = std::vector<std::string>;
 
-constexpr Config kConfig{.vocab_size = 262, .eos_token_id = 261};
+constexpr common::TokenizerRules kRules{.vocab_size = 262, .separator = 261};
 
 void write_tokenizer(const Folder& folder) {
   nlohmann::json vocabulary = nlohmann::json::object();
@@ -32,15 +33,16 @@ void write_tokenizer(const Folder& folder) {
 Texts pieces_of(const std::string& text) {
   const Folder folder;
   write_tokenizer(folder);
-  const Tokenizer tokenizer(folder.path(), kConfig);
+  const Tokenizer tokenizer(folder.path(), kRules);
   Texts pieces;
   for (const int64_t token : tokenizer.encode(text)) pieces.push_back(tokenizer.bytes_of(token));
   return pieces;
 }
 
-Texts words_of(std::u32string_view text) {
+Texts words_of(std::u32string_view text, bool splits_digits = false) {
   Texts words;
-  for (const std::u32string_view word : split_words(text)) words.push_back(common::encode_utf8(word));
+  for (const std::u32string_view word : common::split_words(text, splits_digits))
+    words.push_back(common::encode_utf8(word));
   return words;
 }
 
@@ -50,6 +52,7 @@ TEST_CASE("a word takes the one space before it") {
   CHECK(words_of(U"I'll pay  42€, naïve") == Texts{"I", "'ll", " pay", " ", " 42", "€,", " naïve"});
   CHECK(words_of(U"a \n\nb 'S  ") == Texts{"a", " \n", "\n", "b", " '", "S", "  "});
   CHECK(words_of(U"").empty());
+  CHECK(words_of(U"pay  42€ a1", true) == Texts{"pay", "  ", "4", "2", "€", " a", "1"});
 }
 
 TEST_CASE("the earliest merge goes first, and from the left") {
@@ -65,6 +68,23 @@ TEST_CASE("any text is spelled in bytes") {
   CHECK_THROWS_WITH(pieces_of("\xFF"), "the text is not valid UTF-8");
 }
 
+TEST_CASE("without a separator, a special token that is spelled out stays text") {
+  const Folder folder;
+  write_tokenizer(folder);
+  const Tokenizer tokenizer(folder.path(), {.vocab_size = 262});
+  CHECK(tokenizer.encode("<|endoftext|>").size() == 13);
+  CHECK(tokenizer.token_of("<|endoftext|>") == 261);
+  CHECK_THROWS_WITH(tokenizer.token_of("<|im_end|>"), "vocab.json has no token <|im_end|>");
+}
+
+TEST_CASE("a byte without a token is named") {
+  const Folder folder;
+  folder.write("vocab.json", R"({"a": 0, "aa": 1})");
+  folder.write("merges.txt", "a a\n");
+  CHECK_THROWS_WITH(Tokenizer(folder.path(), {.vocab_size = 2}).encode("ab"),
+                    "the text has the byte 98, for which vocab.json has no token");
+}
+
 TEST_CASE("a damaged tokenizer file is named") {
   const Folder folder;
   write_tokenizer(folder);
@@ -75,11 +95,11 @@ TEST_CASE("a damaged tokenizer file is named") {
         {"zz", "0", "has 263 tokens"},
     }));
     folder.set("vocab.json", token, id);
-    CHECK_THROWS_WITH(Tokenizer(folder.path(), kConfig), folder.blames("vocab.json", cause));
+    CHECK_THROWS_WITH(Tokenizer(folder.path(), kRules), folder.blames("vocab.json", cause));
   }
   SECTION("merges.txt") {
     folder.write("merges.txt", GENERATE("a b\nab\n", "a b\nx y\n", "a b\na b c\n"));
-    CHECK_THROWS_WITH(Tokenizer(folder.path(), kConfig), folder.blames("merges.txt", "line 2"));
+    CHECK_THROWS_WITH(Tokenizer(folder.path(), kRules), folder.blames("merges.txt", "line 2"));
   }
 }
 

@@ -28,6 +28,11 @@ std::vector<float> read_w(const Folder& folder, const std::string& bytes) {
 
 TEST_CASE("a tensor is read from its offset") { CHECK(read_w(Folder(), two_tensors()) == std::vector<float>{1.5, -2}); }
 
+TEST_CASE("a bf16 tensor is widened") {
+  const std::string header = R"({"w": {"dtype": "BF16", "shape": [1, 2], "data_offsets": [0, 4]}})";
+  CHECK(read_w(Folder(), safetensors_bytes(header, "\xC0\x3F\x20\xC0")) == std::vector<float>{1.5, -2.5});
+}
+
 TEST_CASE("a safetensors file cut at any byte is named") {
   const Folder folder;
   const std::string bytes = two_tensors();

@@ -40,6 +40,9 @@ def stateful(self, x):
 def unrepeatable(self):
     return id(self)
 
+def project(self, x):
+    return torch.linear(x, self.layer)
+
 def sum_of(self, xs: List[Tensor], n: int):
     return xs[0] + xs[n]
 
@@ -88,6 +91,7 @@ struct Files {
     model = folder + "/model.pt";
     torch::jit::Module module("Model");
     module.register_parameter("table", at::ones({10, 4}).cumsum(1), false);
+    module.register_parameter("layer", at::ones({128 * 128}).cumsum(0).square().sin().view({128, 128}), false);
     module.define(kSource);
     module.save(model);
   }
@@ -121,6 +125,21 @@ Difference difference_of(const IValue& eager, const IValue& wick, std::optional<
 }
 
 }  // namespace
+
+TEST_CASE("a precision's error is shown, and fails only beyond a tolerance that is given") {
+  const Files files;
+  Words words{files.model, "-m", "project", "-i", "f32[4,128]", "--precision", "int4"};
+  CHECK_THAT(bench(words).out, ContainsSubstring("Least cosine"));
+  words.emplace_back("--json");
+  const nlohmann::json json = bench(words).json();
+  CHECK(json["match"] == true);
+  CHECK(json["freeze"] == true);
+  CHECK(json["cosine"] > 0.99);
+  words.insert(words.end(), {"--tolerance", "1e-4"});
+  const bool is_rounded = json["notes"].empty();  // A CPU without AVX2 has a note, and rounds nothing.
+  CHECK(bench(words).status == (is_rounded ? kDiffer : kMatch));
+  check_refused({files.model, "--precision", "int2"}, {"int2", "int4"});
+}
 
 TEST_CASE("samples cover both ends of each range, and repeat with their seed") {
   const Inputs inputs = parse_inputs({"i64[b=1..8,n=200..300]=5..7", "f32[n,b]=2..3", "0.5", "none"});

@@ -5,14 +5,12 @@
 #include <sstream>
 #include <stdexcept>
 
-#include "common/json.h"
-#include "common/utf8.h"
+#include "json.h"
+#include "utf8.h"
 #include "words.h"
 
-namespace gpt2 {
+namespace common {
 namespace {
-
-using common::FileError;
 
 /// The character that stands for each byte in the files: itself if it is visible, or else the next free one from U+100.
 std::u32string byte_alphabet() {
@@ -26,7 +24,7 @@ std::u32string byte_alphabet() {
 }
 
 std::map<std::string, int64_t> read_vocabulary(const std::filesystem::path& path, int64_t size) {
-  const nlohmann::json json = common::parse_object(path, common::read_file(path));
+  const nlohmann::json json = parse_object(path, read_file(path));
   if (std::ssize(json) != size) {
     throw FileError(path, "has " + std::to_string(json.size()) + " tokens, but vocab_size in config.json is " +
                               std::to_string(size));
@@ -43,8 +41,8 @@ std::map<std::string, int64_t> read_vocabulary(const std::filesystem::path& path
 
 }  // namespace
 
-Tokenizer::Tokenizer(const std::filesystem::path& folder, const Config& config) : end_of_text_(config.eos_token_id) {
-  const Vocabulary vocabulary = read_vocabulary(folder / "vocab.json", config.vocab_size);
+Tokenizer::Tokenizer(const std::filesystem::path& folder, const TokenizerRules& rules) : rules_(rules) {
+  const Vocabulary vocabulary = read_vocabulary(folder / "vocab.json", rules.vocab_size);
   index_tokens(folder / "vocab.json", vocabulary);
   read_merges(folder / "merges.txt", vocabulary);
 }
@@ -56,7 +54,7 @@ void Tokenizer::index_tokens(const std::filesystem::path& path, const Vocabulary
   for (const auto& [spelling, id] : vocabulary) {
     std::string& bytes = bytes_[id];
     if (!bytes.empty()) throw FileError(path, "two tokens have the id " + std::to_string(id));
-    for (const char32_t c : common::decode_utf8(spelling).value_or(U"")) {
+    for (const char32_t c : decode_utf8(spelling).value_or(U"")) {
       const size_t byte = alphabet.find(c);
       if (byte == std::u32string::npos) throw FileError(path, "the token " + spelling + " does not spell bytes");
       bytes += static_cast<char>(byte);
@@ -64,11 +62,10 @@ void Tokenizer::index_tokens(const std::filesystem::path& path, const Vocabulary
     if (bytes.empty()) throw FileError(path, "a token is empty");
     if (bytes.size() == 1) token_of_byte_[static_cast<uint8_t>(bytes[0])] = id;
   }
-  if (std::ranges::count(token_of_byte_, -1) > 0) throw FileError(path, "lacks a token for one of the 256 bytes");
 }
 
 void Tokenizer::read_merges(const std::filesystem::path& path, const Vocabulary& vocabulary) {
-  std::istringstream lines(common::read_file(path));
+  std::istringstream lines(read_file(path));
   int64_t number = 0;
   const auto id_of = [&](const std::string& spelling) {
     const auto found = vocabulary.find(spelling);
@@ -87,23 +84,35 @@ void Tokenizer::read_merges(const std::filesystem::path& path, const Vocabulary&
 }
 
 Tokens Tokenizer::encode(std::string_view text) const {
-  const std::string& separator = bytes_of(end_of_text_);
   Tokens tokens;
   while (true) {
-    const size_t end = text.find(separator);
-    const std::optional<std::u32string> decoded = common::decode_utf8(text.substr(0, end));
+    const size_t end = rules_.separator ? text.find(bytes_of(*rules_.separator)) : std::string_view::npos;
+    const std::optional<std::u32string> decoded = decode_utf8(text.substr(0, end));
     if (!decoded) throw std::invalid_argument("the text is not valid UTF-8");
-    for (const std::u32string_view word : split_words(*decoded)) append_word(common::encode_utf8(word), tokens);
-    if (end == std::string_view::npos) return tokens;
-    tokens.push_back(end_of_text_);
-    text.remove_prefix(end + separator.size());
+    for (const std::u32string_view word : split_words(*decoded, rules_.splits_digits))
+      append_word(encode_utf8(word), tokens);
+    if (!rules_.separator || end == std::string_view::npos) return tokens;
+    tokens.push_back(*rules_.separator);
+    text.remove_prefix(end + bytes_of(tokens.back()).size());
   }
+}
+
+int64_t Tokenizer::token_of(std::string_view bytes) const {
+  const auto found = std::ranges::find(bytes_, bytes);
+  if (found == bytes_.end()) throw std::invalid_argument("vocab.json has no token " + std::string(bytes));
+  return found - bytes_.begin();
 }
 
 /// Starts from the bytes, and joins the neighbours with the earliest merge until none has one.
 void Tokenizer::append_word(std::string_view word, Tokens& tokens) const {
   std::map<size_t, int64_t> pieces;  // By where in the word they start.
-  for (size_t i = 0; i < word.size(); ++i) pieces[i] = token_of_byte_[static_cast<uint8_t>(word[i])];
+  for (size_t i = 0; i < word.size(); ++i) {
+    const auto byte = static_cast<uint8_t>(word[i]);
+    pieces[i] = token_of_byte_[byte];
+    if (pieces[i] < 0)
+      throw std::invalid_argument("the text has the byte " + std::to_string(byte) +
+                                  ", for which vocab.json has no token");
+  }
   const auto merge_at = [&](auto left) -> const Merge* {
     if (left == pieces.end() || std::next(left) == pieces.end()) return nullptr;
     const auto found = merges_.find({left->second, std::next(left)->second});
@@ -127,4 +136,4 @@ void Tokenizer::append_word(std::string_view word, Tokens& tokens) const {
   for (const auto& [start, token] : pieces) tokens.push_back(token);
 }
 
-}  // namespace gpt2
+}  // namespace common

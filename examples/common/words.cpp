@@ -2,9 +2,10 @@
 
 #include <utf8proc.h>
 
+#include <algorithm>
 #include <cstdint>
 
-namespace gpt2 {
+namespace common {
 namespace {
 
 enum class Kind : uint8_t { Letter, Digit, Space, Other };
@@ -32,12 +33,16 @@ size_t first_word_length(std::u32string_view text) {
 
 }  // namespace
 
-std::vector<std::u32string_view> split_words(std::u32string_view text) {
+std::vector<std::u32string_view> split_words(std::u32string_view text, bool splits_digits) {
+  const auto stands_alone = [&](char32_t c) { return splits_digits && kind_of(c) == Kind::Digit; };
   std::vector<std::u32string_view> words;
-  for (; !text.empty(); text.remove_prefix(words.back().size())) {
-    words.push_back(text.substr(0, first_word_length(text)));
+  while (!text.empty()) {
+    const auto length = std::max<size_t>(1, std::ranges::find_if(text, stands_alone) - text.begin());
+    for (std::u32string_view rest = text.substr(0, length); !rest.empty(); rest.remove_prefix(words.back().size()))
+      words.push_back(rest.substr(0, first_word_length(rest)));
+    text.remove_prefix(length);
   }
   return words;
 }
 
-}  // namespace gpt2
+}  // namespace common

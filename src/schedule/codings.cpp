@@ -1,0 +1,79 @@
+#include "schedule/codings.h"
+
+namespace wick::schedule {
+namespace {
+
+using ir::WeightFormat;
+
+// With fewer, encoding the left operand costs more than the faster tiles gain.
+constexpr int64_t kLeastPairDepth = 32;
+constexpr int64_t kLeastEncodedColumns = 32;
+// Smaller weights stay in the first cache, and take a microsecond in any format.
+constexpr int64_t kLeastRoundedElements = 1 << 13;
+// The last layer of a language model is far wider than deep, and its errors go straight into the result.
+constexpr int64_t kOutputLayerShape = 4;
+
+/// Of a right operand whose sizes are constants.
+struct WeightShape {
+  explicit WeightShape(const ir::Product& product)
+      : taps(product.form.taps()),
+        depth(product.right.layout.sizes[product.right.layout.rank() - 2].hint() / taps),
+        columns(product.right.layout.sizes.back().hint()),
+        padded_depth((depth + WeightFormat::kRotation - 1) / WeightFormat::kRotation * WeightFormat::kRotation) {}
+
+  [[nodiscard]] bool repays_encoding() const { return columns * taps >= kLeastEncodedColumns; }
+  [[nodiscard]] bool suits_pairs(const Target& target) const {
+    return target.extensions.has_bf16_dots && depth >= kLeastPairDepth && repays_encoding();
+  }
+  [[nodiscard]] bool suits_groups() const { return 3 * padded_depth <= 4 * depth && repays_encoding(); }
+
+  [[nodiscard]] WeightFormat pairs() const { return {.coding = Coding::Pairs, .taps = taps}; }
+  /// With the largest group that needs no further padding.
+  [[nodiscard]] WeightFormat groups(Coding coding, int64_t most, bool is_exact = false) const {
+    while (padded_depth % most != 0) most -= WeightFormat::kRotation;
+    return {.coding = coding, .taps = taps, .group = most, .is_exact = is_exact};
+  }
+
+  int64_t taps;
+  int64_t depth;
+  int64_t columns;
+  int64_t padded_depth;
+};
+
+/// Larger groups are faster. Activations of 7 bits need smaller ones to be as accurate.
+int64_t most_byte_group(const Target& target) { return target.extensions.byte_dots == ByteDots::None ? 64 : 192; }
+
+bool is_step(Role role) { return role == Role::OwnStep || role == Role::LastStep; }
+
+}  // namespace
+
+WeightFormat exact_format(const ir::Program& program, const ir::Product& product, Role role) {
+  const ir::ProductForm& form = product.form;
+  const WeightShape shape(product);
+  if (!is_step(role) || ir::plain_coding(form.left_values) != form.right.coding) return form.right;
+  if (form.right.coding == Coding::BF16 && shape.suits_pairs(program.target)) return shape.pairs();
+  if (form.right.coding == Coding::I8 && program.target.extensions.byte_dots != ByteDots::None && shape.suits_groups())
+    return shape.groups(Coding::Bytes, WeightFormat::kLargestGroup, true);
+  return form.right;
+}
+
+std::optional<WeightFormat> rounding_format(const ir::Program& program, const ir::Product& product, Role role) {
+  const Coding stored = product.form.right.coding;
+  const WeightShape shape(product);
+  // Weights that their owner has quantised compute what they say.
+  if (program.precision == Coding::F32 || stored == Coding::I8 || role == Role::InAttention ||
+      shape.depth * shape.taps * shape.columns < kLeastRoundedElements) {
+    return std::nullopt;
+  }
+  if (has_groups(program.precision) && is_step(role) && shape.suits_groups()) {
+    const bool is_output_layer = role == Role::LastStep && shape.columns > kOutputLayerShape * shape.depth;
+    return program.precision == Coding::Nibbles && !is_output_layer
+               ? shape.groups(Coding::Nibbles, WeightFormat::kRotation)
+               : shape.groups(Coding::Bytes, most_byte_group(program.target));
+  }
+  if (stored != Coding::F32) return std::nullopt;
+  if (is_step(role) && shape.suits_pairs(program.target)) return shape.pairs();
+  return product.form.window ? std::nullopt : std::optional(WeightFormat{Coding::BF16});
+}
+
+}  // namespace wick::schedule

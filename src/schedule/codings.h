@@ -1,0 +1,16 @@
+// Chooses the coding in which a product takes its right operand.
+#pragma once
+
+#include "ir/program.h"
+
+namespace wick::schedule {
+
+/// Where a product stands. Only one that is a step of its own can have its left operand encoded first.
+enum class Role : uint8_t { OwnStep, LastStep, InRecurrence, InAttention };
+
+/// The fastest format that changes no operand's value. It has no panels yet.
+ir::WeightFormat exact_format(const ir::Program& program, const ir::Product& product, Role role);
+/// For frozen weights, a format that rounds as far as the program allows, if that gains anything.
+std::optional<ir::WeightFormat> rounding_format(const ir::Program& program, const ir::Product& product, Role role);
+
+}  // namespace wick::schedule

@@ -1,0 +1,219 @@
+// Random products in every coding, on each target that this CPU can run, against a plain reference.
+#include <catch2/catch_get_random_seed.hpp>
+#include <catch2/catch_test_macros.hpp>
+#include <cstring>
+#include <numeric>
+
+#include "helpers/in_turn.h"
+#include "helpers/plain_codings.h"
+#include "random.h"
+#include "x86/backend.h"
+
+namespace wick::matrix {
+namespace {
+
+using fuzz::Random;
+using test::Reals;
+using test::Worths;
+
+std::vector<Target> runnable_targets() {
+  std::vector<Target> targets;
+  for (const Isa isa : {Isa::Avx2, Isa::Avx512}) {
+    const Target host = host_target(isa);
+    if (host.isa != isa) continue;
+    targets.insert(targets.end(), {host, Target::of(isa, {4 << 10, 16 << 10})});
+  }
+  // The tiles of AVX-VNNI, in the other encoding of the same instruction.
+  if (host_target().extensions.byte_dots == ByteDots::Evex)
+    targets.push_back(Target::of(Isa::Avx2, {}, {ByteDots::Evex}));
+  return targets;
+}
+
+struct alignas(kCacheLine) CacheLine {};
+
+/// A product of [rows, depth] by [depth, columns], whose values are given as f32.
+class CodedProduct {
+ public:
+  CodedProduct(const Target& target, ir::WeightFormat format, Coding stored, Reals left, Reals right, int64_t depth)
+      : target_(target),
+        format_(format),
+        stored_(stored),
+        left_(std::move(left)),
+        right_(std::move(right)),
+        depth_(depth),
+        rows_(std::ssize(left_) / depth),
+        columns_(std::ssize(right_) / depth) {}
+
+  [[nodiscard]] Reals run(bool is_packed, bool is_transposed, int64_t threads) const {
+    Reals left = left_;
+    Reals sums(rows_ * columns_);
+    std::vector<char> right = stored_right(is_transposed);
+    Product product{{{sums.data(), {rows_, columns_}, {columns_, 1}},
+                     {left.data(), {rows_, depth_}, {depth_, 1}},
+                     {right.data(), {depth_, columns_}, {is_transposed ? 1 : columns_, is_transposed ? depth_ : 1}},
+                     {.right = format_}},
+                    &x86::tiles_for(target_, format_.coding)};
+    ir::WeightFormat& format = product.form.right;
+    std::vector<CacheLine> panels;
+    std::vector<CacheLine> words;
+    if (is_packed) {
+      format.panel_columns = target_.panel_columns(columns_);
+      panels.resize(blocks_in(format.packed_bytes(depth_, columns_), kCacheLine));
+      for (int64_t share = 0; share < threads; ++share)
+        pack_weights(product.right, stored_, format, target_, reinterpret_cast<char*>(panels.data()), share, threads);
+      product.right.data = panels.data();
+    }
+    if (!is_plain(format.coding)) {
+      const int64_t count = format.left_words(depth_);
+      words.resize(blocks_in(rows_ * count * kFloat, kCacheLine));
+      encode_rows(product.left, {0, rows_}, format, target_, reinterpret_cast<char*>(words.data()));
+      product.left = {words.data(), {rows_, count}, {count, 1}};
+      if (format.coding == Coding::Pairs) product.right.sizes[0] = count;
+    }
+    std::atomic<bool> has_failed = false;
+    InTurn workers(threads);
+    multiply(std::array{Task{product, {}, has_failed}}, workers);
+    return sums;
+  }
+
+  /// The greatest share that a sum takes of what rounding in f32 allows.
+  [[nodiscard]] double share_of_rounding(const Reals& sums) const {
+    std::vector<Worths> columns(columns_);
+    for (int64_t column = 0; column < columns_; ++column) columns[column] = worths(right_, column, false);
+    double worst = 0;
+    for (int64_t row = 0; row < rows_; ++row) {
+      const Worths left = worths(left_, row, true);
+      for (int64_t column = 0; column < columns_; ++column) {
+        double sum = 0;
+        double magnitudes = 0;
+        for (size_t step = 0; step < left.size(); ++step) {
+          sum += left[step] * columns[column][step];
+          magnitudes += std::abs(left[step] * columns[column][step]);
+        }
+        const double error = std::abs(sums[row * columns_ + column] - sum);
+        const int64_t roundings = has_groups(format_.coding) ? format_.groups_in(depth_) + 2 : depth_;
+        const double share = error == 0 ? 0 : error / (magnitudes * 0x1p-24 * static_cast<double>(roundings));
+        worst = std::isnan(share) ? HUGE_VAL : std::max(worst, share);
+      }
+    }
+    return worst;
+  }
+
+ private:
+  [[nodiscard]] Worths worths(const Reals& all, int64_t which, bool is_left) const {
+    return test::worths_of({all.begin() + which * depth_, all.begin() + (which + 1) * depth_}, is_left, format_,
+                           target_);
+  }
+
+  [[nodiscard]] std::vector<char> stored_right(bool is_transposed) const {
+    const int bytes = unit_bytes(stored_);
+    std::vector<char> all(right_.size() * bytes);
+    for (int64_t i = 0; i < std::ssize(right_); ++i) {
+      auto bits = std::bit_cast<uint32_t>(right_[i]);
+      if (stored_ == Coding::BF16) bits >>= 16;
+      if (stored_ == Coding::I8) bits = static_cast<uint32_t>(static_cast<int>(right_[i]));
+      // Those for f16 are zero or normal.
+      if (stored_ == Coding::F16)
+        bits = (bits >> 16 & 0x8000) | (right_[i] == 0 ? 0 : ((bits & 0x7FFFFFFF) >> 13) - (112 << 10));
+      std::memcpy(&all[(is_transposed ? i : i % depth_ * columns_ + i / depth_) * bytes], &bits, bytes);
+    }
+    return all;
+  }
+
+  Target target_;
+  ir::WeightFormat format_;
+  Coding stored_;
+  Reals left_;
+  Reals right_;  // Column after column.
+  int64_t depth_;
+  int64_t rows_;
+  int64_t columns_;
+};
+
+/// Dense, sparse, constant or with outliers. Each is a value of the coding.
+Reals draw_values(Random& random, int64_t count, Coding coding) {
+  const int64_t kind = random.below(4);
+  Reals values(count);
+  for (float& value : values) {
+    const auto integer = static_cast<float>(kind == 0 ? 77 : random.between(-128, 127));
+    const bool is_rare = random.percent(3);
+    value = kind == 1 && !is_rare ? 0 : integer;
+    if (coding != Coding::I8) value *= kind == 2 && is_rare ? 16 : 0x1p-6F;
+    if (coding == Coding::F32 && kind != 0) value *= static_cast<float>(1 + random.unit());
+  }
+  return values;
+}
+
+ir::WeightFormat draw_format(Random& random, const Target& target) {
+  const int64_t group = ir::WeightFormat::kRotation * random.between(1, 4);
+  const auto coding =
+      random.pick({Coding::BF16, Coding::F16, Coding::I8, Coding::Pairs, Coding::Bytes, Coding::Nibbles});
+  if (coding == Coding::Pairs && !target.extensions.has_bf16_dots) return {Coding::BF16};
+  if (!has_groups(coding)) return {coding};
+  const bool can_be_exact = coding == Coding::Bytes && target.extensions.byte_dots != ByteDots::None;
+  return {.coding = coding, .group = group, .is_exact = can_be_exact && random.percent(30)};
+}
+
+TEST_CASE("a product in any coding is that of a plain reference", "[codings]") {
+  for (const Target& target : runnable_targets()) {
+    Random random(Catch::getSeed());
+    const auto size = [&](int64_t most) { return random.between(1, random.percent(40) ? 8 : most); };
+    for (int trial = 0; trial < 150; ++trial) {
+      const ir::WeightFormat format = draw_format(random, target);
+      const bool is_packed = !is_plain(format.coding) || random.percent(40);
+      Coding stored = is_plain(format.coding) ? format.coding : random.pick({Coding::F32, Coding::BF16});
+      if (format.coding == Coding::BF16 && is_packed && random.percent(50)) stored = Coding::F32;
+      if (format.is_exact) stored = Coding::I8;
+      const int64_t rows = size(60);
+      const int64_t depth = size(600);
+      const int64_t columns = size(200);
+      const Reals left = draw_values(random, rows * depth, format.is_exact ? Coding::I8 : Coding::F32);
+      const CodedProduct product(target, format, stored, left, draw_values(random, columns * depth, stored), depth);
+      CAPTURE(name_of(target.isa), target.extensions.byte_dots, name_of(format.coding), rows, depth, columns, trial);
+      REQUIRE(product.share_of_rounding(product.run(is_packed, random.percent(50), 1 + trial % 3)) <= 1);
+    }
+  }
+}
+
+TEST_CASE("bytes that are all extreme do not saturate", "[codings]") {
+  constexpr int64_t kDepth = 512;
+  // These rotate to equal values of the greatest magnitude.
+  const auto spikes = [](int64_t count, float height) {
+    Reals values(count * kDepth);
+    for (size_t step = 0; step < values.size(); step += ir::WeightFormat::kRotation) values[step] = height;
+    return values;
+  };
+  for (const Target& target : runnable_targets()) {
+    for (const Coding coding : {Coding::Bytes, Coding::Nibbles}) {
+      for (const auto& [left, right] : {std::pair(8.F, 1016.F), {-8.F, 1016.F}, {8.F, -1016.F}, {-8.F, -1016.F}}) {
+        const CodedProduct product(target, {.coding = coding, .group = 256}, Coding::F32, spikes(7, left),
+                                   spikes(70, right), kDepth);
+        for (const float sum : product.run(true, true, 1)) REQUIRE(std::abs(sum / (left * right * 8) - 1) < 1e-6);
+      }
+    }
+    if (target.extensions.byte_dots == ByteDots::None) continue;
+    for (const auto& [left, right] : {std::pair(127.F, 127.F), {-128.F, 127.F}, {-128.F, -128.F}}) {
+      const CodedProduct product(target, {.coding = Coding::Bytes, .group = 256, .is_exact = true}, Coding::I8,
+                                 Reals(7 * kDepth, left), Reals(70 * kDepth, right), kDepth);
+      CHECK(product.run(true, true, 1) == Reals(size_t{7} * 70, left * right * kDepth));
+    }
+  }
+}
+
+TEST_CASE("the tiles of AVX-VNNI are those of AVX-512 VNNI, but for that instruction's prefix", "[codings]") {
+  const auto count_in = [](ByteDots dots, uint8_t prefix, size_t opcode_at) {
+    const Code& code = *x86::tiles_for(Target::of(Isa::Avx2, {}, {dots}), Coding::Bytes).code;
+    const std::span bytes(reinterpret_cast<const uint8_t*>(code.start()), code.mapped_bytes());
+    int count = 0;
+    for (size_t i = 0; i + opcode_at < bytes.size(); ++i)
+      count += bytes[i] == prefix && (bytes[i + 1] & 7) == 2 && bytes[i + opcode_at] == 0x50 ? 1 : 0;
+    return count;
+  };
+  constexpr int kDots = (1 + 2 + 3 + 4 + 5 + 6) * (1 + 2) * 4;  // By rows, vectors and words in a round.
+  CHECK(count_in(ByteDots::Vex, 0xC4, 3) == kDots);
+  CHECK(count_in(ByteDots::Vex, 0x62, 4) == 0);
+  CHECK(count_in(ByteDots::Evex, 0x62, 4) == kDots);
+}
+
+}  // namespace
+}  // namespace wick::matrix
