@@ -62,7 +62,10 @@ def divergences(decoders: Mapping[str, Decoder], texts: list[Tokens]) -> dict[st
             sums[name] += [(chances * (expected - actual)).sum(dtype=np.float64), same]
     count = sum(map(len, texts))
     print(f"Accuracy over {count} tokens")
-    return {name: [f"{max(kl, 0) / count:.5f}", f"{same / count:.1%}"] if same else ["", ""] for name, (kl, same) in sums.items()}
+    return {
+        name: [f"{max(kl, 0) / count:.5f}", f"{same / count:.1%}"] if same else ["", ""]
+        for name, (kl, same) in sums.items()
+    }
 
 
 def compare_decoders(worker: Worker, args: argparse.Namespace) -> None:
@@ -90,7 +93,11 @@ def compare_decoders(worker: Worker, args: argparse.Namespace) -> None:
     rows = []
     for name in decoders:
         prefill, decoding, reading = map(min, times[name], times.get(f"{name} flash", times[name]))
-        speeds = [f"{len(prompt) / prefill:,.0f}", f"{len(more) / decoding:.1f}", f"{reading * len(more) / decoding:.0%}"]
+        speeds = [
+            f"{len(prompt) / prefill:,.0f}",
+            f"{len(more) / decoding:.1f}",
+            f"{reading * len(more) / decoding:.0%}",
+        ]
         rows.append([name, f"{sizes[name] / 1e6:.1f}", *speeds, *accuracy[name]])
     print_table(["SmolLM2", "MB", "prefill tokens/s", "decoded tokens/s", "of bandwidth", "KL", "top-1"], rows)
     print(f"\nBandwidth: {sizes['wick bf16'] / times['wick bf16'][2] / 1e9:.1f} GB/s")
@@ -117,7 +124,14 @@ def compare_encoders(worker: Worker, args: argparse.Namespace) -> None:
     for name, encoder in encoders.items():
         actual = np.concatenate([encoder.embed([text]) for text in sentences]).astype(np.float64)
         cosines = (actual * expected).sum(1) / np.linalg.norm(actual, axis=1) / np.linalg.norm(expected, axis=1)
-        rows.append([name, *(f"{seconds * 1e3:.2f}" for seconds in times[name]), f"{cosines.mean():.5f}", f"{cosines.min():.5f}"])
+        rows.append(
+            [
+                name,
+                *(f"{seconds * 1e3:.2f}" for seconds in times[name]),
+                f"{cosines.mean():.5f}",
+                f"{cosines.min():.5f}",
+            ]
+        )
     print_table(["MiniLM, ms", "16 tokens", "128 tokens", "32 sentences", "mean cosine", "least"], rows)
     print(f"\nInteger peak of one core: {max(worker.ask('byte_peak') for _ in range(3)) / 1e9:.0f} G multiply-adds/s")
 

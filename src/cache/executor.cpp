@@ -19,9 +19,8 @@ Executor::Executor(const Options& options, Journal& journal)
     : options_(options),
       journal_(journal),
       cache_(options, journal),
-      frozen_(options.freeze_weights ? std::make_unique<FrozenWeights>(journal) : nullptr),
       resources_{.arenas = ArenaPool(journal.counters.memory_bytes),
-                 .constants = {journal.counters.memory_bytes, [this] { return frozen_->live_weights(); }},
+                 .constants = {journal.counters.memory_bytes, [this] { return frozen_.live_weights(); }},
                  .launches = journal.counters.kernel_launches} {}
 
 bool Executor::try_to_run(const Plan& plan, const ops::Graph& graph, const GraphMemory& memory, const Lookup& lookup) {
@@ -84,7 +83,7 @@ Report Executor::explain() const {
 
 void Executor::reset() {
   cache_.reset();
-  if (frozen_ != nullptr) frozen_->forget();
+  frozen_.forget();
   resources_.arenas.clear();
 }
 

@@ -13,8 +13,7 @@ class Executor {
   /// From the cache, compiled now, or on the reference backend.
   void run(const ops::Graph& graph, const GraphMemory& memory, Lookup& lookup);
 
-  /// Null without Options::freeze_weights.
-  FrozenWeights* frozen_weights() { return frozen_.get(); }
+  FrozenWeights& frozen_weights() { return frozen_; }
   [[nodiscard]] Report explain() const;
   void seal() { cache_.seal(); }
   void reset();
@@ -25,7 +24,7 @@ class Executor {
   const Options& options_;
   Journal& journal_;
   Cache cache_;
-  std::unique_ptr<FrozenWeights> frozen_;
+  FrozenWeights frozen_{journal_};
   Resources resources_;
 };
 

@@ -6,8 +6,8 @@ namespace wick::detail {
 namespace {
 
 std::string coding_note(const ir::Product& product) {
-  const Coding coding = product.form.right.coding;
-  return coding == Coding::F32 ? "" : absl::StrCat("(", name_of(coding), ")");
+  const ir::WeightFormat& format = product.form.right;
+  return format.is_f32() ? "" : absl::StrCat("(", format.name(), ")");
 }
 
 class Linker {
@@ -73,10 +73,10 @@ class Linker {
   ProductPart part(const ir::Product& product, bool has_left, bool has_target) {
     note(product.form.identity());
     routine_.may_stop |= product.form.finite_rows > 0;
-    return {
-        {strided(product.target, has_target), strided(product.left, has_left), strided(product.right), product.form},
-        &kernels_.tiles(product.form.right.coding),
-        {}};
+    return {{strided(product.target, has_target), strided(product.left, has_left), strided(product.right), product.form,
+             product.scales ? std::optional(strided(*product.scales)) : std::nullopt},
+            &kernels_.tiles(product.form.right.coding),
+            {}};
   }
 
   ProductPart link(const schedule::Multiplication& multiplication, bool has_left, std::string& name) {

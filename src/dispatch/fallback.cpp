@@ -26,6 +26,10 @@ bool returns_to_host(const c10::FunctionSchema& schema) {
   });
 }
 
+bool is_libtorchs(const c10::FunctionSchema& schema) {
+  return schema.name().starts_with("aten::") || schema.name().starts_with("quantized::");
+}
+
 /// Schemas cannot be trusted: batch_norm writes its statistics without saying so, and a custom operator may do
 /// anything.
 bool may_write_operands(const c10::FunctionSchema& schema) {
@@ -67,7 +71,7 @@ void interrupt(Session& session, const c10::FunctionSchema& schema, const FewTen
       reason == kNeedsAutograd
           ? "For inference, make the call under c10::InferenceMode."
           : "LibTorch ran it, once its operands were computed. If that is intended, wrap it in wick::eager.";
-  session.report({EventKind::Fallback, is_aten ? reason : "it is a custom operator", hint, schema.name()});
+  session.report({EventKind::Fallback, is_libtorchs(schema) ? reason : "it is a custom operator", hint, schema.name()});
 }
 
 void compute_for_data_check(Session& session, const c10::FunctionSchema& schema) {

@@ -136,7 +136,8 @@ std::string to_string(const Product& product) {
   const ProductForm& form = product.form;
   std::string text = absl::StrCat(form.is_depthwise ? "depthwise " : "", "product ", to_string(product.target), " = ",
                                   to_string(product.left), " by ", to_string(product.right));
-  if (form.right.coding != Coding::F32) absl::StrAppend(&text, " as ", name_of(form.right.coding));
+  if (!form.right.is_f32()) absl::StrAppend(&text, " as ", form.right.name());
+  if (product.scales) absl::StrAppend(&text, " with the scales ", to_string(*product.scales));
   if (form.right.is_packed()) absl::StrAppend(&text, " in panels of ", form.right.panel_columns);
   if (form.window) absl::StrAppend(&text, ", window ", (*form.window)[0].taps, " by ", (*form.window)[1].taps);
   if (form.planar_window) text += ", on planes";

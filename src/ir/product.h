@@ -61,6 +61,10 @@ struct WeightFormat {
   bool is_exact = false;
 
   [[nodiscard]] bool is_packed() const { return panel_columns != 0; }
+  /// LibTorch's own packing of four bits, which matrix/scaled_nibbles.cpp describes. The coding is that of its scales.
+  [[nodiscard]] bool has_scales() const { return is_plain(coding) && group != 0; }
+  [[nodiscard]] std::string_view name() const { return has_scales() ? "f32 by int4" : name_of(coding); }
+  [[nodiscard]] bool is_f32() const { return coding == Coding::F32 && !has_scales(); }
   [[nodiscard]] int64_t groups_in(int64_t depth) const { return (depth + group - 1) / group; }
   /// The words of an encoded left row.
   [[nodiscard]] int64_t left_words(int64_t depth) const {
@@ -83,6 +87,7 @@ struct WeightFormat {
 /// All that is fixed about a product when it is compiled. In a Program, its left operand and its sums are f32.
 struct ProductForm {
   Dtype left_values = Dtype::F32;  // What the left operand was widened from.
+  bool has_seven_bits = false;     // Those values are within 64 of zero.
   WeightFormat right{};
   /// For a convolution. The left operand is then [batch, image, y, x, channel] with its channels adjacent. The target
   /// has a row for each place of the window, and the right operand one for each channel and tap.
@@ -101,7 +106,7 @@ struct ProductForm {
   [[nodiscard]] std::vector<int64_t> identity() const {
     std::vector<int64_t> words = right.identity();
     words.insert(words.end(), {static_cast<int64_t>(left_values), window ? 1 : 0, planar_window ? 1 : 0,
-                               is_depthwise ? 1 : 0, finite_rows});
+                               is_depthwise ? 1 : 0, has_seven_bits ? 1 : 0, finite_rows});
     for (const Slide& slide : window.value_or(planar_window.value_or(Window{})))
       words.insert(words.end(), {slide.taps, slide.stride, slide.padding, slide.dilation});
     return words;
@@ -115,6 +120,7 @@ struct ProductOf {
   Matrix left;
   Matrix right;
   ProductForm form{};
+  std::optional<Matrix> scales{};  // If the right operand's format has them.
 };
 
 }  // namespace wick::ir

@@ -60,6 +60,10 @@ struct Update {
 };
 
 struct Product : ProductOf<View> {
+  [[nodiscard]] std::vector<BufferId> reads() const {
+    return scales ? std::vector{left.buffer, right.buffer, scales->buffer} : std::vector{left.buffer, right.buffer};
+  }
+
   Origin origin{};
 };
 

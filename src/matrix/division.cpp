@@ -9,7 +9,7 @@ Division::Division(const Product& product, const Target& target, int64_t shares)
     : batches_(product.batches()),
       rows_(product.rows()),
       columns_(product.columns()),
-      width_(target.panel_columns(columns_)),
+      width_(std::max<int64_t>(target.panel_columns(columns_), product.form.right.panel_columns)),
       panels_(blocks_in(columns_, width_)),
       shares_(shares) {
   if (shares == 1) return;

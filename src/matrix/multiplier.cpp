@@ -39,6 +39,7 @@ Pieces plan_pieces(const Product& product, bool gets_panels, const Target& targe
   const int64_t depth = piece_depth(product, target);
   const int64_t one = depth * product.form.taps() * target.panel_columns(product.columns());
   const bool is_narrow = unit_bytes(product.form.right.coding) < kFloat;
+  if (product.scales) return {depth, 0, scratch.take<float>(room_for_nibbles(product.form.right))};
   if (gets_panels) return {depth, 0, is_narrow ? scratch.take<float>(one) : nullptr};
   if (product.form.is_depthwise || product.form.planar_window) return {depth, 0, nullptr};
   if (has_few_columns(product, target)) return {depth, 0, scratch.take<float>(product.depth() * product.columns())};
@@ -73,6 +74,7 @@ int64_t most_block_columns(const Product& product, const Target& target) {
 Multiplier::Multiplier(const Product& product, bool gets_panels, Scratch& scratch)
     : tiles_(*product.tiles),
       format_(product.form.right),
+      all_rows_(product.rows()),
       has_few_rows_(reads_in_place(product, tiles_.target)),
       has_few_columns_(!gets_panels && has_few_columns(product, tiles_.target)),
       is_depthwise_(product.form.is_depthwise),
@@ -92,6 +94,8 @@ void Multiplier::run(const Rows& rows, const Right& right, Interval columns, int
   const bool has_one_tap = pass.common.taps == 1;
   if (has_groups(format_.coding)) {
     run_integers(pass, format_, depth);
+  } else if (format_.has_scales()) {
+    run_scaled_nibbles(pass, format_, all_rows_, pieces_.room);
   } else if (is_depthwise_) {
     run_depthwise(pass);
   } else if (taps_ != nullptr) {

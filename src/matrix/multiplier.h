@@ -26,6 +26,7 @@ class Multiplier {
  private:
   const Tiles& tiles_;
   ir::WeightFormat format_;
+  int64_t all_rows_;
   bool has_few_rows_;
   bool has_few_columns_;
   bool is_depthwise_;

@@ -84,7 +84,8 @@ Right right_of(const Product& product, int64_t batch) {
           .column_step = right.stride(-1),
           .coding = coding,
           .is_packed = product.form.right.is_packed(),
-          .dense_elements = dense > 0 ? dense - offset : dense_elements(right, right.sizes.size() - 2)};
+          .dense_elements = dense > 0 ? dense - offset : dense_elements(right, right.sizes.size() - 2),
+          .scales = product.scales ? static_cast<const char*>(product.scales->data) : nullptr};
 }
 
 void pack_panel(const Right& source, Interval rows, int64_t column, int64_t width, float* panel) {

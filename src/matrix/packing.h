@@ -25,6 +25,7 @@ struct Right {
   bool is_packed = false;       // Then the steps mean nothing.
   /// So many elements from `data` on have no gaps. A vector may then reach from the end of one row into the next.
   int64_t dense_elements = 0;
+  const char* scales = nullptr;
 };
 
 /// Whether whole vectors can be loaded up to this column, in all rows before this one.

@@ -58,6 +58,9 @@ void stream_rows(Pass& pass, int64_t depth);
 void run_dots_down(const Pass& pass, int64_t depth, float* room);
 /// For codings with groups. A left row has so many words.
 void run_integers(const Pass& pass, const ir::WeightFormat& format, int64_t words);
+/// For a format that has scales. `room` holds room_for_nibbles() floats.
+void run_scaled_nibbles(const Pass& pass, const ir::WeightFormat& format, int64_t all_rows, float* room);
+int64_t room_for_nibbles(const ir::WeightFormat& format);
 void run_depthwise(const Pass& pass);
 /// Where each row of a planar convolution's right operand begins, in bytes.
 void list_taps(const Product& product, int64_t* offsets);

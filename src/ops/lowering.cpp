@@ -61,7 +61,7 @@ ir::Origin Lowering::origin() const {
 }
 
 ir::Product Lowering::stage_of(ir::ProductOf<View> product) const {
-  product.form.right.coding = ir::plain_coding(product.right.layout.dtype).value();
+  product.form.right.coding = ir::plain_coding(product.scales.value_or(product.right).layout.dtype).value();
   return {product, origin()};
 }
 

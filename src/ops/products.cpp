@@ -124,14 +124,7 @@ void linear_shape(const Operands& args, Results& results) {
 }
 
 void lower_linear(const Operands& args, Lowering& l) {
-  View input = l.view(0);
-  if (Layout& layout = input.layout; layout.rank() > 2) {
-    const Size depth = layout.sizes.back();
-    layout.sizes.back() = 1;
-    layout.sizes = {layout.numel(), depth};
-    layout.strides = {depth, 1};
-  }
-  const View product = multiply_weights(l, input, transposed(l.view(1)));
+  const View product = multiply_weights(l, as_matrix(l.view(0)), transposed(l.view(1)));
   if (args.has(2)) {
     l.define([&](const Index& index) { return l.load(product, index) + widen(l.element(2, index)); });
   } else {
@@ -148,20 +141,25 @@ View multiply(Lowering& l, View left, View right, Sums sums) {
   if (left.layout.rank() == 1) left = as_row(left);
   if (right.layout.rank() == 1) right = transposed(as_row(right));
   // The lanes run across columns, so a single column does better as a single row.
-  if (right.layout.sizes.back().is(1)) left = transposed(std::exchange(right, transposed(left)));
+  const bool is_turned = right.layout.sizes.back().is(1);
+  if (is_turned) left = transposed(std::exchange(right, transposed(left)));
   Sizes sizes = left.layout.sizes;
   sizes.back() = right.layout.sizes.back();
-  if (left.layout.sizes.back().is(1) && sums == Sums::Any) {  // With nothing to add up, it is a kernel like any other.
+  if (left.layout.sizes.back().is(1) &&
+      sums != Sums::MustBeFinite) {  // With nothing to add up, it is a kernel like any other.
     const View outer = l.temporary(sizes, [&](const Index& index) {
       return cast(l.load(left, index), Dtype::F32) * cast(l.load(right, index), Dtype::F32) + 0;
     });
     return {outer.buffer, dense(Dtype::F32, l.result().sizes)};
   }
   const View target = l.allocate(dense(Dtype::F32, sizes));
+  const bool has_seven_bits = sums == Sums::OfSevenBits && !is_turned;
   l.multiply({target,
               l.widened(left),
               right,
-              {.left_values = left.layout.dtype, .finite_rows = sums == Sums::Any ? 0 : INT64_MAX}});
+              {.left_values = has_seven_bits ? Dtype::I8 : left.layout.dtype,
+               .has_seven_bits = has_seven_bits,
+               .finite_rows = sums == Sums::MustBeFinite ? INT64_MAX : 0}});
   return {target.buffer, dense(Dtype::F32, l.result().sizes)};
 }
 

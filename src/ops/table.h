@@ -8,6 +8,7 @@ namespace wick::ops {
 /// What depends on the release of LibTorch, and on its compiler.
 struct EagerTraits {
   bool resizing_fuses = true;  // Whether its general kernel for linear resizing rounds a source position only once.
+  int64_t nibble_block = 0;    // The columns that it packs together at four bits, or 0 if it packs them another way.
 };
 
 struct Table {

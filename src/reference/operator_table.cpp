@@ -1,5 +1,6 @@
 #include "reference/operator_table.h"
 
+#include <ATen/ops/_convert_weight_to_int4pack_for_cpu.h>
 #include <ATen/ops/full.h>
 #include <ATen/ops/upsample_linear1d.h>
 #include <absl/base/no_destructor.h>
@@ -21,6 +22,15 @@ bool resizing_fuses() {
   return !std::isnan(at::upsample_linear1d(one, 7, false).const_data_ptr<float>()[3]);
 }
 
+/// Of 64 columns, the first has the nibble 1, and those where half a block could end have 2 and 4.
+int64_t nibble_block() {
+  const PlainMode plain;
+  const at::Tensor nibbles = at::full({64, 2}, 0, at::kInt);
+  for (const int64_t column : {0, 16, 32}) nibbles[column].fill_(std::max<int64_t>(1, column / 8));
+  const uint8_t first = *at::_convert_weight_to_int4pack_for_cpu(nibbles, 2).const_data_ptr<uint8_t>();
+  return first % 16 == 1 ? first - 1 : 0;
+}
+
 bool is_flag(const c10::Argument& argument) {
   c10::TypePtr type = argument.real_type();
   if (type->kind() == c10::TypeKind::OptionalType) type = type->containedType(0);
@@ -38,7 +48,8 @@ bool has_same_arguments(const c10::FunctionSchema& variant, const c10::FunctionS
 
 c10::OperatorHandle aten_handle(const std::string& name) {
   const size_t dot = name.find('.');
-  return c10::Dispatcher::singleton().findSchemaOrThrow((std::string(kAten) + name.substr(0, dot)).c_str(),
+  const std::string space(name.find("::") == std::string::npos ? kAten : "");
+  return c10::Dispatcher::singleton().findSchemaOrThrow((space + name.substr(0, dot)).c_str(),
                                                         dot == std::string::npos ? "" : name.c_str() + dot + 1);
 }
 
@@ -57,7 +68,7 @@ const OperatorTable& OperatorTable::get() {
 }
 
 OperatorTable::OperatorTable() {
-  const ops::Table rules = ops::make_table({.resizing_fuses = resizing_fuses()});
+  const ops::Table rules = ops::make_table({.resizing_fuses = resizing_fuses(), .nibble_block = nibble_block()});
   transparent = rules.transparent;
   for (const ops::Operator& rule : rules.operators) bind(rule, aten_handle(rule.name));
   std::vector<c10::OperatorHandle> writing = all_aten_handles();
@@ -73,7 +84,8 @@ const AtenOperator* OperatorTable::find(std::string_view name) const {
 }
 
 void OperatorTable::bind(const ops::Operator& rule, const c10::OperatorHandle& handle) {
-  std::string name = c10::toString(handle.operator_name()).substr(kAten.size());
+  std::string name = c10::toString(handle.operator_name());
+  name.erase(0, name.find("::") + 2);
   if (find(name) != nullptr) return;
   AtenOperator& op = operators.emplace_back(rule, handle);
   op.name = std::move(name);

@@ -23,7 +23,7 @@ class OperatorTable {
   void bind_writing_forms(const ops::Operator& rule, const std::vector<c10::OperatorHandle>& all);
 };
 
-/// By a name such as "add.Tensor".
+/// By a name such as "add.Tensor", or for another namespace "quantized::linear_dynamic".
 c10::OperatorHandle aten_handle(const std::string& name);
 std::vector<c10::OperatorHandle> all_aten_handles();
 

@@ -8,6 +8,7 @@
 
 #include "reference/aten_operator.h"
 #include "reference/plain_tensors.h"
+#include "reference/unpacked_linear.h"
 
 namespace wick::detail {
 namespace {
@@ -77,9 +78,10 @@ class Interpreter {
   }
 
   [[nodiscard]] c10::IValue tensor_list(std::span<const ops::TensorId> ids, const c10::Argument& declared) const {
-    c10::impl::GenericList list(declared.type()->containedType(0));
+    const bool is_packed = declared.type()->kind() == c10::TypeKind::ClassType;
+    c10::impl::GenericList list(is_packed ? c10::AnyType::get() : declared.type()->containedType(0));
     for (const ops::TensorId id : ids) list.push_back(id == ops::kNoTensor ? c10::IValue() : c10::IValue(tensor(id)));
-    return list;
+    return is_packed ? pack_linear(list) : c10::IValue(list);
   }
 
   [[nodiscard]] c10::IValue argument(const ops::Operands& args, int i, const c10::Argument& declared) const {

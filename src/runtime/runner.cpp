@@ -108,6 +108,7 @@ class Runner final : public matrix::Workers {
       owner.resolve(part.target, product.target);
       owner.resolve(part.left, product.left);
       owner.resolve(part.right, product.right);
+      if (part.scales) owner.resolve(*part.scales, product.scales.emplace());
       product.form = part.form;
       product.tiles = part.tiles;
     }

@@ -52,7 +52,8 @@ WeightFormat exact_format(const ir::Program& program, const ir::Product& product
   const WeightShape shape(product);
   if (!is_step(role) || ir::plain_coding(form.left_values) != form.right.coding) return form.right;
   if (form.right.coding == Coding::BF16 && shape.suits_pairs(program.target)) return shape.pairs();
-  if (form.right.coding == Coding::I8 && program.target.extensions.byte_dots != ByteDots::None && shape.suits_groups())
+  const bool cannot_saturate = form.has_seven_bits || program.target.extensions.byte_dots != ByteDots::None;
+  if (form.right.coding == Coding::I8 && cannot_saturate && shape.suits_groups())
     return shape.groups(Coding::Bytes, WeightFormat::kLargestGroup, true);
   return form.right;
 }

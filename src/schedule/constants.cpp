@@ -98,7 +98,7 @@ class Extractor {
     const auto is_constant = [&](const ir::View& view) {
       return view.layout.is_static() && note_read(view.buffer, view.layout.numel(), derivation);
     };
-    return product.form.finite_rows == 0 && is_constant(product.left) && is_constant(product.right);
+    return product.form.finite_rows == 0 && !product.scales && is_constant(product.left) && is_constant(product.right);
   }
 
   /// A constant is never larger than the weights that it comes from.
@@ -137,7 +137,7 @@ class Extractor {
   }
 
   void pack(ir::Product& product, Role role) {
-    if (!is_worth_keeping(product.right.buffer)) return;
+    if (product.form.right.is_packed() || !is_worth_keeping(product.right.buffer)) return;
     const std::optional<ir::WeightFormat> rounding = rounding_format(program_, product, role);
     const auto panels = switch_to_panels(program_, product, rounding.value_or(exact_format(program_, product, role)));
     if (!panels) return;

@@ -114,7 +114,7 @@ class Fuser {
     };
     for (const ir::Stage& stage : program_.stages) {
       if (const auto* product = std::get_if<ir::Product>(&stage)) {
-        for (const ir::View& operand : {product->left, product->right}) stored.insert(operand.buffer);
+        for (const BufferId read : product->reads()) stored.insert(read);
       } else if (const auto* attention = std::get_if<ir::Attention>(&stage)) {
         for (const ir::View& operand : operands_of(*attention)) stored.insert(operand.buffer);
       } else if (std::holds_alternative<ir::Recurrence>(stage)) {
@@ -164,7 +164,7 @@ class Fuser {
 
   void place(const ir::Product& product) {
     if (!is_needed(product.target.buffer)) return;
-    facts_[product.left.buffer].needed_in_memory_at = facts_[product.right.buffer].needed_in_memory_at = position_;
+    for (const BufferId read : product.reads()) facts_[read].needed_in_memory_at = position_;
     placed_.push_back({position_});
   }
 

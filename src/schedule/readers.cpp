@@ -8,8 +8,7 @@ Readers::Readers(const ir::Program& program, const std::vector<FusedStep>& steps
   if (std::ranges::none_of(steps, last_product_of)) return;
   for (size_t position = 0; position < steps.size(); ++position) {
     const auto add_operands = [&](const ir::Product& product) {
-      for (const ir::BufferId buffer : {product.left.buffer, product.right.buffer})
-        readers_[buffer].push_back(position);
+      for (const ir::BufferId buffer : product.reads()) readers_[buffer].push_back(position);
     };
     if (const auto* kernel = std::get_if<FusedKernel>(&steps[position])) add(*kernel, position);
     if (const ir::Product* product = last_product_of(steps[position])) add_operands(*product);

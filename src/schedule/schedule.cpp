@@ -38,6 +38,7 @@ struct BufferList {
 
   void add_all_but_left(const Multiplication& part) {
     all.push_back(part.product.right.buffer);
+    if (part.product.scales) all.push_back(part.product.scales->buffer);
     part.epilogue ? (*this)(*part.epilogue) : all.push_back(part.product.target.buffer);
   }
 

@@ -28,13 +28,16 @@ struct TileArguments {
   int64_t right_panel_step = 0;            // For a dot tile, from each of its columns to the next.
   const int64_t* right_offsets = nullptr;  // For a listed tile, where each row begins.
 
+  const char* scales = nullptr;  // For a scaled tile.
+  int64_t scales_step = 0;       // From group to group.
+
   float* sums = nullptr;
   int64_t sums_step = 0;
   int64_t sums_column_step = 0;  // Of a dot tile, between its columns...
   int64_t sums_repeat_step = 0;  // ...and between its repeats.
   int64_t adds_to_sums = 0;
 
-  int64_t depth = 0;  // Of each tap, or for an integer tile of each group.
+  int64_t depth = 0;  // Of each tap, or for an integer or a scaled tile of each group.
   int64_t taps = 1;
   int64_t repeats = 0;  // Outer tiles lie one below the other, and the rest side by side.
 
@@ -51,6 +54,7 @@ struct Tiles {
   static constexpr int kDotRows = 3;
   static constexpr int kDotColumns = 4;
   static constexpr int kMostDeepSums = 4;
+  static constexpr int kScaledVectors = 4;
   static constexpr int kUnroll = 4;  // The steps of the depth in one round.
 
   /// The panels that a tile takes at once when it has too few rows to keep the multipliers busy with one.
@@ -89,6 +93,10 @@ struct Tiles {
   /// that it has read a cache line of the panel, it fetches `prefetch` and moves that on.
   std::array<std::array<Tile, kMostVectors>, kMostRows> integer{};
   int integer_rows = 0;  // The most that leave it enough registers.
+  /// For nibbles with scales of this coding. Its `taps` are groups. It is indexed by the rows themselves, and the one
+  /// with none writes the weights to `sums`, a row for each step.
+  std::array<Tile, kMostRows> scaled{};
+  int scaled_rows = 0;
 };
 
 }  // namespace wick

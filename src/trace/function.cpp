@@ -61,6 +61,7 @@ void Function::end_call(const Tally& tally) {
 void Function::reset() {
   executor_.reset();
   throttle_.reset();
+  unpacked_linears_.clear();
   history_.forget_paths();
   find_weights();
 }

@@ -3,6 +3,7 @@
 #include <wick/detail/call.h>
 
 #include "cache/executor.h"
+#include "reference/unpacked_linear.h"
 #include "trace/throttle.h"
 #include "watch/caution.h"
 #include "watch/weight_set.h"
@@ -22,6 +23,7 @@ class Function {
     return weights_;
   }
 
+  UnpackedLinears& unpacked_linears() { return unpacked_linears_; }
   History& history() { return history_; }
   /// Host code has written a large tensor in this role, and no alarm went off.
   void suspect(Role role);
@@ -44,6 +46,7 @@ class Function {
   Executor executor_{options_, journal_};
   Throttle throttle_;
   History history_;
+  UnpackedLinears unpacked_linears_;
   mutable absl::Mutex weights_mutex_;  // GCC 12's atomic shared_ptr has a race.
   std::shared_ptr<const WeightSet> weights_;
   bool can_trace_;

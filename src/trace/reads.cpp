@@ -39,7 +39,8 @@ Part part_of(const Tape& tape, ops::TensorId operand, const ops::Precondition* l
 }
 
 /// Returns whether it is frozen.
-bool try_freeze(Session& session, FrozenWeights& weights, int32_t number) {
+bool try_freeze(Session& session, int32_t number) {
+  FrozenWeights& weights = session.function().executor().frozen_weights();
   Inputs& inputs = session.tape.inputs;
   const Input& input = inputs[number];
   const auto [trust, events] = session.barrier.examine(input.owner, input.role);
@@ -100,8 +101,7 @@ bool protect_read(Session& session, ops::TensorId operand, std::span<const ops::
   if (input.mirror.is_whole() || inputs.serials()[number] != 0 || input.bytes == 0) return true;
   if (!std::exchange(input.is_read, true) && session.tape.graph.origins[number].is_weight) {
     if (input.role == Role::Parameter) session.caution.count_parameter(input.bytes);
-    FrozenWeights* weights = session.function().executor().frozen_weights();
-    if (weights != nullptr && try_freeze(session, *weights, number)) return true;
+    if (session.function().options().freeze_weights && try_freeze(session, number)) return true;
   }
   if (view.is_empty()) return true;
 

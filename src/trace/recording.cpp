@@ -157,6 +157,8 @@ void Recording::add(const c10::IValue& value) {
     add(c10::IntArrayRef(value.toDimVector()));
   } else if (is_list_of_tensors(value)) {
     add_tensors(value.toListRef());
+  } else if (value.isCustomClass()) {  // No other operator with a rule takes one.
+    add_packed_linear(value);
   } else if (value.isDevice()) {
     value.toDevice().is_cpu() ? push(Kind::Cpu, 0) : refuse("the device is not the CPU");
   } else if (const auto* word =
@@ -166,6 +168,30 @@ void Recording::add(const c10::IValue& value) {
   } else {
     refuse("an argument is not supported");
   }
+}
+
+void Recording::add_packed_linear(const c10::IValue& packed) {
+  const std::shared_ptr<const UnpackedLinear> linear = session_.function().unpacked_linears().find(packed);
+  if (linear->refusal != nullptr) return refuse(linear->refusal);
+  std::vector<int32_t>& lists = tape_.graph.lists;
+  push(Kind::Tensors, lists.size(), linear->constants.size() + 1);
+  for (const at::Tensor& constant : linear->constants) lists.push_back(add_constant(constant));
+  const at::Tensor bias = bias_of(packed);
+  lists.push_back(bias.defined() ? resolve(bias) : ops::kNoTensor);
+}
+
+ops::TensorId Recording::add_constant(const at::Tensor& tensor) {
+  if (!tape_.has_room_for_input()) refuse("it has too many operands");
+  if (refusal_ != nullptr) return ops::kNoTensor;
+  const c10::Storage& storage = tensor.unsafeGetTensorImpl()->unsafe_storage();
+  const ops::Tensor layout = layout_of(*tensor.unsafeGetTensorImpl());
+  ops::TensorId id = tape_.inputs.find(*storage.unsafeGetStorageImpl(), layout);
+  if (id != ops::kNoTensor) return id;
+  id = tape_.inputs.add(storage, layout, {.origin = {.is_weight = true}, .role = Role::Parameter});
+  const int32_t number = tape_.graph.tensors[id].home;
+  tape_.inputs.serials()[number] = session_.function().executor().frozen_weights().identify(
+      {storage, 0, tape_.inputs[number].bytes, 0, false}, tape_.graph.float_mode);
+  return id;
 }
 
 ops::TensorId Recording::resolve(const at::Tensor& tensor) {

@@ -58,6 +58,9 @@ class Recording final : ops::Settings {
   int32_t narrow_flag(int64_t value);
   void add_tensors(c10::ArrayRef<c10::IValue> tensors);
 
+  void add_packed_linear(const c10::IValue& packed);
+  /// A tensor of wick's own, which is frozen whatever the options.
+  ops::TensorId add_constant(const at::Tensor& tensor);
   ops::TensorId resolve(const at::Tensor& tensor);
   ops::TensorId find_on_tape(c10::TensorImpl& tensor);
   ops::TensorId add_input(const at::Tensor& tensor);

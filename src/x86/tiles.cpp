@@ -299,6 +299,7 @@ class Generator {
   Tiles run() && {
     has_groups(tiles_.coding) ? add_integer_tiles() : add_real_tiles();
     if (tiles_.coding == Coding::F32) add_convolution_tiles();
+    if (tiles_.coding < Coding::I8) add_scaled_tiles();
     tiles_.code = std::make_unique<Code>(assembly_.bytes());
     for (const auto& [tile, offset] : entries_) *tile = reinterpret_cast<Tile>(tiles_.code->start() + offset);
     return std::move(tiles_);
@@ -348,6 +349,12 @@ class Generator {
       for (int vectors = 1; vectors <= shape_.vectors; ++vectors)
         write_integer_tile(begin(tiles_.integer.at(rows - 1).at(vectors - 1)), tiles_, rows, vectors);
     }
+  }
+
+  void add_scaled_tiles() {
+    tiles_.scaled_rows = scaled_rows(tiles_.target);
+    for (int rows = 0; rows <= tiles_.scaled_rows; ++rows)
+      write_scaled_tile(begin(tiles_.scaled.at(rows)), tiles_, rows);
   }
 
   Tiles tiles_;

@@ -230,8 +230,8 @@ class Derivation {
     // Eager rounds the weights of halves, too.
     const double halves = is_half() ? 2 * stored_.epsilon : 0;
     const double underflow = halves * stored_.least * (1 + reach(2) * static_cast<double>(operands_[2].value.size(-2)));
-    return terms * (std::expm1(4 * drift) + summation_error() + mixing + halves) + underflow + 2 * greatest(operands_[2].bound) +
-           (1 + reach(2)) * std::sqrt(computed_.least);
+    return terms * (std::expm1(4 * drift) + summation_error() + mixing + halves) + underflow +
+           2 * greatest(operands_[2].bound) + (1 + reach(2)) * std::sqrt(computed_.least);
   }
 
   [[nodiscard]] Tensor softmax() const {

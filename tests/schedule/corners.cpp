@@ -56,6 +56,7 @@ TEST_CASE("a product reads a copy, and not its source that has changed since", "
 }
 
 TEST_CASE("writes by an index are not divided among threads, so the last repeat wins", "[corners]") {
+  if (!generates_code()) SKIP("LibTorch's own threads race for a repeated index");
   const ScopedVariable topics("WICK_LOG", "ir");
   const CapturedLog log;
   const auto fast =

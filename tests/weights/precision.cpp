@@ -40,7 +40,8 @@ double relative_error(const Tensor& actual, const Tensor& expected) {
 }
 
 TEST_CASE("a precision needs frozen weights") {
-  CHECK_THROWS_WITH(wick::compile([] {}, {.precision = Precision::Int8}), ContainsSubstring("needs Options::freeze_weights"));
+  CHECK_THROWS_WITH(wick::compile([] {}, {.precision = Precision::Int8}),
+                    ContainsSubstring("needs Options::freeze_weights"));
 }
 
 TEST_CASE("a rounded linear layer is near eager's, at any number of rows, and explain() names its format") {
@@ -48,9 +49,10 @@ TEST_CASE("a rounded linear layer is near eager's, at any number of rows, and ex
   const at::ScalarType dtype = GENERATE(at::kFloat, at::kBFloat16);
   const Tensor weight = at::randn({301, 250}, dtype);
   const Tensor bias = at::randn({301}, dtype);
-  const auto fast = compile([&](const Tensor& x) { return at::linear(x, weight, bias).relu(); },
-                            rounding_to(rounding.precision, {weight, bias}));
-  for (const Tensor& x : {at::randn({1, 250}), at::randn({7, 250}), at::randn({250, 700}).t(), at::randn({3, 5, 250})}) {
+  const auto fast = test::compile([&](const Tensor& x) { return at::linear(x, weight, bias).relu(); },
+                                  rounding_to(rounding.precision, {weight, bias}));
+  for (const Tensor& x :
+       {at::randn({1, 250}), at::randn({7, 250}), at::randn({250, 700}).t(), at::randn({3, 5, 250})}) {
     const Tensor y = fast(x.to(dtype));
     CAPTURE(rounding.name, dtype, x.sizes());
     CHECK(y.dtype() == dtype);
@@ -64,8 +66,10 @@ TEST_CASE("a rounded convolution is near eager's") {
   const Rounding rounding = each_rounding();
   const auto [taps, stride, groups] = GENERATE(table<int64_t, int64_t, int64_t>({{1, 1, 1}, {3, 1, 1}, {3, 2, 2}}));
   const Tensor weight = at::randn({144, 120 / groups, taps, taps});
-  const auto convolve = [&, stride = stride, groups = groups](const Tensor& x) { return at::conv2d(x, weight, {}, stride, 1, 1, groups); };
-  const auto fast = compile(convolve, rounding_to(rounding.precision, {weight}));
+  const auto convolve = [&, stride = stride, groups = groups](const Tensor& x) {
+    return at::conv2d(x, weight, {}, stride, 1, 1, groups);
+  };
+  const auto fast = test::compile(convolve, rounding_to(rounding.precision, {weight}));
   for (const int64_t side : {6, 9, 30}) {
     const Tensor x = at::randn({2, 120, side, 11}).contiguous(at::MemoryFormat::ChannelsLast);
     CAPTURE(rounding.name, taps, groups, side);
@@ -78,7 +82,8 @@ TEST_CASE("a rounded convolution is near eager's") {
 TEST_CASE("a row's result depends on that row alone, and shows a NaN or an infinity in it") {
   const Rounding rounding = each_rounding();
   const Tensor weight = at::randn({100, 300});
-  const auto fast = compile([&](const Tensor& x) { return at::linear(x, weight); }, rounding_to(rounding.precision, {weight}));
+  const auto fast =
+      test::compile([&](const Tensor& x) { return at::linear(x, weight); }, rounding_to(rounding.precision, {weight}));
   const Tensor x = at::randn({9, 300});
   const Tensor before = fast(x);
   x[1][299] = NAN;
@@ -102,7 +107,8 @@ TEST_CASE("a weight that is not finite shows in its column alone") {
   weight[3][70] = INFINITY;
   weight[4][0] = NAN;
   weight[5] = 0;
-  const auto fast = compile([&](const Tensor& x) { return at::linear(x, weight); }, rounding_to(rounding.precision, {weight}));
+  const auto fast =
+      test::compile([&](const Tensor& x) { return at::linear(x, weight); }, rounding_to(rounding.precision, {weight}));
   const Tensor x = at::randn({4, 128});
   CHECK(fast(x).isfinite().equal(fast.original(x).isfinite()));
   CHECK(fast(x).select(1, 5).equal(at::zeros({4})));
@@ -113,14 +119,16 @@ TEST_CASE("rounded results are the same on any number of threads") {
   const Tensor weight = at::randn({900, 512});
   const Tensor x = at::randn({GENERATE(1, 200), 512});
   CHECK(is_same_on_any_threads([&] {  // Packing is shared out too, so each compiles anew.
-    return compile([&](const Tensor& a) { return at::linear(a, weight); }, rounding_to(rounding.precision, {weight}))(x);
+    return test::compile([&](const Tensor& a) { return at::linear(a, weight); },
+                         rounding_to(rounding.precision, {weight}))(x);
   }));
 }
 
 TEST_CASE("wick holds one packed copy of rounded weights, for all shapes") {
   const Rounding rounding = each_rounding();
   const Tensor weight = at::randn({2048, 2048});
-  const auto fast = compile([&](const Tensor& x) { return at::linear(x, weight * 2); }, rounding_to(rounding.precision, {weight}));
+  const auto fast = test::compile([&](const Tensor& x) { return at::linear(x, weight * 2); },
+                                  rounding_to(rounding.precision, {weight}));
   for (const int64_t rows : {1, 2, 9}) fast(at::randn({rows, 2048}));
   CHECK(static_cast<double>(fast.stats().memory_bytes) < 2048 * 2048 * rounding.bits / 8 * 1.1);
 }
@@ -134,7 +142,7 @@ TEST_CASE("an output layer keeps 8 bits, its table is read exactly, and small la
     const Tensor x = at::embedding(table, ids);
     return Tensors{x, at::linear(x, small), at::linear(at::linear(x, hidden), table)};
   };
-  const auto fast = compile(model, rounding_to(Precision::Int4, {table, hidden, small}));
+  const auto fast = test::compile(model, rounding_to(Precision::Int4, {table, hidden, small}));
   const Tensor ids = at::randint(1000, {5}, at::kLong);
   const Tensors results = fast(ids);
   CHECK(results[0].equal(model(ids)[0]));
@@ -145,7 +153,8 @@ TEST_CASE("an output layer keeps 8 bits, its table is read exactly, and small la
 }
 
 TEST_CASE("weights that are not frozen are not rounded") {
-  const auto fast = compile([](const Tensor& x, const Tensor& w) { return at::linear(x, w); }, rounding_to(Precision::Int4, {}));
+  const auto fast = test::compile([](const Tensor& x, const Tensor& w) { return at::linear(x, w); },
+                                  rounding_to(Precision::Int4, {}));
   CHECK_THAT(fast, MatchesEagerOn(at::randn({4, 256}), at::randn({256, 256})));
 }
 
@@ -154,7 +163,7 @@ TEST_CASE("verify measures what a precision rounds") {
   const Tensor weight = at::randn({128, 128});
   Options options = rounding_to(rounding.precision, {weight});
   options.verify = true;
-  const auto fast = compile([&](const Tensor& x) { return at::linear(x, weight); }, options);
+  const auto fast = test::compile([&](const Tensor& x) { return at::linear(x, weight); }, options);
   const Tensor x = at::randn({4, 128});
   const Tensor actual = fast(x).flatten().to(at::kDouble);
   const Tensor expected = fast.original(x).flatten().to(at::kDouble);

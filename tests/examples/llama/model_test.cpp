@@ -85,9 +85,13 @@ TEST_CASE("a config that does not fit is named") {
 
 TEST_CASE("each token is one graph at any precision and dtype, and is near eager's") {
   using enum wick::Precision;
-  const auto [precision, dtype, least_cosine] = GENERATE(table<wick::Precision, at::ScalarType, double>({
-      {Exact, at::kFloat, 0.999999}, {Exact, at::kBFloat16, 0.998}, {Exact, at::kHalf, 0.9999},
-      {BFloat16, at::kFloat, 0.999}, {Int8, at::kFloat, 0.995}, {Int4, at::kFloat, 0.8}}));
+  const auto [precision, dtype, least_cosine] =
+      GENERATE(table<wick::Precision, at::ScalarType, double>({{Exact, at::kFloat, 0.999999},
+                                                               {Exact, at::kBFloat16, 0.998},
+                                                               {Exact, at::kHalf, 0.9999},
+                                                               {BFloat16, at::kFloat, 0.999},
+                                                               {Int8, at::kFloat, 0.995},
+                                                               {Int4, at::kFloat, 0.8}}));
   CAPTURE(precision, dtype);
   Llama model = random_model();
   const Tokens text{3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8, 9, 7, 9, 3};
