@@ -31,10 +31,8 @@ constexpr int kByteSteps = 4096;
 // NOLINTBEGIN(modernize-avoid-c-arrays, portability-simd-intrinsics, bugprone-macro-parentheses)
 BYTE_KERNEL(with_avx512_vnni, "avx512vnni", __m512i, _mm512_dpbusd_epi32(sum, bytes, bytes))
 BYTE_KERNEL(with_avx_vnni, "avxvnni", __m256i, _mm256_dpbusd_avx_epi32(sum, bytes, bytes))
-BYTE_KERNEL(with_avx512, "avx512bw", __m512i,
-            _mm512_add_epi32(sum, _mm512_madd_epi16(_mm512_maddubs_epi16(bytes, bytes), bytes)))
-BYTE_KERNEL(with_avx2, "avx2", __m256i,
-            _mm256_add_epi32(sum, _mm256_madd_epi16(_mm256_maddubs_epi16(bytes, bytes), bytes)))
+BYTE_KERNEL(with_avx512, "avx512bw", __m512i, _mm512_add_epi16(sum, _mm512_maddubs_epi16(bytes, bytes)))
+BYTE_KERNEL(with_avx2, "avx2", __m256i, _mm256_add_epi16(sum, _mm256_maddubs_epi16(bytes, bytes)))
 // NOLINTEND(modernize-avoid-c-arrays, portability-simd-intrinsics, bugprone-macro-parentheses)
 #endif
 

@@ -20,7 +20,7 @@ from contenders import Decoder, Encoder, InLibTorch, Reals, Tokens, Worker
 
 PRECISIONS = ("exact", "bf16", "int8", "int4")
 # The text is from the Python Language Reference, which comes with Python.
-TEXTS = ("execmodel", "objects", "exceptions", "naming")
+TEXTS = ("execmodel", "objects", "exceptions", "naming", "try")
 PROMPT_TOKENS, DECODED_TOKENS, SENTENCES, CALIBRATION_SENTENCES = 256, 128, 256, 100
 
 

@@ -46,7 +46,7 @@ constexpr std::optional<Coding> plain_coding(Dtype dtype) {
 
 /// How a right operand lies in memory. The codings of words are described in matrix/encoding.h.
 struct WeightFormat {
-  /// The steps that one rotation mixes. A group is a multiple of it.
+  /// The steps that one rotation mixes. A group is a multiple of it, or for integers of half of it.
   static constexpr int64_t kRotation = 64;
   static constexpr int64_t kLargestGroup = 256;
 
@@ -57,8 +57,6 @@ struct WeightFormat {
   /// For words, which take their steps from one tap.
   int64_t taps = 1;
   int64_t group = 0;
-  /// With groups: both operands are integers already, so they are neither rotated nor scaled.
-  bool is_exact = false;
 
   [[nodiscard]] bool is_packed() const { return panel_columns != 0; }
   /// LibTorch's own packing of four bits, which matrix/scaled_nibbles.cpp describes. The coding is that of its scales.
@@ -80,7 +78,7 @@ struct WeightFormat {
     return column_bytes(rows) * ((columns + panel_columns - 1) / panel_columns * panel_columns);
   }
   [[nodiscard]] std::vector<int64_t> identity() const {
-    return {static_cast<int64_t>(coding), panel_columns, taps, group, is_exact ? 1 : 0};
+    return {static_cast<int64_t>(coding), panel_columns, taps, group};
   }
 };
 

@@ -6,7 +6,7 @@
 // one orthogonal matrix, which leaves their product as it is, and spreads an outlier over all 64. A group is then
 // scaled to integers. Of each 32 steps, word j has the steps j, j + 8, j + 16 and j + 24.
 //
-//   a left row:  for each group, the i32 that cancels the weights' bias, its words, and its f32 scale;
+//   a left row:  for each group, the i32 or the two i16 that cancel the weights' bias, its words, and its f32 scale;
 //   a panel:     for each tap and group, its words, each for all columns, and then a bf16 scale for each column.
 //
 // With nibbles, the bytes of an odd word are the high halves of those of the even word before it. The last panel has
@@ -34,6 +34,9 @@ constexpr float rotation_factor(int64_t step) { return (kRotationSigns >> step &
 
 /// The search for a scale of nibbles starts from each of these multiples of the group's values.
 inline constexpr std::array kNibbleStretches{0.82F, 0.88F, 0.94F, 1.0F, 1.06F, 1.12F, 1.2F};
+
+/// Which of a word's two short sums a step goes into.
+constexpr int64_t short_lane(int64_t step) { return step / 16 % 2; }
 
 /// A group of smaller magnitudes counts as zeros, since the inverse of its scale could overflow.
 constexpr float kLeastGroup = 0x1p-118F;

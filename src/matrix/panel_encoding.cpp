@@ -74,52 +74,69 @@ WICK_VECTORISED Eight fitted_nibble_scale(const Strip& strip, Eight scale) {
   return best;
 }
 
+WICK_VECTORISED Eight byte_scale(const Strip& strip, Eight greatest, const ByteRange& range) {
+  const Eight scale = greatest / range.greatest;
+  if (!range.has_short_sums()) return scale;
+  const Eight inverse = range.greatest / greatest;
+  Eight first{};
+  Eight second{};
+  for (int64_t row = 0; row < strip.rows; ++row) {
+    const Eight value = EIGHT_FROM(strip.at(row)) * inverse;
+    (short_lane(row) == 0 ? first : second) += value * value;
+  }
+  const Eight excess = square_root(first > second ? first : second) / range.longest;
+  return excess > 1 ? scale * excess : scale;
+}
+
 /// Each is a bf16.
-WICK_VECTORISED Eight scales_of(const Strip& strip, Coding coding) {
+WICK_VECTORISED Eight scales_of(const Strip& strip, Coding coding, const ByteRange& range) {
   Words bits{};
   for (int64_t row = 0; row < strip.rows; ++row) bits = greater_magnitude(bits, EIGHT_FROM(strip.at(row)));
   const Eight greatest = reals_of(bits);
-  const Eight scale = greatest / static_cast<float>(kNibbleValues.back());
-  // Rounded up for bytes, so that none passes 127.
-  const Words rounded = coding == Coding::Nibbles ? nearest_bf16(fitted_nibble_scale(strip, scale))
-                                                  : (bits_of(scale) + 0xFFFF) & 0xFFFF0000;
+  // Rounded up for bytes, so that they stay in their range.
+  const Words rounded =
+      coding == Coding::Nibbles
+          ? nearest_bf16(fitted_nibble_scale(strip, greatest / static_cast<float>(kNibbleValues.back())))
+          : (bits_of(byte_scale(strip, greatest, range)) + 0xFFFF) & 0xFFFF0000;
   const Eight unless_tiny = greatest >= kLeastGroup ? reals_of(rounded) : Eight{};
   return greatest <= std::numeric_limits<float>::max() ? unless_tiny
                                                        : Eight{} + std::numeric_limits<float>::quiet_NaN();
 }
 
 /// In the low byte of each lane.
-WICK_VECTORISED inline Words code_of(const float* values, Eight inverse, Coding coding) {
+WICK_VECTORISED inline Words code_of(const float* values, Eight inverse, Coding coding, int bias) {
   const Eight scaled = EIGHT_FROM(values) * inverse;
-  if (coding == Coding::Bytes) return bits_of(scaled + (kRounder + kByteBias));
+  if (coding != Coding::Nibbles) return bits_of(scaled + (kRounder + static_cast<float>(bias)));
   return nearest_nibble(magnitude_of(scaled)) | bits_of(scaled) >> 31 << 3;
 }
 
-WICK_VECTORISED inline Words word_of(const Strip& strip, int64_t word, Eight inverse, Coding coding) {
+WICK_VECTORISED inline Words word_of(const Strip& strip, int64_t word, Eight inverse, Coding coding, int bias) {
   const int64_t row = word / kEight * 4 * kEight + word % kEight;
-  return low_bytes(code_of(strip.at(row), inverse, coding), code_of(strip.at(row + kEight), inverse, coding),
-                   code_of(strip.at(row + 2 * kEight), inverse, coding),
-                   code_of(strip.at(row + 3 * kEight), inverse, coding));
+  return low_bytes(code_of(strip.at(row), inverse, coding, bias),
+                   code_of(strip.at(row + kEight), inverse, coding, bias),
+                   code_of(strip.at(row + 2 * kEight), inverse, coding, bias),
+                   code_of(strip.at(row + 3 * kEight), inverse, coding, bias));
 }
 
 /// Returns the end of what it has written.
-WICK_VECTORISED char* write_group(float* values, int64_t width, const ir::WeightFormat& format, char* out) {
+WICK_VECTORISED char* write_group(float* values, int64_t width, const ir::WeightFormat& format, const ByteRange& range,
+                                  char* out) {
   const bool has_nibbles = format.coding == Coding::Nibbles;
   const int64_t lines = format.group / (has_nibbles ? 8 : 4);
   char* scales_out = out + lines * width * kFloat;
   for (int64_t column = 0; column < width; column += kEight) {
     const Strip strip{values + column, width, format.group};
     Eight scales = Eight{} + 1;
-    if (!format.is_exact) {
+    if (format.coding != Coding::Integers) {
       rotate_across_rows(strip);
-      scales = scales_of(strip, format.coding);
+      scales = scales_of(strip, format.coding, range);
     }
     const Eight inverse = scales > 0 ? 1 / scales : Eight{};
     for (int64_t line = 0; line < lines; ++line) {
       WORDS_AT(out + (line * width + column) * kFloat) =
-          has_nibbles ? word_of(strip, 2 * line, inverse, format.coding) |
-                            word_of(strip, 2 * line + 1, inverse, format.coding) << 4
-                      : word_of(strip, line, inverse, format.coding);
+          has_nibbles ? word_of(strip, 2 * line, inverse, format.coding, range.bias) |
+                            word_of(strip, 2 * line + 1, inverse, format.coding, range.bias) << 4
+                      : word_of(strip, line, inverse, format.coding, range.bias);
     }
     round_to_bf16(reinterpret_cast<const float*>(&scales), kEight, scales_out + 2 * column);
   }
@@ -158,7 +175,7 @@ void encode_panel(const Right& source, int64_t column, const ir::WeightFormat& f
       pack_panel(rows, {first, first + count}, column, width, values.data());
       std::fill(values.begin() + count * width, values.end(), 0.0F);
       if (has_groups(coding)) {
-        panel = write_group(values.data(), width, format, panel);
+        panel = write_group(values.data(), width, format, target.byte_range(coding), panel);
       } else if (coding == Coding::Pairs) {
         const int64_t line = width * kFloat;
         write_pair_rows(values.data(), count, width, format.taps * line,

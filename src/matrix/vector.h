@@ -81,6 +81,15 @@ WICK_VECTORISED inline Eight multiply_add(Eight a, Eight b, Eight c) {
 #endif
 }
 
+WICK_VECTORISED inline Eight square_root(Eight values) {
+#ifdef __x86_64__
+  return _mm256_sqrt_ps(values);
+#else
+  for (int lane = 0; lane < kEight; ++lane) values[lane] = __builtin_sqrtf(values[lane]);
+  return values;
+#endif
+}
+
 /// The nearest bf16, in the high half of each lane.
 WICK_VECTORISED inline Words nearest_bf16(Eight values) {
   const Words bits = bits_of(values);

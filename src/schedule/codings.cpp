@@ -25,13 +25,22 @@ struct WeightShape {
   [[nodiscard]] bool suits_pairs(const Target& target) const {
     return target.extensions.has_bf16_dots && depth >= kLeastPairDepth && repays_encoding();
   }
-  [[nodiscard]] bool suits_groups() const { return 3 * padded_depth <= 4 * depth && repays_encoding(); }
+  /// As measured, in percent of the time of f32 tiles, with encoding a row as three vectors of columns.
+  [[nodiscard]] bool suits_groups(const Target& target, int64_t padded) const {
+    constexpr int64_t kTilePercent = 45;
+    return padded * (kTilePercent * columns * taps + 300 * target.lanes()) <= 95 * depth * columns * taps;
+  }
 
   [[nodiscard]] WeightFormat pairs() const { return {.coding = Coding::Pairs, .taps = taps}; }
   /// With the largest group that needs no further padding.
-  [[nodiscard]] WeightFormat groups(Coding coding, int64_t most, bool is_exact = false) const {
+  [[nodiscard]] WeightFormat groups(Coding coding, int64_t most) const {
     while (padded_depth % most != 0) most -= WeightFormat::kRotation;
-    return {.coding = coding, .taps = taps, .group = most, .is_exact = is_exact};
+    return {.coding = coding, .taps = taps, .group = most};
+  }
+  [[nodiscard]] WeightFormat integers() const {
+    constexpr int64_t kGrain = WeightFormat::kRotation / 2;
+    const int64_t count = (depth - 1) / WeightFormat::kLargestGroup + 1;
+    return {.coding = Coding::Integers, .taps = taps, .group = ((depth - 1) / (count * kGrain) + 1) * kGrain};
   }
 
   int64_t taps;
@@ -40,10 +49,10 @@ struct WeightShape {
   int64_t padded_depth;
 };
 
-/// Larger groups are faster. Activations of 7 bits need smaller ones to be as accurate.
-int64_t most_byte_group(const Target& target) { return target.extensions.byte_dots == ByteDots::None ? 64 : 192; }
+/// Larger groups are faster, but would not fit in short sums.
+int64_t most_byte_group(const Target& target) { return target.byte_range(Coding::Bytes).has_short_sums() ? 64 : 192; }
 
-bool is_step(Role role) { return role == Role::OwnStep || role == Role::LastStep; }
+bool is_step(Role role) { return role != Role::InRecurrence && role != Role::InAttention; }
 
 }  // namespace
 
@@ -53,9 +62,9 @@ WeightFormat exact_format(const ir::Program& program, const ir::Product& product
   if (!is_step(role) || ir::plain_coding(form.left_values) != form.right.coding) return form.right;
   if (form.right.coding == Coding::BF16 && shape.suits_pairs(program.target)) return shape.pairs();
   const bool cannot_saturate = form.has_seven_bits || program.target.extensions.byte_dots != ByteDots::None;
-  if (form.right.coding == Coding::I8 && cannot_saturate && shape.suits_groups())
-    return shape.groups(Coding::Bytes, WeightFormat::kLargestGroup, true);
-  return form.right;
+  if (form.right.coding != Coding::I8 || !cannot_saturate) return form.right;
+  const WeightFormat integers = shape.integers();
+  return shape.suits_groups(program.target, integers.groups_in(shape.depth) * integers.group) ? integers : form.right;
 }
 
 std::optional<WeightFormat> rounding_format(const ir::Program& program, const ir::Product& product, Role role) {
@@ -66,7 +75,9 @@ std::optional<WeightFormat> rounding_format(const ir::Program& program, const ir
       shape.depth * shape.taps * shape.columns < kLeastRoundedElements) {
     return std::nullopt;
   }
-  if (has_groups(program.precision) && is_step(role) && shape.suits_groups()) {
+  if (has_groups(program.precision) && is_step(role) && shape.suits_groups(program.target, shape.padded_depth)) {
+    if (program.precision == Coding::Nibbles && role == Role::BesideWider)  // With the same groups, they share a step.
+      return shape.groups(Coding::Bytes, WeightFormat::kRotation);
     const bool is_output_layer = role == Role::LastStep && shape.columns > kOutputLayerShape * shape.depth;
     return program.precision == Coding::Nibbles && !is_output_layer
                ? shape.groups(Coding::Nibbles, WeightFormat::kRotation)

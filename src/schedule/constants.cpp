@@ -108,10 +108,23 @@ class Extractor {
            derivation->second.stages <= std::max(kFewStages, allowance_);
   }
 
+  static int64_t columns_of(const ir::Product& product) { return product.right.layout.sizes.back().hint(); }
+
+  /// By left operand.
+  [[nodiscard]] HashMap<BufferId, int64_t> find_most_columns() const {
+    HashMap<BufferId, int64_t> most;
+    for (const ir::Stage& stage : stages_) {
+      if (const auto* product = std::get_if<ir::Product>(&stage))
+        most[product->left.buffer] = std::max(most[product->left.buffer], columns_of(*product));
+    }
+    return most;
+  }
+
   std::vector<ir::Stage> keep_what_varies() {
     std::vector<bool> is_needed = is_updated_;
     std::vector<ir::Stage> kept;
     Role role = Role::LastStep;
+    HashMap<BufferId, int64_t> most_columns = find_most_columns();
     for (ir::Stage stage : stages_ | std::views::reverse) {
       if (const std::optional<BufferId> target = target_of(stage)) {
         if (!is_needed[*target] && program_.buffers[*target].kind == Kind::Temporary) continue;
@@ -120,7 +133,11 @@ class Extractor {
           continue;
         }
       }
-      if (auto* product = std::get_if<ir::Product>(&stage)) pack(*product, std::exchange(role, Role::OwnStep));
+      if (auto* product = std::get_if<ir::Product>(&stage)) {
+        const bool is_narrow = 3 * columns_of(*product) <= most_columns[product->left.buffer];
+        const Role own = std::exchange(role, Role::OwnStep);
+        pack(*product, is_narrow ? Role::BesideWider : own);
+      }
       if (auto* attention = std::get_if<ir::Attention>(&stage)) {
         pack(attention->scores, Role::InAttention);
         pack(attention->mix, Role::InAttention);

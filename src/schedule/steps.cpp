@@ -32,7 +32,8 @@ std::string name_of(const FusedKernel& fused) {
 }
 
 bool are_alike(const Encode& a, const Encode& b) {
-  return is_same_view(a.source, b.source) && a.format.group == b.format.group && a.format.is_exact == b.format.is_exact;
+  const auto is_exact = [](const Encode& encode) { return encode.format.coding == Coding::Integers; };
+  return is_same_view(a.source, b.source) && a.format.group == b.format.group && is_exact(a) == is_exact(b);
 }
 
 class StepMaker {

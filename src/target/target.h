@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "target/coding.h"
+
 namespace wick {
 
 /// A level of features, each of which includes those before it.
@@ -59,9 +61,10 @@ struct Target {
   [[nodiscard]] constexpr int64_t panel_columns(int64_t columns) const {
     return std::min((columns + lanes() - 1) & -int64_t{lanes()}, panel_columns());
   }
-  /// The greatest magnitude of a signed byte in a product. Without byte dots, two products of it and an unsigned byte
-  /// must fit in 16 bits.
-  [[nodiscard]] constexpr int greatest_byte() const { return extensions.byte_dots == ByteDots::None ? 64 : 127; }
+  /// Without byte dots, widening each pair of products would take as long as making it.
+  [[nodiscard]] constexpr ByteRange byte_range(Coding coding) const {
+    return extensions.byte_dots == ByteDots::None && coding != Coding::Integers ? kShortSumRange : ByteRange{};
+  }
 
   auto operator<=>(const Target&) const = default;
 

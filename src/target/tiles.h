@@ -33,7 +33,7 @@ struct TileArguments {
 
   float* sums = nullptr;
   int64_t sums_step = 0;
-  int64_t sums_column_step = 0;  // Of a dot tile, between its columns...
+  int64_t sums_column_step = 0;  // Of a dot tile, between its columns, or a streaming one's panels...
   int64_t sums_repeat_step = 0;  // ...and between its repeats.
   int64_t adds_to_sums = 0;
 
@@ -61,6 +61,10 @@ struct Tiles {
   [[nodiscard]] int panels_for(int64_t rows) const {
     if (rows == 1) return 8 / target.tile.vectors;
     return rows <= target.tile.rows / 2 ? 2 : 1;
+  }
+  /// One core reads memory fastest as about four streams.
+  [[nodiscard]] int streams_for(int64_t rows) const {
+    return static_cast<int>(std::min<int64_t>(4, integer_rows / rows));
   }
   /// Two tiles can then fetch a whole panel.
   [[nodiscard]] int prefetches_per_round() const {
@@ -92,6 +96,8 @@ struct Tiles {
   /// For codings with groups, which have no other tiles. Then by vectors less one, which make a whole panel. Each time
   /// that it has read a cache line of the panel, it fetches `prefetch` and moves that on.
   std::array<std::array<Tile, kMostVectors>, kMostRows> integer{};
+  /// The same for streams_for(rows) whole panels, which may lie far apart. Each repeat takes the panels that follow.
+  std::array<Tile, kMostRows> streaming{};
   int integer_rows = 0;  // The most that leave it enough registers.
   /// For nibbles with scales of this coding. Its `taps` are groups. It is indexed by the rows themselves, and the one
   /// with none writes the weights to `sums`, a row for each step.

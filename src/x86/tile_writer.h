@@ -146,8 +146,8 @@ class TileWriter {
 };
 
 /// The most rows of an integer tile.
-int integer_rows(const Target& target);
-void write_integer_tile(r::Assembler& assembler, const Tiles& tiles, int rows, int vectors);
+int integer_rows(const Target& target, Coding coding);
+void write_integer_tile(r::Assembler& assembler, const Tiles& tiles, int rows, int vectors, int streams = 1);
 /// The same for a scaled tile.
 int scaled_rows(const Target& target);
 void write_scaled_tile(r::Assembler& assembler, const Tiles& tiles, int rows);

@@ -344,10 +344,12 @@ class Generator {
   }
 
   void add_integer_tiles() {
-    tiles_.integer_rows = integer_rows(tiles_.target);
+    tiles_.integer_rows = integer_rows(tiles_.target, tiles_.coding);
     for (int rows = 1; rows <= tiles_.integer_rows; ++rows) {
       for (int vectors = 1; vectors <= shape_.vectors; ++vectors)
         write_integer_tile(begin(tiles_.integer.at(rows - 1).at(vectors - 1)), tiles_, rows, vectors);
+      if (const int streams = tiles_.streams_for(rows); streams > 1)
+        write_integer_tile(begin(tiles_.streaming.at(rows - 1)), tiles_, rows, shape_.vectors, streams);
     }
   }
 

@@ -145,14 +145,16 @@ Reals draw_values(Random& random, int64_t count, Coding coding) {
 }
 
 ir::WeightFormat draw_format(Random& random, const Target& target) {
-  const int64_t group = ir::WeightFormat::kRotation * random.between(1, 4);
-  const auto coding =
-      random.pick({Coding::BF16, Coding::F16, Coding::I8, Coding::Pairs, Coding::Bytes, Coding::Nibbles});
+  const auto coding = random.pick(
+      {Coding::BF16, Coding::F16, Coding::I8, Coding::Pairs, Coding::Bytes, Coding::Nibbles, Coding::Integers});
   if (coding == Coding::Pairs && !target.extensions.has_bf16_dots) return {Coding::BF16};
   if (!has_groups(coding)) return {coding};
-  const bool can_be_exact = coding == Coding::Bytes && target.extensions.byte_dots != ByteDots::None;
-  return {.coding = coding, .group = group, .is_exact = can_be_exact && random.percent(30)};
+  if (coding == Coding::Integers) return {.coding = coding, .group = 32 * random.between(1, 8)};
+  return {.coding = coding, .group = 64 * (target.byte_range(coding).has_short_sums() ? 1 : random.between(1, 4))};
 }
+
+/// Of the left operand's integers.
+float greatest_integer(const Target& target) { return target.extensions.byte_dots == ByteDots::None ? 64 : 128; }
 
 TEST_CASE("a product in any coding is that of a plain reference", "[codings]") {
   for (const Target& target : runnable_targets()) {
@@ -163,11 +165,13 @@ TEST_CASE("a product in any coding is that of a plain reference", "[codings]") {
       const bool is_packed = !is_plain(format.coding) || random.percent(40);
       Coding stored = is_plain(format.coding) ? format.coding : random.pick({Coding::F32, Coding::BF16});
       if (format.coding == Coding::BF16 && is_packed && random.percent(50)) stored = Coding::F32;
-      if (format.is_exact) stored = Coding::I8;
+      const bool is_exact = format.coding == Coding::Integers;
+      if (is_exact) stored = Coding::I8;
       const int64_t rows = size(60);
       const int64_t depth = size(600);
-      const int64_t columns = size(200);
-      const Reals left = draw_values(random, rows * depth, format.is_exact ? Coding::I8 : Coding::F32);
+      const int64_t columns = size(330);
+      Reals left = draw_values(random, rows * depth, is_exact ? Coding::I8 : Coding::F32);
+      for (float& value : left) value = is_exact ? std::floor(value * greatest_integer(target) / 128) : value;
       const CodedProduct product(target, format, stored, left, draw_values(random, columns * depth, stored), depth);
       CAPTURE(name_of(target.isa), target.extensions.byte_dots, name_of(format.coding), rows, depth, columns, trial);
       REQUIRE(product.share_of_rounding(product.run(is_packed, random.percent(50), 1 + trial % 3)) <= 1);
@@ -177,25 +181,35 @@ TEST_CASE("a product in any coding is that of a plain reference", "[codings]") {
 
 TEST_CASE("bytes that are all extreme do not saturate", "[codings]") {
   constexpr int64_t kDepth = 512;
-  // These rotate to equal values of the greatest magnitude.
-  const auto spikes = [](int64_t count, float height) {
+  constexpr int64_t kSteps = ir::WeightFormat::kRotation;
+  // They rotate to so many equal values in each 64, and zeros. Two fill one instruction, and all the longest sum.
+  const auto extremes = [](int64_t count, int64_t filled, float height) {
     Reals values(count * kDepth);
-    for (size_t step = 0; step < values.size(); step += ir::WeightFormat::kRotation) values[step] = height;
+    for (int64_t step = 0; step < std::ssize(values); ++step) {
+      for (int64_t i = 0; i < filled; ++i) {
+        const auto place = static_cast<uint64_t>(i % 8 * 8 + i / 8);
+        values[step] += (std::popcount(place & step) % 2 == 0 ? height : -height) * rotation_factor(step % kSteps);
+      }
+    }
     return values;
   };
   for (const Target& target : runnable_targets()) {
-    for (const Coding coding : {Coding::Bytes, Coding::Nibbles}) {
-      for (const auto& [left, right] : {std::pair(8.F, 1016.F), {-8.F, 1016.F}, {8.F, -1016.F}, {-8.F, -1016.F}}) {
-        const CodedProduct product(target, {.coding = coding, .group = 256}, Coding::F32, spikes(7, left),
-                                   spikes(70, right), kDepth);
-        for (const float sum : product.run(true, true, 1)) REQUIRE(std::abs(sum / (left * right * 8) - 1) < 1e-6);
+    for (const auto& [left, right] : {std::pair(1.F, 1.F), {-1.F, 1.F}, {1.F, -1.F}, {-1.F, -1.F}}) {
+      for (const Coding coding : {Coding::Bytes, Coding::Nibbles}) {
+        for (const int64_t filled : {2, 8, 16, 64}) {
+          const CodedProduct product(target, {.coding = coding, .group = kSteps}, Coding::F32,
+                                     extremes(filled == 16 ? 1 : 7, filled, left), extremes(70, filled, right), kDepth);
+          const Reals sums = product.run(true, true, 1);
+          CAPTURE(name_of(coding), filled, left, right);
+          CHECK(product.share_of_rounding(sums) <= 1);
+          CHECK(std::abs(sums[0] / (left * right * static_cast<float>(filled * kDepth) / kSteps) - 1) < 0.2);
+        }
       }
-    }
-    if (target.extensions.byte_dots == ByteDots::None) continue;
-    for (const auto& [left, right] : {std::pair(127.F, 127.F), {-128.F, 127.F}, {-128.F, -128.F}}) {
-      const CodedProduct product(target, {.coding = Coding::Bytes, .group = 256, .is_exact = true}, Coding::I8,
-                                 Reals(7 * kDepth, left), Reals(70 * kDepth, right), kDepth);
-      CHECK(product.run(true, true, 1) == Reals(size_t{7} * 70, left * right * kDepth));
+      const float a = std::min(127.F, left * greatest_integer(target));
+      const float b = std::min(127.F, right * 128);
+      const CodedProduct product(target, {.coding = Coding::Integers, .group = 256}, Coding::I8, Reals(7 * kDepth, a),
+                                 Reals(70 * kDepth, b), kDepth);
+      CHECK(product.run(true, true, 1) == Reals(size_t{7} * 70, a * b * kDepth));
     }
   }
 }
@@ -209,7 +223,8 @@ TEST_CASE("the tiles of AVX-VNNI are those of AVX-512 VNNI, but for that instruc
       count += bytes[i] == prefix && (bytes[i + 1] & 7) == 2 && bytes[i + opcode_at] == 0x50 ? 1 : 0;
     return count;
   };
-  constexpr int kDots = (1 + 2 + 3 + 4 + 5 + 6) * (1 + 2) * 4;  // By rows, vectors and words in a round.
+  // By rows and vectors, then by the streaming tiles' rows, panels and vectors, and by the words in a round.
+  constexpr int kDots = ((1 + 2 + 3 + 4 + 5 + 6) * (1 + 2) + (1 * 4 + 2 * 3 + 3 * 2) * 2) * 8;
   CHECK(count_in(ByteDots::Vex, 0xC4, 3) == kDots);
   CHECK(count_in(ByteDots::Vex, 0x62, 4) == 0);
   CHECK(count_in(ByteDots::Evex, 0x62, 4) == kDots);

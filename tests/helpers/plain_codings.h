@@ -40,21 +40,39 @@ inline float nearest_nibble_value(float magnitude) {
       std::ranges::min(kNibbleValues, {}, [&](int value) { return std::abs(value - double{magnitude}); }));
 }
 
-inline void append_left_group(std::span<const float> group, float greatest_byte, Worths& worths) {
+/// By how much the group's vectors would be too long for short sums. Each is added up in so many parts.
+inline float excess_length(std::span<const float> group, const ByteRange& range, size_t parts) {
   const float greatest = greatest_magnitude(group);
-  const float inverse = greatest > 0 ? greatest_byte / greatest : 0;
-  for (const double value : group) worths.push_back(std::nearbyint(value * inverse) * (greatest / greatest_byte));
+  if (!range.has_short_sums() || greatest == 0) return 1;
+  std::array<std::array<float, 8>, 2> squares{};
+  for (size_t step = 0; step < group.size(); ++step) {
+    const float value = group[step] * (range.greatest / greatest);
+    float& sum = squares.at(matrix::short_lane(static_cast<int64_t>(step))).at(step % parts);
+    sum = parts > 1 ? std::fma(value, value, sum) : sum + value * value;
+  }
+  for (size_t half = 4; half > 0; half /= 2) {
+    for (size_t i = 0; i < 2 * half; ++i) squares.at(i / half).at(i % half) += squares.at(i / half).at(i % half + half);
+  }
+  return std::max(1.0F, std::sqrt(std::max(squares[0][0], squares[1][0])) / range.longest);
 }
 
-inline void append_byte_group(std::span<const float> group, Worths& worths) {
-  const float least = greatest_magnitude(group) / 127;
+inline void append_left_group(std::span<const float> group, const ByteRange& range, Worths& worths) {
+  const float greatest = greatest_magnitude(group);
+  const float excess = excess_length(group, range, 8);
+  const float inverse = greatest > 0 ? range.greatest / greatest / excess : 0;
+  for (const double value : group)
+    worths.push_back(std::nearbyint(value * inverse) * (greatest / range.greatest * excess));
+}
+
+inline void append_byte_group(std::span<const float> group, const ByteRange& range, Worths& worths) {
+  const float least = greatest_magnitude(group) / range.greatest * excess_length(group, range, 1);
   const float scale =
       to_bf16(least) >= least ? to_bf16(least) : to_bf16(least) + std::ldexp(1.0F, std::ilogb(least) - 7);
   for (const float value : group) worths.push_back(scale > 0 ? std::nearbyint(value * (1 / scale)) * double{scale} : 0);
 }
 
 inline void append_nibble_group(std::span<const float> group, Worths& worths) {
-  const float start = greatest_magnitude(group) / 127;
+  const float start = greatest_magnitude(group) / static_cast<float>(kNibbleValues.back());
   float best = start;
   float most_explained = 0;
   for (const float stretch : matrix::kNibbleStretches) {
@@ -79,16 +97,17 @@ inline void append_nibble_group(std::span<const float> group, Worths& worths) {
 inline Worths worths_of(Reals values, bool is_left, const ir::WeightFormat& format, const Target& target) {
   if (format.coding == Coding::Pairs || (format.coding == Coding::BF16 && !is_left))
     std::ranges::transform(values, values.begin(), to_bf16);
-  if (!has_groups(format.coding) || format.is_exact) return {values.begin(), values.end()};
+  if (!has_groups(format.coding) || format.coding == Coding::Integers) return {values.begin(), values.end()};
   values.resize(format.groups_in(std::ssize(values)) * format.group);
   values = rotated(std::move(values));
+  const ByteRange range = target.byte_range(format.coding);
   Worths worths;
   for (size_t first = 0; first < values.size(); first += format.group) {
     const auto group = std::span(values).subspan(first, format.group);
     if (is_left) {
-      append_left_group(group, static_cast<float>(target.greatest_byte()), worths);
+      append_left_group(group, range, worths);
     } else {
-      format.coding == Coding::Bytes ? append_byte_group(group, worths) : append_nibble_group(group, worths);
+      format.coding == Coding::Bytes ? append_byte_group(group, range, worths) : append_nibble_group(group, worths);
     }
   }
   return worths;
