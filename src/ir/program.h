@@ -116,6 +116,7 @@ struct Program {
   /// How far frozen weights may be rounded: F32 for not at all, BF16, Bytes or Nibbles.
   Coding precision = Coding::F32;
   bool has_rounded_weights = false;
+  bool has_output_layer = false;  // As a language model does.
   Dag dag;
   std::vector<Buffer> buffers;
   std::vector<Stage> stages;

@@ -76,7 +76,7 @@ WICK_VECTORISED Eight fitted_nibble_scale(const Strip& strip, Eight scale) {
 
 WICK_VECTORISED Eight byte_scale(const Strip& strip, Eight greatest, const ByteRange& range) {
   const Eight scale = greatest / range.greatest;
-  if (!range.has_short_sums()) return scale;
+  if (range.longest == 0) return scale;
   const Eight inverse = range.greatest / greatest;
   Eight first{};
   Eight second{};
@@ -104,18 +104,17 @@ WICK_VECTORISED Eight scales_of(const Strip& strip, Coding coding, const ByteRan
 }
 
 /// In the low byte of each lane.
-WICK_VECTORISED inline Words code_of(const float* values, Eight inverse, Coding coding, int bias) {
+WICK_VECTORISED inline Words code_of(const float* values, Eight inverse, Coding coding) {
   const Eight scaled = EIGHT_FROM(values) * inverse;
-  if (coding != Coding::Nibbles) return bits_of(scaled + (kRounder + static_cast<float>(bias)));
+  if (coding != Coding::Nibbles) return bits_of(scaled + (kRounder + kByteBias));
   return nearest_nibble(magnitude_of(scaled)) | bits_of(scaled) >> 31 << 3;
 }
 
-WICK_VECTORISED inline Words word_of(const Strip& strip, int64_t word, Eight inverse, Coding coding, int bias) {
+WICK_VECTORISED inline Words word_of(const Strip& strip, int64_t word, Eight inverse, Coding coding) {
   const int64_t row = word / kEight * 4 * kEight + word % kEight;
-  return low_bytes(code_of(strip.at(row), inverse, coding, bias),
-                   code_of(strip.at(row + kEight), inverse, coding, bias),
-                   code_of(strip.at(row + 2 * kEight), inverse, coding, bias),
-                   code_of(strip.at(row + 3 * kEight), inverse, coding, bias));
+  return low_bytes(code_of(strip.at(row), inverse, coding), code_of(strip.at(row + kEight), inverse, coding),
+                   code_of(strip.at(row + 2 * kEight), inverse, coding),
+                   code_of(strip.at(row + 3 * kEight), inverse, coding));
 }
 
 /// Returns the end of what it has written.
@@ -134,9 +133,9 @@ WICK_VECTORISED char* write_group(float* values, int64_t width, const ir::Weight
     const Eight inverse = scales > 0 ? 1 / scales : Eight{};
     for (int64_t line = 0; line < lines; ++line) {
       WORDS_AT(out + (line * width + column) * kFloat) =
-          has_nibbles ? word_of(strip, 2 * line, inverse, format.coding, range.bias) |
-                            word_of(strip, 2 * line + 1, inverse, format.coding, range.bias) << 4
-                      : word_of(strip, line, inverse, format.coding, range.bias);
+          has_nibbles ? word_of(strip, 2 * line, inverse, format.coding) |
+                            word_of(strip, 2 * line + 1, inverse, format.coding) << 4
+                      : word_of(strip, line, inverse, format.coding);
     }
     round_to_bf16(reinterpret_cast<const float*>(&scales), kEight, scales_out + 2 * column);
   }
@@ -175,7 +174,7 @@ void encode_panel(const Right& source, int64_t column, const ir::WeightFormat& f
       pack_panel(rows, {first, first + count}, column, width, values.data());
       std::fill(values.begin() + count * width, values.end(), 0.0F);
       if (has_groups(coding)) {
-        panel = write_group(values.data(), width, format, target.byte_range(coding), panel);
+        panel = write_group(values.data(), width, format, target.weight_range(), panel);
       } else if (coding == Coding::Pairs) {
         const int64_t line = width * kFloat;
         write_pair_rows(values.data(), count, width, format.taps * line,

@@ -82,7 +82,7 @@ WICK_VECTORISED inline float greater_square(const float* values, int64_t count, 
 class RowEncoder {
  public:
   RowEncoder(const ir::WeightFormat& format, const Target& target)
-      : group_(format.group), is_exact_(format.coding == Coding::Integers), range_(target.byte_range(format.coding)) {}
+      : group_(format.group), is_exact_(format.coding == Coding::Integers), range_(target.left_range(format.coding)) {}
 
   /// At most kStretch values, which are whole groups.
   WICK_VECTORISED void encode(const float* values, int64_t groups, char* words) const {
@@ -102,7 +102,7 @@ class RowEncoder {
       scales = greatest <= std::numeric_limits<float>::max() ? greatest / range_.greatest
                                                              : Eight{} + std::numeric_limits<float>::quiet_NaN();
     }
-    if (range_.has_short_sums()) {
+    if (has_short_sums()) {
       Eight squares{};
       for (int64_t group = 0; group < groups; ++group)
         squares = with_lane(squares, group, greater_square(values + group * group_, group_, inverses[group]));
@@ -115,6 +115,8 @@ class RowEncoder {
   }
 
  private:
+  [[nodiscard]] bool has_short_sums() const { return range_.longest != 0; }
+
   WICK_VECTORISED static Eight with_lane(Eight lanes, int64_t lane, float value) {
     return Words{0, 1, 2, 3, 4, 5, 6, 7} == static_cast<uint32_t>(lane) ? Eight{} + value : lanes;
   }
@@ -135,11 +137,11 @@ class RowEncoder {
       second += c + d;
       WORDS_AT(words + 4 + step) = low_bytes(a, b, c, d);
     }
-    const auto terms = static_cast<uint32_t>(range_.has_short_sums() ? group_ / 2 : group_);
-    const uint32_t sum = sum_of_lanes(first + (range_.has_short_sums() ? second << 16 : second));
-    uint32_t start = (terms * std::bit_cast<uint32_t>(kRounder) - sum) * range_.bias;
+    const auto terms = static_cast<uint32_t>(has_short_sums() ? group_ / 2 : group_);
+    const uint32_t sum = sum_of_lanes(first + (has_short_sums() ? second << 16 : second));
+    uint32_t start = (terms * std::bit_cast<uint32_t>(kRounder) - sum) * kByteBias;
     // Each half must wrap around by itself, so what the low one has carried is taken back.
-    if (range_.has_short_sums()) start -= static_cast<uint32_t>(-static_cast<int16_t>(sum) * range_.bias) & 0xFFFF0000;
+    if (has_short_sums()) start -= static_cast<uint32_t>(-static_cast<int16_t>(sum) * kByteBias) & 0xFFFF0000;
     std::memcpy(words, &start, sizeof(start));
     std::memcpy(words + 4 + group_, &scale, sizeof(scale));
   }

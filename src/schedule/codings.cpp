@@ -27,7 +27,7 @@ struct WeightShape {
   }
   /// As measured, in percent of the time of f32 tiles, with encoding a row as three vectors of columns.
   [[nodiscard]] bool suits_groups(const Target& target, int64_t padded) const {
-    constexpr int64_t kTilePercent = 45;
+    constexpr int64_t kTilePercent = 50;
     return padded * (kTilePercent * columns * taps + 300 * target.lanes()) <= 95 * depth * columns * taps;
   }
 
@@ -49,19 +49,34 @@ struct WeightShape {
   int64_t padded_depth;
 };
 
-/// Larger groups are faster, but would not fit in short sums.
-int64_t most_byte_group(const Target& target) { return target.byte_range(Coding::Bytes).has_short_sums() ? 64 : 192; }
+WeightFormat format_in_groups(const ir::Program& program, const WeightShape& shape, Role role) {
+  const bool wants_nibbles = program.precision == Coding::Nibbles && role != Role::OutputLayer;
+  if (wants_nibbles && role != Role::BesideWider) return shape.groups(Coding::Nibbles, WeightFormat::kRotation);
+  // Beside nibbles, it takes their encoding of the left operand. Otherwise larger groups are faster, where the
+  // activations have the bits for them.
+  constexpr int64_t kMostByteGroup = 192;
+  if (program.target.has_byte_dots())
+    return shape.groups(Coding::Bytes, wants_nibbles ? WeightFormat::kRotation : kMostByteGroup);
+  // Decoding is bound by memory, so there short sums would cost accuracy and gain nothing.
+  const bool is_short = wants_nibbles || !program.has_output_layer;
+  return shape.groups(is_short ? Coding::ShortBytes : Coding::Bytes, WeightFormat::kRotation);
+}
 
 bool is_step(Role role) { return role != Role::InRecurrence && role != Role::InAttention; }
 
 }  // namespace
+
+bool looks_like_output_layer(const ir::Product& last) {
+  const WeightShape shape(last);
+  return last.form.taps() == 1 && shape.columns > kOutputLayerShape * shape.depth;
+}
 
 WeightFormat exact_format(const ir::Program& program, const ir::Product& product, Role role) {
   const ir::ProductForm& form = product.form;
   const WeightShape shape(product);
   if (!is_step(role) || ir::plain_coding(form.left_values) != form.right.coding) return form.right;
   if (form.right.coding == Coding::BF16 && shape.suits_pairs(program.target)) return shape.pairs();
-  const bool cannot_saturate = form.has_seven_bits || program.target.extensions.byte_dots != ByteDots::None;
+  const bool cannot_saturate = form.has_seven_bits || program.target.has_byte_dots();
   if (form.right.coding != Coding::I8 || !cannot_saturate) return form.right;
   const WeightFormat integers = shape.integers();
   return shape.suits_groups(program.target, integers.groups_in(shape.depth) * integers.group) ? integers : form.right;
@@ -75,14 +90,8 @@ std::optional<WeightFormat> rounding_format(const ir::Program& program, const ir
       shape.depth * shape.taps * shape.columns < kLeastRoundedElements) {
     return std::nullopt;
   }
-  if (has_groups(program.precision) && is_step(role) && shape.suits_groups(program.target, shape.padded_depth)) {
-    if (program.precision == Coding::Nibbles && role == Role::BesideWider)  // With the same groups, they share a step.
-      return shape.groups(Coding::Bytes, WeightFormat::kRotation);
-    const bool is_output_layer = role == Role::LastStep && shape.columns > kOutputLayerShape * shape.depth;
-    return program.precision == Coding::Nibbles && !is_output_layer
-               ? shape.groups(Coding::Nibbles, WeightFormat::kRotation)
-               : shape.groups(Coding::Bytes, most_byte_group(program.target));
-  }
+  if (has_groups(program.precision) && is_step(role) && shape.suits_groups(program.target, shape.padded_depth))
+    return format_in_groups(program, shape, role);
   if (stored != Coding::F32) return std::nullopt;
   if (is_step(role) && shape.suits_pairs(program.target)) return shape.pairs();
   return product.form.window ? std::nullopt : std::optional(WeightFormat{Coding::BF16});

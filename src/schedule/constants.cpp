@@ -123,7 +123,7 @@ class Extractor {
   std::vector<ir::Stage> keep_what_varies() {
     std::vector<bool> is_needed = is_updated_;
     std::vector<ir::Stage> kept;
-    Role role = Role::LastStep;
+    bool is_last_product = true;
     HashMap<BufferId, int64_t> most_columns = find_most_columns();
     for (ir::Stage stage : stages_ | std::views::reverse) {
       if (const std::optional<BufferId> target = target_of(stage)) {
@@ -134,9 +134,12 @@ class Extractor {
         }
       }
       if (auto* product = std::get_if<ir::Product>(&stage)) {
-        const bool is_narrow = 3 * columns_of(*product) <= most_columns[product->left.buffer];
-        const Role own = std::exchange(role, Role::OwnStep);
-        pack(*product, is_narrow ? Role::BesideWider : own);
+        Role role = 3 * columns_of(*product) <= most_columns[product->left.buffer] ? Role::BesideWider : Role::OwnStep;
+        if (std::exchange(is_last_product, false) && looks_like_output_layer(*product)) {
+          role = Role::OutputLayer;
+          program_.has_output_layer = true;
+        }
+        pack(*product, role);
       }
       if (auto* attention = std::get_if<ir::Attention>(&stage)) {
         pack(attention->scores, Role::InAttention);

@@ -52,6 +52,7 @@ std::optional<Panels> switch_to_panels(const ir::Program& program, ir::Product& 
     bytes *= layout.sizes[axis].hint();
   }
   product.right.layout.offset = 0;
+  if (format.coding == Coding::ShortBytes) format.coding = Coding::Bytes;  // One copy serves both.
   return Panels{{source, 0, format}, bytes};
 }
 

@@ -31,9 +31,10 @@ std::string name_of(const FusedKernel& fused) {
   return absl::StrJoin(names, "+");
 }
 
-bool are_alike(const Encode& a, const Encode& b) {
+bool are_alike(const Encode& a, const Encode& b, const Target& target) {
   const auto is_exact = [](const Encode& encode) { return encode.format.coding == Coding::Integers; };
-  return is_same_view(a.source, b.source) && a.format.group == b.format.group && is_exact(a) == is_exact(b);
+  return is_same_view(a.source, b.source) && a.format.group == b.format.group && is_exact(a) == is_exact(b) &&
+         target.left_range(a.format.coding) == target.left_range(b.format.coding);
 }
 
 class StepMaker {
@@ -91,7 +92,7 @@ class StepMaker {
     const Encode wanted = encoding_of_left(product);
     const auto* before = steps.empty() ? nullptr : std::get_if<Products>(&steps.back());
     if (before == nullptr || !encoded_ || before->parts[0].product.left.buffer != encoded_->target.buffer ||
-        !are_alike(*encoded_, wanted)) {
+        !are_alike(*encoded_, wanted, program_.target)) {
       encoded_ = wanted;
       encoded_->target.buffer = program_.add_buffer({.bytes = wanted.target.layout.end_byte()});
       steps.emplace_back(*encoded_);

@@ -14,10 +14,11 @@ enum class Coding : uint8_t {
   F16,
   I8,
   // The rest put several steps of the depth into one word of 32 bits, and need the left operand encoded to match.
-  Pairs,     // Two bf16.
-  Bytes,     // Four integers, plus a bias. Each group of steps has a scale for each column, and for each left row.
-  Nibbles,   // The same with eight indices into kNibbleValues.
-  Integers,  // Bytes whose operands were integers already, so that they are neither rotated nor scaled.
+  Pairs,       // Two bf16.
+  Bytes,       // Four integers, plus kByteBias. Each group of steps has a scale for each column, and for each left row.
+  ShortBytes,  // The same weights, with a left operand so small that a group adds up in 16 bits.
+  Nibbles,     // Eight indices into kNibbleValues.
+  Integers,    // Bytes whose operands were integers already, so that they are neither rotated nor scaled.
 };
 
 constexpr bool is_plain(Coding coding) { return coding < Coding::Pairs; }
@@ -30,30 +31,33 @@ constexpr int unit_bytes(Coding coding) {
 }
 
 constexpr std::string_view name_of(Coding coding) {
-  constexpr std::array<std::string_view, 8> kNames{"f32",          "f32 by bf16",  "f32 by f16",   "f32 by int8",
-                                                   "bf16 by bf16", "int8 by int8", "int8 by int4", "int8 by int8"};
+  if (has_groups(coding)) return coding == Coding::Nibbles ? "int8 by int4" : "int8 by int8";
+  constexpr std::array<std::string_view, 5> kNames{"f32", "f32 by bf16", "f32 by f16", "f32 by int8", "bf16 by bf16"};
   return kNames.at(static_cast<size_t>(coding));
 }
 
-/// What the bytes of both operands may be.
+/// The instructions multiply unsigned bytes by signed ones. With the weights unsigned, what the bias adds to a sum
+/// depends on the left row alone.
+constexpr int kByteBias = 128;
+
+/// What the integers of one operand's group may be.
 struct ByteRange {
-  /// The instructions multiply unsigned bytes by signed ones. With the weights unsigned, what this adds to a sum
-  /// depends on the left row alone.
-  int bias = 128;
   float greatest = 127;
-  /// Unless this is 0, a group adds up in two lanes of 16 bits, and neither operand's part in a lane is a longer vector
-  /// than this before it is rounded.
+  /// Unless it is 0: the greatest length, before they are rounded, of the 32 that go into one sum of 16 bits.
   float longest = 0;
 
-  [[nodiscard]] constexpr bool has_short_sums() const { return longest != 0; }
+  bool operator==(const ByteRange&) const = default;
 };
 
-/// Two products add up with saturation, and 2 * (90 + 90) * 90 fits. All else wraps around, so only the end of a sum
-/// must fit. Rounding 32 steps lengthens a vector by less than 3, and the dot product of two is then at most 181 * 181.
-constexpr ByteRange kShortSumRange{.bias = 90, .greatest = 90, .longest = 178};
+// A sum of 16 bits wraps around, so only its end must fit. Rounding 32 numbers lengthens them by less than 2.83, and no
+// dot product is greater than its vectors' lengths multiplied.
+constexpr float kLongestWeights = 268;
+constexpr float kLongestRow = 118;
+static_assert((kLongestWeights + 2.83) * (kLongestRow + 2.83) <= INT16_MAX);
 
 /// The magnitudes that three bits stand for. The fourth is the sign. They are spaced for a normal distribution, which
-/// rotated weights have. 32 of the greatest are still short enough for kShortSumRange.
-constexpr std::array<int, 8> kNibbleValues{2, 5, 8, 12, 16, 20, 25, 31};
+/// rotated weights have.
+constexpr std::array<int, 8> kNibbleValues{3, 8, 13, 18, 24, 30, 38, 47};
+static_assert(32 * kNibbleValues.back() * kNibbleValues.back() <= kLongestWeights * kLongestWeights);
 
 }  // namespace wick

@@ -61,10 +61,16 @@ struct Target {
   [[nodiscard]] constexpr int64_t panel_columns(int64_t columns) const {
     return std::min((columns + lanes() - 1) & -int64_t{lanes()}, panel_columns());
   }
-  /// Without byte dots, widening each pair of products would take as long as making it.
-  [[nodiscard]] constexpr ByteRange byte_range(Coding coding) const {
-    return extensions.byte_dots == ByteDots::None && coding != Coding::Integers ? kShortSumRange : ByteRange{};
+  [[nodiscard]] constexpr bool has_byte_dots() const { return extensions.byte_dots != ByteDots::None; }
+  /// Without byte dots, widening each pair of products takes as long as making it.
+  [[nodiscard]] constexpr bool has_short_sums(Coding coding) const {
+    return !has_byte_dots() && (coding == Coding::ShortBytes || coding == Coding::Nibbles);
   }
+  /// Without byte dots, two products with an unsigned byte are added with saturation, and must fit in 16 bits.
+  [[nodiscard]] constexpr ByteRange left_range(Coding coding) const {
+    return has_byte_dots() ? ByteRange{} : ByteRange{64, has_short_sums(coding) ? kLongestRow : 0};
+  }
+  [[nodiscard]] constexpr ByteRange weight_range() const { return {.longest = has_byte_dots() ? 0 : kLongestWeights}; }
 
   auto operator<=>(const Target&) const = default;
 

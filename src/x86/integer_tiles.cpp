@@ -10,7 +10,7 @@ constexpr int kStreamLead = 320;
 
 /// Whether each product of a word is widened to 32 bits by an instruction of its own.
 bool widens_terms(const Target& target, Coding coding) {
-  return target.extensions.byte_dots == ByteDots::None && !target.byte_range(coding).has_short_sums();
+  return !target.has_byte_dots() && !target.has_short_sums(coding);
 }
 
 class IntegerWriter : TileWriter {
@@ -18,7 +18,7 @@ class IntegerWriter : TileWriter {
   IntegerWriter(r::Assembler& assembler, const Tiles& tiles, int rows, int vectors, int streams)
       : TileWriter(assembler, tiles.coding, tiles.target.lanes(), rows, vectors, streams),
         dots_(tiles.target.extensions.byte_dots),
-        range_(tiles.target.byte_range(tiles.coding)),
+        has_short_sums_(tiles.target.has_short_sums(tiles.coding)),
         widens_terms_(widens_terms(tiles.target, tiles.coding)) {}
 
   void write() {
@@ -130,7 +130,7 @@ class IntegerWriter : TileWriter {
 
   /// Leaves kStepsLeft at the sums of the tile below.
   void scale_and_store(bool adds) {
-    if (range_.has_short_sums()) a_.vmovups(terms(), r::ptr(ones_));
+    if (has_short_sums_) a_.vmovups(terms(), r::ptr(ones_));
     for (int panel = 0; panel < sets_; ++panel) {
       for (int column = 0; column < columns_; ++column)
         widen(right(column), in_panel(panel, 2 * lanes_ * column), Coding::BF16);
@@ -147,7 +147,7 @@ class IntegerWriter : TileWriter {
 
   void scale_and_store(const Vec& sums, int column, bool adds) {
     const Mem place = r::ptr(kStepsLeft, 4 * lanes_ * column);
-    if (range_.has_short_sums()) a_.vpmaddwd(sums, sums, terms());
+    if (has_short_sums_) a_.vpmaddwd(sums, sums, terms());
     a_.vcvtdq2ps(sums, sums);
     a_.vmulps(sums, sums, right(column));
     adds ? a_.vfmadd213ps(sums, left(), place) : a_.vmulps(sums, sums, left());
@@ -162,11 +162,11 @@ class IntegerWriter : TileWriter {
     a_.embedInt16(1, right_bytes() / 2);
     a_.bind(values_);
     for (int index = 0; index < right_bytes(); ++index)
-      a_.embedUInt8(range_.bias + ((index & 8) == 0 ? 1 : -1) * kNibbleValues.at(index % 8));
+      a_.embedUInt8(kByteBias + ((index & 8) == 0 ? 1 : -1) * kNibbleValues.at(index % 8));
   }
 
   ByteDots dots_;
-  ByteRange range_;
+  bool has_short_sums_;
   bool widens_terms_;
   Label low_nibbles_ = a_.newLabel();
   Label ones_ = a_.newLabel();

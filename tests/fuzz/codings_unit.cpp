@@ -145,16 +145,16 @@ Reals draw_values(Random& random, int64_t count, Coding coding) {
 }
 
 ir::WeightFormat draw_format(Random& random, const Target& target) {
-  const auto coding = random.pick(
-      {Coding::BF16, Coding::F16, Coding::I8, Coding::Pairs, Coding::Bytes, Coding::Nibbles, Coding::Integers});
+  const auto coding = random.pick({Coding::BF16, Coding::F16, Coding::I8, Coding::Pairs, Coding::Bytes,
+                                   Coding::ShortBytes, Coding::Nibbles, Coding::Integers});
   if (coding == Coding::Pairs && !target.extensions.has_bf16_dots) return {Coding::BF16};
   if (!has_groups(coding)) return {coding};
   if (coding == Coding::Integers) return {.coding = coding, .group = 32 * random.between(1, 8)};
-  return {.coding = coding, .group = 64 * (target.byte_range(coding).has_short_sums() ? 1 : random.between(1, 4))};
+  return {.coding = coding, .group = 64 * (target.has_short_sums(coding) ? 1 : random.between(1, 4))};
 }
 
 /// Of the left operand's integers.
-float greatest_integer(const Target& target) { return target.extensions.byte_dots == ByteDots::None ? 64 : 128; }
+float greatest_integer(const Target& target) { return target.has_byte_dots() ? 128 : 64; }
 
 TEST_CASE("a product in any coding is that of a plain reference", "[codings]") {
   for (const Target& target : runnable_targets()) {
@@ -195,7 +195,7 @@ TEST_CASE("bytes that are all extreme do not saturate", "[codings]") {
   };
   for (const Target& target : runnable_targets()) {
     for (const auto& [left, right] : {std::pair(1.F, 1.F), {-1.F, 1.F}, {1.F, -1.F}, {-1.F, -1.F}}) {
-      for (const Coding coding : {Coding::Bytes, Coding::Nibbles}) {
+      for (const Coding coding : {Coding::Bytes, Coding::ShortBytes, Coding::Nibbles}) {
         for (const int64_t filled : {2, 8, 16, 64}) {
           const CodedProduct product(target, {.coding = coding, .group = kSteps}, Coding::F32,
                                      extremes(filled == 16 ? 1 : 7, filled, left), extremes(70, filled, right), kDepth);

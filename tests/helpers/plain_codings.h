@@ -43,7 +43,7 @@ inline float nearest_nibble_value(float magnitude) {
 /// By how much the group's vectors would be too long for short sums. Each is added up in so many parts.
 inline float excess_length(std::span<const float> group, const ByteRange& range, size_t parts) {
   const float greatest = greatest_magnitude(group);
-  if (!range.has_short_sums() || greatest == 0) return 1;
+  if (range.longest == 0 || greatest == 0) return 1;
   std::array<std::array<float, 8>, 2> squares{};
   for (size_t step = 0; step < group.size(); ++step) {
     const float value = group[step] * (range.greatest / greatest);
@@ -100,14 +100,14 @@ inline Worths worths_of(Reals values, bool is_left, const ir::WeightFormat& form
   if (!has_groups(format.coding) || format.coding == Coding::Integers) return {values.begin(), values.end()};
   values.resize(format.groups_in(std::ssize(values)) * format.group);
   values = rotated(std::move(values));
-  const ByteRange range = target.byte_range(format.coding);
+  const ByteRange range = is_left ? target.left_range(format.coding) : target.weight_range();
   Worths worths;
   for (size_t first = 0; first < values.size(); first += format.group) {
     const auto group = std::span(values).subspan(first, format.group);
     if (is_left) {
       append_left_group(group, range, worths);
     } else {
-      format.coding == Coding::Bytes ? append_byte_group(group, range, worths) : append_nibble_group(group, worths);
+      format.coding != Coding::Nibbles ? append_byte_group(group, range, worths) : append_nibble_group(group, worths);
     }
   }
   return worths;
