@@ -31,16 +31,25 @@ inline const at::Tensor& ordinary(const c10::IValue& value, int64_t rank) {
   return tensor;
 }
 
-inline const at::Tensor& ordinary_f32(const c10::IValue& value, int64_t rank) {
+inline const at::Tensor& ordinary_real(const c10::IValue& value, int64_t rank) {
   const at::Tensor& tensor = ordinary(value, rank);
-  ops::require(tensor.scalar_type() == at::kFloat, "it is only compiled in float32");
+  const auto dtype = static_cast<Dtype>(tensor.scalar_type());
+  ops::require(dtype == Dtype::F32 || is_half(dtype), "products are compiled in float32, float16 and bfloat16");
   return tensor;
 }
 
-inline const at::Tensor& ordinary_f32(const c10::IValue& value, std::initializer_list<int64_t> sizes) {
-  const at::Tensor& tensor = ordinary_f32(value, std::ssize(sizes));
+inline const at::Tensor& ordinary_real(const c10::IValue& value, std::initializer_list<int64_t> sizes) {
+  const at::Tensor& tensor = ordinary_real(value, std::ssize(sizes));
   ops::require(tensor.sizes().equals(sizes), "the sizes do not match");
   return tensor;
+}
+
+/// Among those of the arguments that are tensors.
+inline void require_dtype_of(const at::Tensor& first, Arguments arguments) {
+  for (const c10::IValue& value : arguments) {
+    ops::require(!value.isTensor() || !value.toTensor().defined() || value.toTensor().dtype() == first.dtype(),
+                 "the dtypes differ");
+  }
 }
 
 }  // namespace wick::detail

@@ -15,15 +15,16 @@ using Tensors = std::vector<Tensor>;
 /// The arguments are the input, the state, two matrices, and two biases or none.
 struct Cell {
   Cell(Arguments args, const c10::IValue& hidden_state, int64_t gate_count)
-      : input(ordinary_f32(args[0], 2)), hidden(ordinary_f32(hidden_state, 2)) {
+      : input(ordinary_real(args[0], 2)), hidden(ordinary_real(hidden_state, 2)) {
     ops::require(hidden.size(0) == input.size(0), "the sizes do not match");
+    require_dtype_of(input, args);
     const int64_t gates = gate_count * hidden.size(1);
-    input_weight = ordinary_f32(args[2], {gates, input.size(1)});
-    state_weight = ordinary_f32(args[3], {gates, hidden.size(1)});
+    input_weight = ordinary_real(args[2], {gates, input.size(1)});
+    state_weight = ordinary_real(args[3], {gates, hidden.size(1)});
     const auto is_given = [](const c10::IValue& bias) { return bias.isTensor() && bias.toTensor().defined(); };
     if (!is_given(args[4]) && !is_given(args[5])) return;
-    input_bias = ordinary_f32(args[4], {gates});
-    state_bias = ordinary_f32(args[5], {gates});
+    input_bias = ordinary_real(args[4], {gates});
+    state_bias = ordinary_real(args[5], {gates});
   }
 
   Tensor input, hidden;
@@ -35,7 +36,8 @@ torch::jit::Stack lstm_step(Arguments args) {
   const Arguments state = args[1].toListRef();
   ops::require(state.size() == 2);
   const Cell c(args, state[0], 4);
-  const Tensor& before = ordinary_f32(state[1], {c.hidden.size(0), c.hidden.size(1)});
+  require_dtype_of(c.input, state);
+  const Tensor& before = ordinary_real(state[1], {c.hidden.size(0), c.hidden.size(1)});
   const Tensor from_input =
       at::linear(c.input, c.input_weight, c.input_bias.defined() ? c.input_bias.add(c.state_bias) : Tensor());
   const Tensors gates = at::addmm(from_input, c.hidden, c.state_weight.t()).chunk(4, 1);

@@ -23,11 +23,11 @@ struct Affine {
 };
 
 Affine read_linear(Arguments pair, int64_t in, int64_t out) {
-  return {ordinary_f32(pair[0], {out, in}), ordinary_f32(pair[1], {out})};
+  return {ordinary_real(pair[0], {out, in}), ordinary_real(pair[1], {out})};
 }
 
 Affine read_norm(Arguments pair, int64_t width) {
-  return {ordinary_f32(pair[0], {width}), ordinary_f32(pair[1], {width})};
+  return {ordinary_real(pair[0], {width}), ordinary_real(pair[1], {width})};
 }
 
 enum class MaskType : uint8_t { Attention, Padding, Full };
@@ -94,9 +94,10 @@ class MultiHeadAttention {
 };
 
 torch::jit::Stack multi_head_attention(Arguments args) {
-  const Tensor& query = ordinary_f32(args[0], 3);
-  const Tensor& key = ordinary_f32(args[1], {query.size(0), query.size(1), query.size(2)});
-  const Tensor& value = ordinary_f32(args[2], {query.size(0), query.size(1), query.size(2)});
+  const Tensor& query = ordinary_real(args[0], 3);
+  const Tensor& key = ordinary_real(args[1], {query.size(0), query.size(1), query.size(2)});
+  const Tensor& value = ordinary_real(args[2], {query.size(0), query.size(1), query.size(2)});
+  require_dtype_of(query, args.slice(0, 9));
   const bool needs_weights = args[10].toBool();
   const bool averages_weights = args[11].toBool();
   const auto [result, weights] = MultiHeadAttention(query, args.slice(3), args[9], args[12])(query, key, value);
@@ -105,7 +106,8 @@ torch::jit::Stack multi_head_attention(Arguments args) {
 }
 
 torch::jit::Stack encoder_layer(Arguments args) {
-  const Tensor& source = ordinary_f32(args[0], 3);
+  const Tensor& source = ordinary_real(args[0], 3);
+  require_dtype_of(source, args.slice(0, 18));
   const int64_t width = source.size(2);
   const MultiHeadAttention attention(source, args.slice(1), args[18], args[19]);
   const bool uses_gelu = args[7].toBool();
@@ -113,7 +115,7 @@ torch::jit::Stack encoder_layer(Arguments args) {
   const double epsilon = args[9].toDouble();
   const Affine first_norm = read_norm(args.slice(10), width);
   const Affine second_norm = read_norm(args.slice(12), width);
-  const Affine expand = read_linear(args.slice(14), width, ordinary_f32(args[14], 2).size(0));
+  const Affine expand = read_linear(args.slice(14), width, ordinary_real(args[14], 2).size(0));
   const Affine contract = read_linear(args.slice(16), expand.weight.size(0), width);
 
   const auto with_residual = [&](const Tensor& x, const Affine& norm, const auto& block) {

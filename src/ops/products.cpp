@@ -53,10 +53,12 @@ void merge_batch(Layout& left, Layout& right) {
 /// The sums of a matrix of int8 that is scaled by column, with the scale applied to them in its place.
 std::optional<View> multiply_then_scale(Lowering& l, const View& left, const NarrowSource& right) {
   View scale = *right.scale;
-  if (!scale.layout.strides[0].is(0)) return std::nullopt;
-  scale.layout.sizes.erase(0);
-  scale.layout.strides.erase(0);
-  // Where a weight or a sum would overflow in one order of operations and not in the other, LibTorch decides.
+  while (scale.layout.rank() > 1) {
+    if (!scale.layout.strides[0].is(0)) return std::nullopt;
+    scale.layout.sizes.erase(0);
+    scale.layout.strides.erase(0);
+  }
+  // Where a scaled weight could overflow, or a sum does before it is scaled, LibTorch decides.
   const Dtype dtype = l.result().dtype;
   l.stop_if_any(scale.layout.sizes, [&](const Index& index) {
     return is_nan(widen(cast(cast(l.load(scale, index), Dtype::F32) * 128, dtype)) * 0);

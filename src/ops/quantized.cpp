@@ -149,9 +149,11 @@ void lower_dynamic(const Operands& args, Lowering& l, bool rectifies) {
   const Element sums = multiply_bytes(l, as_matrix(rounded), transposed(parameter(kBytes)), Sums::OfSevenBits);
   l.define([&](const Index& index) {
     const Value shift = (kMiddle - cast(l.load(grid.zero, {}), Dtype::I32)) * l.load(parameter(kColumnSums), index);
-    Value value = cast(sums(index) + shift, Dtype::F32) * l.load(grid.step, {}) * l.load(parameter(kScales), index);
-    if (args.list(1)[kBias] != kNoTensor) value = value + l.load(parameter(kBias), index);
-    return rectifies ? greater(value, 0) : value;
+    const Value sum = cast(sums(index) + shift, Dtype::F32);
+    const Value scale = l.load(grid.step, {}) * l.load(parameter(kScales), index);
+    const Value value =
+        args.list(1)[kBias] == kNoTensor ? sum * scale : fma(sum, scale, l.load(parameter(kBias), index));
+    return rectifies ? greater(0, value) : value;
   });
 }
 

@@ -1,4 +1,5 @@
 // LSTM and GRU over a sequence. A layer's input side is one product over all steps, and its state side is a loop.
+// With halves, the states and all layers but the last stay in f32.
 #include "ir/math.h"
 #include "ops/lowering.h"
 #include "ops/strides.h"
@@ -40,13 +41,14 @@ struct Network {
             "the sizes do not match");
     expect(states[0], {layers * directions, input.sizes[1], hidden});
     expect(states[1], {layers * directions, input.sizes[1], inner});
+    args.require_multipliable(input.dtype, input.sizes[0] * input.sizes[1] * gates(), input.sizes[2] + hidden);
     require(args.scalar(kDropoutRate).hint() == 0 || !args.is_set(kTrains) || layers == 1,
             "it applies dropout, since the module is in training mode");
   }
 
   [[nodiscard]] const Layout& checked(TensorId id, int rank) const {
     const Tensor& tensor = args.tensor_with_id(id);
-    require(tensor.dtype == Dtype::F32, "it is only compiled in float32");
+    require(tensor.dtype == args.tensor(kSequence).dtype, "the dtypes differ");
     require(tensor.rank() == rank && !tensor.is_empty());
     return tensor;
   }
@@ -73,8 +75,8 @@ struct Network {
   }
 
   /// Of each layer, with the steps first.
-  [[nodiscard]] Layout output() const {
-    return dense(Dtype::F32, {input.sizes[0], input.sizes[1], directions * hidden});
+  [[nodiscard]] Layout output(Dtype dtype) const {
+    return dense(dtype, {input.sizes[0], input.sizes[1], directions * hidden});
   }
 
   const Operands& args;
@@ -90,10 +92,10 @@ struct Network {
 void recurrent_shape(bool is_lstm, const Operands& args, Results& results) {
   const Network network(args, is_lstm);
   for (int64_t cell = 0; cell < network.layers * network.directions; ++cell) static_cast<void>(network.weights(cell));
-  Layout& output = results.add(network.output());
+  Layout& output = results.add(network.output(network.input.dtype));
   if (args.is_set(kIsBatchFirst)) swap_axes(output, 0, 1);
   for (int which = 0; which < (is_lstm ? 2 : 1); ++which)
-    results.add(dense(Dtype::F32, args.tensor_with_id(network.states[which]).sizes));
+    results.add(dense(network.input.dtype, args.tensor_with_id(network.states[which]).sizes));
 }
 
 /// Leaves out the first axis.
@@ -122,7 +124,7 @@ class CellLowering {
     const int kinds = n_.is_lstm ? 2 : 1;
     for (int which = 0; which < kinds; ++which) {
       const View first = slice_at(l_.view_with_id(n_.states[which]), cell_);
-      states_[which] = l_.stored(first.layout.sizes, [&](const Index& at) { return l_.load(first, at); });
+      states_[which] = l_.stored(first.layout.sizes, [&](const Index& at) { return widen(l_.load(first, at)); });
     }
     l_.recur({rounds(slice_at(output, step)), steps});
     for (int which = 0; which < kinds; ++which)
@@ -163,7 +165,7 @@ class CellLowering {
   Value side(const View& sums, TensorId bias, int gate, const Index& at) {
     const Size column = gate * n_.inner + at[1];
     const Value sum = l_.load(sums, {at[0], column});
-    return bias == kNoTensor ? sum : sum + l_.load(l_.view_with_id(bias), {column});
+    return bias == kNoTensor ? sum : sum + widen(l_.load(l_.view_with_id(bias), {column}));
   }
   Value input_side(int gate, const Index& at) { return side(from_input_, weights_.input_bias, gate, at); }
   Value state_side(int gate, const Index& at) { return side(from_state_, weights_.state_bias, gate, at); }
@@ -193,14 +195,14 @@ class CellLowering {
 void lower_recurrent(bool is_lstm, const Operands& args, Lowering& l) {
   const Network network(args, is_lstm);
   View input{l.view(kSequence).buffer, network.input};
-  if (!is_contiguous(input.layout))
-    input = l.stored(input.layout.sizes, [&](const Index& at) { return l.load(input, at); });
+  if (!is_contiguous(input.layout) || is_half(input.layout.dtype))
+    input = l.stored(input.layout.sizes, [&](const Index& at) { return widen(l.load(input, at)); });
   for (int64_t layer = 0; layer < network.layers; ++layer) {
     const Sizes& sizes = input.layout.sizes;
     View rows{input.buffer, dense(Dtype::F32, {sizes[0] * sizes[1], sizes[2]})};
     rows.layout.offset = input.layout.offset;
-    input =
-        layer + 1 < network.layers ? l.allocate(network.output()) : View{l.unwritten_result().buffer, network.output()};
+    input = layer + 1 < network.layers ? l.allocate(network.output(Dtype::F32))
+                                       : View{l.unwritten_result().buffer, network.output(network.input.dtype)};
     for (int64_t direction = 0; direction < network.directions; ++direction)
       CellLowering(network, l, layer * network.directions + direction).lower(rows, input);
   }

@@ -53,8 +53,15 @@ std::optional<NarrowSource> Widenings::source_of(const View& wide) const {
     return NarrowSource{part};
   }
   if (!wide.layout.offset.is(0)) return std::nullopt;
+  if (wide.layout.rank() == 3 && wide.layout.strides[0].is(0)) {  // As matmul repeats weights for a batch.
+    for (Layout* layout : {&whole, &source.stored.layout, &source.scale->layout}) {
+      layout->sizes.insert(0, wide.layout.sizes[0]);
+      layout->strides.insert(0, 0);
+    }
+  }
   if (have_same_places(wide.layout, whole)) return source;
-  for (Layout* layout : {&whole, &source.stored.layout, &source.scale->layout}) swap_axes(*layout, 0, 1);
+  for (Layout* layout : {&whole, &source.stored.layout, &source.scale->layout})
+    swap_axes(*layout, layout->rank() - 2, layout->rank() - 1);
   return have_same_places(wide.layout, whole) ? std::optional(source) : std::nullopt;
 }
 

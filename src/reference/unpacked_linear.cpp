@@ -102,11 +102,21 @@ void UnpackedLinears::clear() {
   known_.clear();
 }
 
+int64_t UnpackedLinears::bytes() const {
+  int64_t total = 0;
+  const absl::ReaderMutexLock lock(&mutex_);
+  for (const auto& [address, linear] : known_) {
+    for (const at::Tensor& constant : linear->constants)
+      total += constant.defined() ? static_cast<int64_t>(constant.nbytes()) : 0;
+  }
+  return total;
+}
+
 at::Tensor bias_of(const c10::IValue& packed) { return parameters_of(packed)->bias().value_or(at::Tensor()); }
 
 c10::IValue pack_linear(const c10::impl::GenericList& tensors) {
   const at::Tensor bytes = tensors.get(0).toTensor();
-  const c10::IValue bias = tensors.get(tensors.size() - 1);
+  const c10::IValue& bias = tensors.get(tensors.size() - 1);
   PackedLinear original;
   {
     const absl::ReaderMutexLock lock(&originals().mutex);

@@ -32,9 +32,10 @@ class UnpackedLinears {
  public:
   std::shared_ptr<const UnpackedLinear> find(const c10::IValue& packed);
   void clear();
+  [[nodiscard]] int64_t bytes() const;
 
  private:
-  absl::Mutex mutex_;
+  mutable absl::Mutex mutex_;
   absl::flat_hash_map<const void*, std::shared_ptr<const UnpackedLinear>> known_;
 };
 

@@ -67,7 +67,7 @@ std::vector<Deviation> Verifier::measure() const {
     if (expectation.expected.numel() == 0 || !expectation.expected.is_floating_point()) continue;
     at::Tensor expected = expectation.expected.flatten().to(at::kDouble);
     at::Tensor actual = expectation.actual.flatten().to(at::kDouble);
-    const at::Tensor alike = actual.isfinite().logical_or(expected.isfinite()).logical_not();
+    const at::Tensor alike = actual.isclose(expected, 0, 0, true).logical_and(expected.isfinite().logical_not());
     expected = expected.masked_fill(alike, 0);
     actual = actual.masked_fill(alike, 0);
     const at::Tensor errors = actual.sub(expected).abs();

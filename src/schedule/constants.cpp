@@ -31,8 +31,9 @@ bool has_symbols(Size size) {
 struct Derivation {
   int stage = -1;  // None for a frozen input.
   int64_t elements = 0;
-  int64_t weights = 0;  // The elements of frozen inputs that go into it.
-  int64_t stages = 0;   // At least as many as it takes.
+  int64_t weights = 0;         // The elements of frozen inputs that go into it.
+  int64_t stages = 0;          // At least as many as it takes.
+  bool is_from_bytes = false;  // Its owner has quantised it.
 };
 
 class Extractor {
@@ -73,6 +74,7 @@ class Extractor {
     if (source == derivations_.end()) return false;
     derivation.weights +=
         source->second.stage < 0 ? elements.hint() : std::min(source->second.weights, INT64_MAX >> 16);
+    derivation.is_from_bytes |= source->second.is_from_bytes;
     derivation.stages = std::min(derivation.stages + source->second.stages, std::ssize(stages_));
     return true;
   }
@@ -87,6 +89,8 @@ class Extractor {
              if (node.op == ir::Op::Index && node.free == 0) return true;
              if (has_symbols(node.index) || has_symbols(volume_of(variables_in(node.domain)))) return false;
              if (node.op == ir::Op::Call && !is_float(node.dtype)) return false;
+             derivation.is_from_bytes |=
+                 node.op == ir::Op::Load && (node.dtype == Dtype::I8 || node.dtype == Dtype::U8);
              return node.op != ir::Op::Load ||
                     (node.data_offset() == ir::kNoNode &&
                      note_read(node.buffer(), volume_of(variables_in(node.index)), derivation));
@@ -158,7 +162,8 @@ class Extractor {
 
   void pack(ir::Product& product, Role role) {
     if (product.form.right.is_packed() || !is_worth_keeping(product.right.buffer)) return;
-    const std::optional<ir::WeightFormat> rounding = rounding_format(program_, product, role);
+    const std::optional<ir::WeightFormat> rounding =
+        derivations_.at(product.right.buffer).is_from_bytes ? std::nullopt : rounding_format(program_, product, role);
     const auto panels = switch_to_panels(program_, product, rounding.value_or(exact_format(program_, product, role)));
     if (!panels) return;
     product.right.buffer = packed_buffer(panels->pack, panels->bytes);

@@ -52,7 +52,12 @@ std::optional<Panels> switch_to_panels(const ir::Program& program, ir::Product& 
     bytes *= layout.sizes[axis].hint();
   }
   product.right.layout.offset = 0;
-  if (format.coding == Coding::ShortBytes) format.coding = Coding::Bytes;  // One copy serves both.
+  // One copy serves both kinds of bytes, and a batch that repeats it.
+  if (format.coding == Coding::ShortBytes) format.coding = Coding::Bytes;
+  while (layout.rank() > 2 && layout.sizes[0].is(1)) {
+    layout.sizes.erase(0);
+    layout.strides.erase(0);
+  }
   return Panels{{source, 0, format}, bytes};
 }
 

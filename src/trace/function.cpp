@@ -58,6 +58,12 @@ void Function::end_call(const Tally& tally) {
       nullptr);
 }
 
+Stats Function::stats() const {
+  Stats stats = journal_.counters.snapshot();
+  stats.memory_bytes += unpacked_linears_.bytes();
+  return stats;
+}
+
 void Function::reset() {
   executor_.reset();
   throttle_.reset();

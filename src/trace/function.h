@@ -32,7 +32,7 @@ class Function {
   bool begin_call();
   void end_call(const Tally& tally);
 
-  [[nodiscard]] Stats stats() const { return journal_.counters.snapshot(); }
+  [[nodiscard]] Stats stats() const;
   [[nodiscard]] Report explain() const { return executor_.explain(); }
   void reset();
 

@@ -279,6 +279,45 @@ TEST_CASE("fused attention matches eager, with its weights", "[modules]") {
   CHECK(alone.is_whole());
 }
 
+TEST_CASE("recurrent and fused layers in halves compile whole, and are as near to f64 as eager is", "[modules]") {
+  const at::ScalarType dtype = GENERATE(at::kBFloat16, at::kHalf);
+  nn::LSTM lstm(nn::LSTMOptions(FusedLayer::kWidth, 40).num_layers(2).bidirectional(true).proj_size(GENERATE(0, 9)));
+  nn::GRU gru(FusedLayer::kWidth, 40);
+  nn::LSTMCell cell(FusedLayer::kWidth, 40);
+  FusedLayer layer;
+  Tensor x = at::randn({7, 5, FusedLayer::kWidth});
+  const auto convert = [&](at::ScalarType to) {
+    lstm->to(to);
+    gru->to(to);
+    cell->to(to);
+    for (Tensor* tensor : {&x, &layer.split, &layer.split_bias, &layer.merge, &layer.expand, &layer.expand_bias,
+                           &layer.contract, &layer.bias}) {
+      *tensor = tensor->to(to);
+    }
+  };
+  const auto run_all = [&] {
+    Tensors all = flattened(lstm(x));
+    all.insert(all.end(), {std::get<0>(gru(x)), std::get<0>(cell(x[0])), layer.encode(x, {}, {}, true)});
+    return all;
+  };
+  const at::NoGradGuard no_grad;
+  convert(dtype);
+  const auto fast = wick::compile(run_all, {.freeze_weights = GENERATE(false, true)});
+  const Tensors actual = fast();
+  const Tensors eager = run_all();
+  convert(at::kDouble);
+  const Tensors exact = run_all();
+  for (size_t i = 0; i < exact.size(); ++i) {
+    CAPTURE(dtype, i);
+    CHECK(actual[i].dtype() == dtype);
+    CHECK(actual[i].strides() == eager[i].strides());
+    // The last two round as often as eager does, in other places.
+    CHECK((actual[i] - exact[i]).norm().item<double>() <=
+          (eager[i] - exact[i]).norm().item<double>() * (i < 4 ? 1 : 1.5));
+  }
+  check_wholly_compiled(fast);
+}
+
 TEST_CASE("an unusual call of the fused encoder layer is eager's", "[modules]") {
   const c10::InferenceMode inference;
   const FusedLayer layer;

@@ -54,7 +54,9 @@ TEST_CASE("explain counts the breaks of one line together", "[report]") {
   CHECK(report.breaks[0].count == 6);
 }
 
-[[gnu::always_inline]] static inline float inlined_total(const at::Tensor& x) { return x.sum().item<float>(); }
+namespace {
+[[gnu::always_inline]] inline float inlined_total(const at::Tensor& x) { return x.sum().item<float>(); }
+}  // namespace
 
 TEST_CASE("explain names an inlined function and a lambda", "[report]") {
   const auto fast = test::compile([](const at::Tensor& x) {

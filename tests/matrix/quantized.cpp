@@ -55,6 +55,10 @@ TEST_CASE("int8 weights are read as they are stored") {
     const Tensor exact = in_f64(x).mm(in_f64(weight).t()) * in_f64(scales);
     CHECK(is_rounded_once(fast(x), exact));
   }
+  if (form == 1) {
+    const Tensor x = at::randn({3, 2, kDepth}, dtype).transpose(0, 1);
+    CHECK(is_rounded_once(fast(x), in_f64(x).matmul(in_f64(weight).t()) * in_f64(scales)));
+  }
   CHECK(fast.is_whole());
   CHECK(fast.stats().memory_bytes < (freezes ? 2 : 1) * kDepth * kColumns);
 }
@@ -78,6 +82,14 @@ TEST_CASE("a scale is moved past a product only where that changes nothing") {
     return at::linear(a, wide) + at::linear(a, other) + own.sum();
   });
   CHECK_THAT(rewrites, MatchesEagerOn(x, weight));
+}
+
+TEST_CASE("weights that are computed from bytes are not rounded again") {
+  const Tensor weight = random_bytes({128, 128});
+  const Tensor scales = at::rand({128, 1});
+  const auto fast = compile([&](const Tensor& x) { return at::linear(x, (weight.to(at::kFloat) - 3).mul_(scales)); },
+                            {.freeze_weights = true, .weights = {weight, scales}, .precision = Precision::Int4});
+  CHECK_THAT(fast, MatchesEagerOn(at::randn({5, 128})));
 }
 
 TEST_CASE("weights of four bits are read as LibTorch packs them") {
@@ -158,6 +170,18 @@ TEST_CASE("a dynamically quantised layer follows its bias, and may be gone befor
     const Tensor expected = apply_layer(x, layer);
     CHECK(fast(x, replaces).allclose(expected, 1e-5, 1e-4));
   }
+}
+
+TEST_CASE("a dynamically quantised layer keeps a NaN in its bias, and overflows only where eager does") {
+  if (!at::Context::hasMKL()) SKIP("this LibTorch has no FBGEMM");
+  const Tensor bias = at::randn({8});
+  bias[3] = NAN;
+  const c10::IValue layer = call_quantized(
+      "linear_prepack", at::_make_per_tensor_quantized_tensor(at::full({8, 64}, 100, at::kChar), 1e-4, 0), bias);
+  const auto fast =
+      compile([&](const Tensor& x) { return call_quantized("linear_relu_dynamic", x, layer, true).toTensor(); });
+  CHECK_THAT(fast, MatchesEagerOn(at::randn({2, 64})));
+  CHECK_THAT(fast, MatchesEagerOn(at::full({2, 64}, 1e35)));
 }
 
 TEST_CASE("what eager does with a dynamically quantised layer is done where wick has no rule") {

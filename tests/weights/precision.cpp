@@ -177,5 +177,16 @@ TEST_CASE("verify measures what a precision rounds") {
     CHECK_THAT(text, ContainsSubstring(c10::str(deviation)) && ContainsSubstring(rounding.name));
 }
 
+TEST_CASE("verify does not take a NaN for an infinity") {
+  if (!generates_code()) SKIP("the reference backend rounds nothing");
+  const Tensor weight = at::randn({128, 128});
+  weight[0][0] = INFINITY;
+  Options options = rounding_to(Precision::Int8, {weight});
+  options.verify = true;
+  const auto fast = test::compile([&](const Tensor& x) { return at::linear(x, weight); }, options);
+  fast(at::randn({4, 128}));
+  CHECK_FALSE(std::isfinite(fast.explain().graphs.at(0).deviation.value().largest));
+}
+
 }  // namespace
 }  // namespace wick::test
