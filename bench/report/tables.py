@@ -57,6 +57,8 @@ def print_times(group: str, workloads: list[Workload]) -> None:
         ratios["vs best other"] = lambda w: w.speedup("wick", over=w.best_other())
     if all("wick_unfrozen" in w.results for w in workloads):
         ratios["not frozen vs eager"] = lambda w: w.speedup("wick_unfrozen", over="eager")
+    if all("wick_symbolic" in w.results for w in workloads):
+        ratios["symbolic vs static"] = lambda w: w.speedup("wick_symbolic", over="wick")
 
     def formatted(ratio: Callable[[Workload], float]) -> Callable[[Workload], str]:
         return lambda w: times(ratio(w))
