@@ -51,6 +51,7 @@ using Tile = void (*)(TileArguments*);
 struct Tiles {
   static constexpr int kMostRows = 6;
   static constexpr int kMostVectors = 4;
+  static constexpr int kMostPanels = 4;  // That a tile has the registers to address.
   static constexpr int kDotRows = 3;
   static constexpr int kDotColumns = 4;
   static constexpr int kMostDeepSums = 4;
@@ -59,12 +60,12 @@ struct Tiles {
 
   /// The panels that a tile takes at once when it has too few rows to keep the multipliers busy with one.
   [[nodiscard]] int panels_for(int64_t rows) const {
-    if (rows == 1) return 8 / target.tile.vectors;
+    if (rows == 1) return std::min(kMostPanels, 8 / target.tile.vectors);
     return rows <= target.tile.rows / 2 ? 2 : 1;
   }
   /// One core reads memory fastest as about four streams.
   [[nodiscard]] int streams_for(int64_t rows) const {
-    return static_cast<int>(std::min<int64_t>(4, integer_rows / rows));
+    return static_cast<int>(std::min<int64_t>(kMostPanels, integer_rows / rows));
   }
   /// Two tiles can then fetch a whole panel.
   [[nodiscard]] int prefetches_per_round() const {

@@ -138,7 +138,10 @@ bool Alarm::take_doubt() {
   if (!is_in_use_.load(std::memory_order_relaxed)) is_in_use_.store(true, std::memory_order_relaxed);
   // LibTorch clears a materializer and then a flag that goes with it, which may undo an arming in between. This call
   // does nothing else to a storage that can be read.
-  if (take_one(refreshes_)) storage_.clear_data_ptr_access_error_msg_();
+  if (take_one(refreshes_)) {
+    const absl::MutexLock lock(&shard_of(storage_).mutex);
+    storage_.clear_data_ptr_access_error_msg_();
+  }
   return take_one(doubts_);
 }
 

@@ -5,8 +5,11 @@
 extern "C" const char* __asan_default_options() { return "allocator_may_return_null=1"; }
 extern "C" const char* __tsan_default_options() { return "allocator_may_return_null=1"; }
 
-/// LibTorch keeps a storage's materializer in plain fields. wick checks for the arming that such a race can lose.
-extern "C" const char* __tsan_default_suppressions() { return "race:c10::StorageImpl::*_materializer\n"; }
+/// LibTorch keeps a storage's materializer in plain fields. wick checks for the arming that such a race can lose,
+/// and restores it.
+extern "C" const char* __tsan_default_suppressions() {
+  return "race:c10::StorageImpl::*_materializer\nrace:c10::StorageImpl::clear_data_ptr_access_error_msg_\n";
+}
 
 /// OpenMP loses memory when the number of threads changes.
 extern "C" const char* __lsan_default_suppressions() { return "leak:libomp.so\n"; }

@@ -45,7 +45,7 @@ TEST_CASE("a product is right for any tile, any caches and any number of threads
   std::mt19937 random(1);
   const auto size = [&] { return static_cast<int64_t>(1 + random() % (random() % 2 == 0 ? 8 : 150)); };
   for (int trial = 0; trial < 150; ++trial) {
-    const int64_t rows = size();
+    const int64_t rows = trial % 10 == 0 ? 1 : size();
     const int64_t depth = size();
     const int64_t columns = size();
     const Matrix left(rows, depth, random() % 4 == 0, random);
