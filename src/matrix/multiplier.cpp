@@ -68,7 +68,8 @@ int64_t most_block_rows(const Product& product, const Target& target) {
 }
 
 int64_t most_block_columns(const Product& product, const Target& target) {
-  return round_up(target.caches.first / 2 / kFloat / most_block_rows(product, target), kLeastBlockColumns);
+  const int64_t fitting = target.caches.first / 2 / kFloat / most_block_rows(product, target);
+  return round_up(round_up(fitting, kLeastBlockColumns), target.panel_columns());
 }
 
 Multiplier::Multiplier(const Product& product, bool gets_panels, Scratch& scratch)

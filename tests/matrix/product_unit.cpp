@@ -43,8 +43,11 @@ TEST_CASE("a product is right for any tile, any caches and any number of threads
   const Caches caches = GENERATE(Caches{}, Caches{4 << 10, 16 << 10});
   const Target target{Isa::Avx2, caches, tile};
   std::mt19937 random(1);
-  const auto size = [&] { return static_cast<int64_t>(1 + random() % (random() % 2 == 0 ? 8 : 150)); };
-  for (int trial = 0; trial < 150; ++trial) {
+  const auto size = [&] {
+    const unsigned most = random() % 2 == 0 ? 8 : 150;
+    return static_cast<int64_t>(1 + random() % most);
+  };
+  for (int trial = 0; trial < 400; ++trial) {
     const int64_t rows = trial % 10 == 0 ? 1 : size();
     const int64_t depth = size();
     const int64_t columns = size();
