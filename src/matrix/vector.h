@@ -33,6 +33,8 @@ WICK_VECTORISED inline Eight reals_of(Words bits) { return reinterpret_cast<Eigh
 /// So many plain elements, and then zeros.
 template <Coding kCoding, int kCount = kEight>
 WICK_VECTORISED Eight load_widened(const char* elements) {
+  // GCC would copy a whole vector in halves through the stack, and stall on loading it from there.
+  if constexpr (kCoding == Coding::F32 && kCount == kEight) return EIGHT_FROM(elements);
   Eight values{};
   if constexpr (kCoding == Coding::F32) {
     std::memcpy(&values, elements, kCount * sizeof(float));

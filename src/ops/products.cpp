@@ -50,6 +50,16 @@ void merge_batch(Layout& left, Layout& right) {
   }
 }
 
+/// A batch of a few short dot products each, for which a tile's call would cost more than its work.
+bool is_batch_of_dots(const Layout& left, const Layout& right) {
+  constexpr int64_t kLeastBatch = 16;
+  constexpr int64_t kMostDots = 4;
+  constexpr int64_t kMostDepth = 128;
+  return left.rank() == 3 && left.strides[2].is(1) && right.strides[1].is(1) && left.sizes[0].hint() >= kLeastBatch &&
+         left.sizes[1].hint() * right.sizes[2].hint() <= kMostDots && left.sizes[2].hint() >= 8 &&
+         left.sizes[2].hint() <= kMostDepth;
+}
+
 /// The sums of a matrix of int8 that is scaled by column, with the scale applied to them in its place.
 std::optional<View> multiply_then_scale(Lowering& l, const View& left, const NarrowSource& right) {
   View scale = *right.scale;
@@ -153,6 +163,16 @@ View multiply(Lowering& l, View left, View right, Sums sums) {
       return cast(l.load(left, index), Dtype::F32) * cast(l.load(right, index), Dtype::F32) + 0;
     });
     return {outer.buffer, dense(Dtype::F32, l.result().sizes)};
+  }
+  if (sums == Sums::Any && is_batch_of_dots(left.layout, right.layout)) {
+    const View dots = l.temporary(sizes, [&](const Index& at) {
+      const Value sum = l.reduce(ir::Op::Sum, {left.layout.sizes[2]}, [&](const Index& step) {
+        return cast(l.load(left, {at[0], at[1], step[0]}), Dtype::F32) *
+               cast(l.load(right, {at[0], step[0], at[2]}), Dtype::F32);
+      });
+      return cast(sum, Dtype::F32);
+    });
+    return {dots.buffer, dense(Dtype::F32, l.result().sizes)};
   }
   const View target = l.allocate(dense(Dtype::F32, sizes));
   const bool has_seven_bits = sums == Sums::OfSevenBits && !is_turned;

@@ -32,6 +32,18 @@ TEST_CASE("a product of halves compiles whole, and rounds once") {
   CHECK(fast.is_whole());
 }
 
+TEST_CASE("a batch of short dot products is one kernel with what follows it") {
+  const at::ScalarType dtype = GENERATE(at::kFloat, at::kBFloat16);
+  const auto fast = compile([](const Tensor& a, const Tensor& b) { return a.bmm(b).neg(); });
+  for (const auto& [batch, rows, depth] : {std::array{50, 2, 32}, {17, 3, 67}, {2, 9, 300}, {40, 1, 8}}) {
+    const Tensor a = at::randn({batch, rows, depth}, dtype);
+    const Tensor b = at::randn({batch, depth, 1}, dtype);
+    CHECK(is_rounded_once(fast(a, b), in_f64(a).bmm(in_f64(b)).neg()));
+  }
+  CHECK(fast.is_whole());
+  if (generates_code()) CHECK(fast.stats().kernel_launches == fast.stats().calls);
+}
+
 TEST_CASE("a convolution of halves compiles whole, and rounds once") {
   const at::ScalarType dtype = GENERATE(at::kBFloat16, at::kHalf);
   const auto [channels, filters, taps, groups] = GENERATE(table<int64_t, int64_t, int64_t, int64_t>(
