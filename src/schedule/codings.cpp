@@ -10,6 +10,8 @@ constexpr int64_t kLeastPairDepth = 32;
 constexpr int64_t kLeastEncodedColumns = 32;
 // Smaller weights stay in the first cache, and take a microsecond in any format.
 constexpr int64_t kLeastRoundedElements = 1 << 13;
+// Up to so many, widening halves costs more than reading them saves.
+constexpr int64_t kMostCachedElements = 1 << 18;
 // The last layer of a language model is far wider than deep, and its errors go straight into the result.
 constexpr int64_t kOutputLayerShape = 4;
 
@@ -94,7 +96,9 @@ std::optional<WeightFormat> rounding_format(const ir::Program& program, const ir
     return format_in_groups(program, shape, role);
   if (stored != Coding::F32) return std::nullopt;
   if (is_step(role) && shape.suits_pairs(program.target)) return shape.pairs();
-  return product.form.window ? std::nullopt : std::optional(WeightFormat{Coding::BF16});
+  const bool is_thin_and_cached =
+      has_groups(program.precision) && is_step(role) && shape.depth * shape.columns <= kMostCachedElements;
+  return product.form.window || is_thin_and_cached ? std::nullopt : std::optional(WeightFormat{Coding::BF16});
 }
 
 }  // namespace wick::schedule
