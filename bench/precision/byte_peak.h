@@ -2,7 +2,7 @@
 
 namespace wick::bench {
 
-/// Multiplies bytes into sums of 32 bits, in registers, with the best instructions of this CPU. Returns how many.
+/// Multiplies bytes and adds them up, in registers, with the best instructions of this CPU. Returns how many.
 double multiply_bytes();
 
 }  // namespace wick::bench

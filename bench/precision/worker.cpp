@@ -2,6 +2,7 @@
 // limits. It reads a JSON request on each line, and answers on a line.
 #include <ATen/Parallel.h>
 #include <c10/core/InferenceMode.h>
+#include <common/precision_names.h>
 #include <llama/model.h>
 #include <minilm/model.h>
 #include <wick/wick.h>
@@ -43,12 +44,8 @@ class Runners {
   }
 
   Compiled<Model>& compiled(const std::string& name) {
-    static const std::map<std::string, Precision> kPrecisions{{"exact", Precision::Exact},
-                                                              {"bf16", Precision::BFloat16},
-                                                              {"int8", Precision::Int8},
-                                                              {"int4", Precision::Int4}};
     if (!compiled_.contains(name)) {
-      const Options options{.recompile_limit = 16, .freeze_weights = true, .precision = kPrecisions.at(name)};
+      const Options options{.recompile_limit = 16, .freeze_weights = true, .precision = common::precisions().at(name)};
       compiled_.emplace(name, compile(model_, options));
     }
     return compiled_.at(name);

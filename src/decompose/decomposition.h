@@ -33,8 +33,7 @@ inline const at::Tensor& ordinary(const c10::IValue& value, int64_t rank) {
 
 inline const at::Tensor& ordinary_real(const c10::IValue& value, int64_t rank) {
   const at::Tensor& tensor = ordinary(value, rank);
-  const auto dtype = static_cast<Dtype>(tensor.scalar_type());
-  ops::require(dtype == Dtype::F32 || is_half(dtype), "products are compiled in float32, float16 and bfloat16");
+  ops::require_product_dtype(static_cast<Dtype>(tensor.scalar_type()));
   return tensor;
 }
 

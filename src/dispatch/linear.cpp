@@ -37,8 +37,7 @@ class LinearKernel final : public c10::OperatorKernel {
   /// The rule would decline the rest too, but by throwing, which is slow.
   static bool is_usual(const Tensor& input) {
     return input.defined() && input.layout() == at::kStrided &&
-           (input.scalar_type() == at::kFloat || input.scalar_type() == at::kBFloat16 ||
-            input.scalar_type() == at::kHalf) &&
+           is_f32_or_half(static_cast<Dtype>(input.scalar_type())) &&
            (input.dim() == 2 || (input.dim() > 2 && input.is_contiguous()));
   }
 

@@ -29,6 +29,10 @@ inline void require(bool condition, const char* otherwise = "its operands are in
     decline(otherwise);
 }
 
+inline void require_product_dtype(Dtype dtype) {
+  require(is_f32_or_half(dtype), "products are compiled in float32, float16 and bfloat16");
+}
+
 /// An axis in [-rank, rank) as one in [0, rank). A scalar has the axes 0 and -1.
 inline int wrap_axis(int64_t axis, int rank) {
   rank = std::max(rank, 1);
@@ -142,7 +146,7 @@ class Operands {
   /// For the operands of a product that has so many results, each of so many terms.
   void require_multipliable(Dtype dtype, Size results, Size terms) const {
     constexpr int64_t kMostBesideAmx = 1 << 27;
-    require(dtype == Dtype::F32 || is_half(dtype), "products are compiled in float32, float16 and bfloat16");
+    require_product_dtype(dtype);
     const bool is_large = dtype == Dtype::BF16 && terms.hint() > 0 && results.hint() > kMostBesideAmx / terms.hint();
     require(!is_large || settings_ == nullptr || !settings_->has_amx(), "LibTorch multiplies it faster, with AMX");
   }

@@ -21,6 +21,7 @@ enum class Dtype : uint8_t {
 
 constexpr bool is_dtype(int64_t number) { return (number >= 0 && number <= 7) || number == 11 || number == 15; }
 constexpr bool is_half(Dtype dtype) { return dtype == Dtype::F16 || dtype == Dtype::BF16; }
+constexpr bool is_f32_or_half(Dtype dtype) { return dtype == Dtype::F32 || is_half(dtype); }
 constexpr bool is_float(Dtype dtype) { return dtype == Dtype::F32 || dtype == Dtype::F64 || is_half(dtype); }
 constexpr bool is_integer(Dtype dtype) { return dtype <= Dtype::I64; }
 

@@ -100,6 +100,11 @@ struct Layout {
   }
 };
 
+/// Whether their sizes and strides are the same at any size.
+inline bool have_same_places(const Layout& a, const Layout& b) {
+  return std::ranges::equal(a.sizes, b.sizes, same) && std::ranges::equal(a.strides, b.strides, same);
+}
+
 /// The axes of a row-major tensor, from the innermost out.
 inline Axes last_axis_first(int rank) {
   Axes order;

@@ -42,8 +42,7 @@ struct View {
 /// Whether they are the same at any size.
 inline bool is_same_view(const View& a, const View& b) {
   return a.buffer == b.buffer && a.layout.dtype == b.layout.dtype && same(a.layout.offset, b.layout.offset) &&
-         std::ranges::equal(a.layout.sizes, b.layout.sizes, same) &&
-         std::ranges::equal(a.layout.strides, b.layout.strides, same);
+         have_same_places(a.layout, b.layout);
 }
 
 /// Fills a whole buffer, whose layout is dense. Axis k of the target is loop variable k of the store.

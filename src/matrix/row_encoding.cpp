@@ -197,8 +197,11 @@ void encode_rows(const Operand& left, Interval rows, const ir::WeightFormat& for
       const float* values = start + first * stride;
       const int64_t padded = is_grouped ? round_up(count, format.group) : count;
       if (stride != 1 || count < padded) {
-        if (stride == 1) std::copy_n(values, count, gathered.begin());
-        for (int64_t step = 0; step < count && stride != 1; ++step) gathered[step] = values[step * stride];
+        if (stride == 1) {
+          std::copy_n(values, count, gathered.begin());
+        } else {
+          for (int64_t step = 0; step < count; ++step) gathered[step] = values[step * stride];
+        }
         std::fill(gathered.begin() + count, gathered.begin() + padded, 0.0F);
         values = gathered.data();
       }

@@ -44,8 +44,7 @@ void int8_weight_shape(const Operands& args, Results& results) {
   const Tensor& weight = args.tensor(1);
   const Tensor& scales = args.tensor(2);
   require(input.rank() == 2 && weight.rank() == 2 && scales.rank() == 1 && !input.is_empty() && !weight.is_empty());
-  require((input.dtype == Dtype::F32 || is_half(input.dtype)) && weight.dtype == Dtype::I8 &&
-          scales.dtype == input.dtype);
+  require(is_f32_or_half(input.dtype) && weight.dtype == Dtype::I8 && scales.dtype == input.dtype);
   require(is_contiguous(input) && is_contiguous(weight) && is_contiguous(scales));
   require(weight.sizes[1] == input.sizes[1] && scales.sizes[0] == weight.sizes[0], "the sizes do not match");
   results.add(dense(input.dtype, {input.sizes[0], weight.sizes[0]}));
@@ -62,8 +61,7 @@ void int4_weight_shape(const Operands& args, Results& results, int64_t block) {
   const Tensor& scales = args.tensor(3);
   require(block != 0, "this LibTorch packs four bits in another way");
   require(input.rank() == 2 && weight.rank() == 2 && scales.rank() == 3 && !input.is_empty() && !weight.is_empty());
-  require((input.dtype == Dtype::F32 || is_half(input.dtype)) && weight.dtype == Dtype::U8 &&
-          scales.dtype == input.dtype);
+  require(is_f32_or_half(input.dtype) && weight.dtype == Dtype::U8 && scales.dtype == input.dtype);
   require(is_contiguous(input) && is_contiguous(weight) && is_contiguous(scales));
   const int64_t group = args.size(2).fixed();
   const int64_t columns = weight.sizes[0].fixed();

@@ -1,19 +1,12 @@
 #include "ops/widenings.h"
 
-#include "ops/lowering.h"
+#include "ops/reducer.h"
 #include "ops/strides.h"
 
 namespace wick::ops {
-namespace {
-
-bool have_same_places(const Layout& a, const Layout& b) {
-  return std::ranges::equal(a.sizes, b.sizes, same) && std::ranges::equal(a.strides, b.strides, same);
-}
-
-}  // namespace
 
 void Widenings::note(const Operator& op, const Operands& args, const Lowering& l) {
-  if (op.effect != Effect::Create || !is_float(l.result().dtype) || l.result().dtype == Dtype::F64) return;
+  if (op.effect != Effect::Create || !is_f32_or_half(l.result().dtype)) return;
   const View result = l.unwritten_result();
   if (op.name == "_to_copy") {
     const View source = l.view(0);
@@ -70,22 +63,16 @@ View Widenings::widened(Lowering& l, const View& view) {
   if (last_widened_ && is_same_view(last_widened_->first, view)) return last_widened_->second;
   // The copy has its axes in the same order, by the strides of this call, and leaves out those that only repeat.
   const Layout& layout = view.layout;
-  Axes order;
+  Sizes stored = layout.sizes;
   for (int axis = 0; axis < layout.rank(); ++axis) {
-    if (!layout.strides[axis].is(0)) order.push_back(axis);
+    if (layout.strides[axis].is(0)) stored[axis] = 1;
   }
-  std::ranges::stable_sort(order, std::greater(), [&](int axis) { return layout.strides[axis].hint(); });
-  View sorted{view.buffer, layout};
-  sorted.layout.sizes.clear();
-  sorted.layout.strides.clear();
-  for (const int axis : order) {
-    sorted.layout.sizes.push_back(layout.sizes[axis]);
-    sorted.layout.strides.push_back(layout.strides[axis]);
-  }
-  View copy = l.temporary(sorted.layout.sizes, [&](const Index& at) { return cast(l.load(sorted, at), Dtype::F32); });
-  const Sizes strides = std::exchange(copy.layout.strides, Sizes(layout.rank(), 0));
+  View copy =
+      temporary_like(l, layout.strides, stored, [&](const Index& at) { return cast(l.load(view, at), Dtype::F32); });
   copy.layout.sizes = layout.sizes;
-  for (int place = 0; place < order.size(); ++place) copy.layout.strides[order[place]] = strides[place];
+  for (int axis = 0; axis < layout.rank(); ++axis) {
+    if (layout.strides[axis].is(0)) copy.layout.strides[axis] = 0;
+  }
   last_widened_.emplace(view, copy);
   return copy;
 }

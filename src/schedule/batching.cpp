@@ -9,10 +9,7 @@ namespace {
 // With more rows than this, a product reads its weights seldom enough on its own.
 constexpr int64_t kMostRows = 32;
 
-bool have_same_form(const Layout& a, const Layout& b) {
-  return a.dtype == b.dtype && std::ranges::equal(a.sizes, b.sizes, same) &&
-         std::ranges::equal(a.strides, b.strides, same);
-}
+bool have_same_form(const Layout& a, const Layout& b) { return a.dtype == b.dtype && have_same_places(a, b); }
 
 /// Products of matrices whose left operands are `step` apart.
 struct Series {

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "helpers/coded_products.h"
 #include "helpers/in_turn.h"
 #include "helpers/plain_codings.h"
 #include "random.h"
@@ -15,19 +16,6 @@ namespace {
 using fuzz::Random;
 using test::Reals;
 using test::Worths;
-
-std::vector<Target> runnable_targets() {
-  std::vector<Target> targets;
-  for (const Isa isa : {Isa::Avx2, Isa::Avx512}) {
-    const Target host = host_target(isa);
-    if (host.isa != isa) continue;
-    targets.insert(targets.end(), {host, Target::of(isa, {4 << 10, 16 << 10})});
-  }
-  // The tiles of AVX-VNNI, in the other encoding of the same instruction.
-  if (host_target().extensions.byte_dots == ByteDots::Evex)
-    targets.push_back(Target::of(Isa::Avx2, {}, {ByteDots::Evex}));
-  return targets;
-}
 
 struct alignas(kCacheLine) CacheLine {};
 
@@ -109,12 +97,7 @@ class CodedProduct {
     const int bytes = unit_bytes(stored_);
     std::vector<char> all(right_.size() * bytes);
     for (int64_t i = 0; i < std::ssize(right_); ++i) {
-      auto bits = std::bit_cast<uint32_t>(right_[i]);
-      if (stored_ == Coding::BF16) bits >>= 16;
-      if (stored_ == Coding::I8) bits = static_cast<uint32_t>(static_cast<int>(right_[i]));
-      // Those for f16 are zero or normal.
-      if (stored_ == Coding::F16)
-        bits = (bits >> 16 & 0x8000) | (right_[i] == 0 ? 0 : ((bits & 0x7FFFFFFF) >> 13) - (112 << 10));
+      const uint32_t bits = test::bits_in(stored_, right_[i]);
       std::memcpy(&all[(is_transposed ? i : i % depth_ * columns_ + i / depth_) * bytes], &bits, bytes);
     }
     return all;
@@ -157,7 +140,7 @@ ir::WeightFormat draw_format(Random& random, const Target& target) {
 float greatest_integer(const Target& target) { return target.has_byte_dots() ? 128 : 64; }
 
 TEST_CASE("a product in any coding is that of a plain reference", "[codings]") {
-  for (const Target& target : runnable_targets()) {
+  for (const Target& target : test::runnable_targets()) {
     Random random(Catch::getSeed());
     const auto size = [&](int64_t most) { return random.between(1, random.percent(40) ? 8 : most); };
     for (int trial = 0; trial < 150; ++trial) {
@@ -193,7 +176,7 @@ TEST_CASE("bytes that are all extreme do not saturate", "[codings]") {
     }
     return values;
   };
-  for (const Target& target : runnable_targets()) {
+  for (const Target& target : test::runnable_targets()) {
     for (const auto& [left, right] : {std::pair(1.F, 1.F), {-1.F, 1.F}, {1.F, -1.F}, {-1.F, -1.F}}) {
       for (const Coding coding : {Coding::Bytes, Coding::ShortBytes, Coding::Nibbles}) {
         for (const int64_t filled : {2, 8, 16, 64}) {

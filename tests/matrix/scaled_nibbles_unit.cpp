@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "fuzz/random.h"
+#include "helpers/coded_products.h"
 #include "helpers/in_turn.h"
 #include "x86/backend.h"
 
@@ -59,9 +60,7 @@ class NibbleWeights {
   float draw_scale(fuzz::Random& random) {
     const float size = static_cast<float>(random.between(1, 127)) / 64;
     const float value = random.percent(50) ? size : -size;
-    auto bits = std::bit_cast<uint32_t>(value);
-    if (format_.coding == Coding::BF16) bits >>= 16;
-    if (format_.coding == Coding::F16) bits = (bits >> 16 & 0x8000) | (((bits & 0x7FFFFFFF) >> 13) - (112 << 10));
+    const uint32_t bits = test::bits_in(format_.coding, value);
     for (int byte = 0; byte < unit_bytes(format_.coding); ++byte)
       scales_.push_back(static_cast<uint8_t>(bits >> 8 * byte));
     return value;
@@ -96,12 +95,9 @@ TEST_CASE("a product with scaled nibbles is that of a plain reference", "[coding
     std::vector<float> left(rows * depth);
     for (float& value : left) value = static_cast<float>(random.between(-7, 7));
     const int64_t threads = random.between(1, 3);
-    for (const Isa isa : {Isa::Avx2, Isa::Avx512}) {
-      if (host_target(isa).isa != isa) continue;
-      for (const Target& target : {host_target(isa), Target::of(isa, {4 << 10, 16 << 10})}) {
-        CAPTURE(name_of(isa), target.caches.first, name_of(coding), block, group, rows, depth, columns, threads);
-        REQUIRE(weights.count_wrong(left, weights.times(left, target, threads)) == 0);
-      }
+    for (const Target& target : test::runnable_targets()) {
+      CAPTURE(name_of(target.isa), target.caches.first, name_of(coding), block, group, rows, depth, columns, threads);
+      REQUIRE(weights.count_wrong(left, weights.times(left, target, threads)) == 0);
     }
   }
 }
