@@ -1,10 +1,13 @@
 #include "watch/alarm.h"
 
 #include <absl/base/no_destructor.h>
+#include <absl/cleanup/cleanup.h>
 #include <absl/container/flat_hash_map.h>
 #include <absl/synchronization/mutex.h>
 
 #include <c10/core/impl/COW.h>
+
+#include <thread>
 
 #include "journal/call_site.h"
 
@@ -19,6 +22,13 @@ struct alignas(64) AlarmShard {
   [[nodiscard]] Alarm* find(const c10::StorageImpl& storage) const {
     const auto found = alarms.find(&storage);
     return found == alarms.end() ? nullptr : found->second.get();
+  }
+
+  Alarm& find_or_add(c10::StorageImpl& storage) {
+    if (Alarm* known = find(storage)) return *known;
+    prune();
+    const c10::Storage owner(c10::intrusive_ptr<c10::StorageImpl>::reclaim_copy(&storage));
+    return *alarms.emplace(&storage, std::make_shared<Alarm>(owner)).first->second;
   }
 
   void prune() {
@@ -61,7 +71,7 @@ void Alarm::disturb() {
 }
 
 void Alarm::arm() {
-  if (is_armed_ && !storage_.has_materializer()) {  // A request that began before the last arming has cleared it.
+  if (is_armed_ && !storage_.has_materializer()) {  // Other code has taken it away.
     disturb();
     add_doubt();
   }
@@ -72,6 +82,7 @@ void Alarm::arm() {
   }
   storage_.set_materializer(go_off);
   is_armed_ = true;
+  is_clearing_due_ = false;
   if (quiet_since_ == kNever) quiet_since_.store(++alarm_clock, std::memory_order_release);
   if (events_ > 0) refreshes_ = kDoubtedCalls;
 }
@@ -79,22 +90,28 @@ void Alarm::arm() {
 std::shared_ptr<Alarm> Alarm::set(const c10::Storage& storage, Listener* listener, bool lasts) {
   AlarmShard& shard = shard_of(*storage.unsafeGetStorageImpl());
   const absl::MutexLock lock(&shard.mutex);
-  Alarm* alarm = shard.find(*storage.unsafeGetStorageImpl());
-  if (alarm == nullptr) {
-    shard.prune();
-    alarm = shard.alarms.emplace(storage.unsafeGetStorageImpl(), std::make_shared<Alarm>(storage)).first->second.get();
-  }
-  if (listener != nullptr) alarm->listeners_.push_back(listener);
-  alarm->lasts_ |= lasts;
-  alarm->arm();
-  return alarm->shared_from_this();
+  Alarm& alarm = shard.find_or_add(*storage.unsafeGetStorageImpl());
+  if (listener != nullptr) alarm.listeners_.push_back(listener);
+  alarm.lasts_ |= lasts;
+  alarm.arm();
+  return alarm.shared_from_this();
+}
+
+bool Alarm::awaits_clearing() const {
+  return is_clearing_due_ && storage_.has_materializer() && !c10::impl::cow::is_cow_data_ptr(storage_.data_ptr());
+}
+
+void Alarm::announce_clearing() {
+  while (awaits_clearing()) std::this_thread::yield();  // The other thread is a few instructions from it.
+  if (!storage_.has_materializer()) storage_.set_materializer(go_off);
+  is_clearing_due_ = true;
 }
 
 void Alarm::leave(Listener& listener) {
   AlarmShard& shard = shard_of(storage_);
   const absl::MutexLock lock(&shard.mutex);
   listeners_.erase(std::ranges::find(listeners_, &listener));
-  if (lasts_ || !listeners_.empty() || open_requests_ > 0) return;
+  if (lasts_ || !listeners_.empty() || open_requests_ > 0 || awaits_clearing()) return;
   if (std::exchange(is_armed_, false)) storage_.clear_materializer();
   shard.alarms.erase(&storage_);
 }
@@ -127,7 +144,7 @@ Alarm::Time Alarm::close_request() {
   --open_requests_;
   if (lasts_ || !listeners_.empty()) {
     arm();
-  } else if (open_requests_ == 0) {
+  } else if (open_requests_ == 0 && !awaits_clearing()) {
     shard.alarms.erase(&storage_);
   }
   return quiet_since_;
@@ -165,15 +182,15 @@ void Alarm::go_off(c10::StorageImpl* storage) {
   std::shared_ptr<Alarm> alarm;
   Listeners listeners;
   bool may_keep_pointer = false;
+  AlarmShard& shard = shard_of(*storage);
   {
-    AlarmShard& shard = shard_of(*storage);
     const absl::MutexLock lock(&shard.mutex);
-    if (shard.find(*storage) == nullptr) return;
-    alarm = shard.find(*storage)->shared_from_this();
+    alarm = shard.find_or_add(*storage).shared_from_this();  // Its last listener may have just left.
     if (kernel != nullptr) kernel->requests_.push_back({alarm, alarm->quiet_since_});
     if (kernel != nullptr || caller != nullptr) ++alarm->open_requests_;
     alarm->is_armed_ = false;
-    if (kernel != nullptr && kernel->only_reads_all_of(*storage)) return;
+    if (kernel != nullptr && kernel->only_reads_all_of(*storage)) return alarm->announce_clearing();
+    ++alarm->open_requests_;
     alarm->disturb();
     may_keep_pointer = kernel == nullptr && alarm->lasts_;
     listeners = alarm->listeners_;
@@ -183,6 +200,11 @@ void Alarm::go_off(c10::StorageImpl* storage) {
       are_any_silenced = true;
     }
   }
+  const absl::Cleanup finish = [&, exceptions = std::uncaught_exceptions()] {
+    const absl::MutexLock lock(&shard.mutex);
+    --alarm->open_requests_;
+    if (std::uncaught_exceptions() == exceptions) alarm->announce_clearing();
+  };
   if (may_keep_pointer && !is_deep_in_libtorch()) alarm->add_doubt();  // Eager's own kernels keep none.
   if (caller != nullptr) caller->hold_open(alarm);
   tell(listeners, *storage, nullptr);

@@ -77,12 +77,17 @@ class Alarm : public std::enable_shared_from_this<Alarm> {
   // These need the lock of the storage's shard.
   void arm();
   void disturb();
+  [[nodiscard]] bool awaits_clearing() const;
+  /// The last step of a request. One clearing at most is then due, and the materializer is set until it has happened,
+  /// so that no late one can undo an arming.
+  void announce_clearing();
 
   c10::StorageImpl& storage_;
   c10::weak_intrusive_ptr<c10::StorageImpl> pin_;  // Keeps the address from being reused, but not the data alive.
   Listeners listeners_;
   bool lasts_ = false;
   bool is_armed_ = false;
+  bool is_clearing_due_ = false;
   int open_requests_ = 0;
   std::atomic<Time> quiet_since_ = 0;
   std::atomic<uint64_t> events_ = 0;

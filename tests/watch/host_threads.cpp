@@ -94,6 +94,27 @@ TEST_CASE("two threads may each write their own row of one tensor", "[host]") {
   CHECK(faults == 0);
 }
 
+TEST_CASE("threads outside any call may take pointers to their own rows of an argument's tensor", "[host]") {
+  const ScopedThreads threads(1);
+  constexpr int64_t kWidth = 20'000;
+  const Tensor rows = at::zeros({3, kWidth});
+  const auto fast = wick::compile([](const Tensor& row) {
+    const Tensor result = ((row * 2).abs() + 1).relu() - 1;
+    row.data_ptr<float>()[kWidth / 3] += 1;
+    return result;
+  });
+  const auto write = [](const std::stop_token& stop, const Tensor& row) {
+    for (; !stop.stop_requested(); std::this_thread::yield()) row.data_ptr<float>()[0] += 1;
+  };
+  const Tensor own = rows[0];
+  const std::jthread second(write, rows[1]);
+  const std::jthread third(write, rows[2]);
+  int faults = 0;
+  for (int call = 0; call < 3000; ++call)
+    faults += fast(own).const_data_ptr<float>()[kWidth / 3] == static_cast<float>(2 * call) ? 0 : 1;
+  CHECK(faults == 0);
+}
+
 TEST_CASE("a write that one call records comes after another call's reads", "[host]") {
   const int64_t size = GENERATE(4, 300'000);
   const Tensor shared = at::ones({size});
