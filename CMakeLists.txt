@@ -65,10 +65,11 @@ target_include_directories(wick PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/i
 target_compile_features(wick PUBLIC cxx_std_20)
 # The bundled headers come first, since LibTorch's folder may have other versions of them.
 target_link_libraries(wick PRIVATE wick_compiler wick_libbacktrace $<TARGET_NAME_IF_EXISTS:wick_libunwind> wick_log
-  ${CMAKE_DL_LIBS} PUBLIC wick::libtorch)
+  wick_yyjson wick_libdeflate ${CMAKE_DL_LIBS} PUBLIC wick::libtorch)
 wick_target_defaults(wick)
 wick_hide_symbols(wick)
-wick_unity_groups(wick api|report|dispatch|decompose trace|watch cache|compile|guard|weights|reference|runtime|journal)
+wick_unity_groups(wick api|report|dispatch|decompose|script pt2|model trace|watch
+  cache|compile|guard|weights|reference|runtime|journal)
 # LibTorch's dispatcher keeps pointers to wick's kernels, so dlclose must not unload them.
 target_link_options(wick PRIVATE LINKER:-z,nodelete LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
 if(NOT WICK_SANITIZE)  # Clang leaves the sanitizers' symbols to the executable.

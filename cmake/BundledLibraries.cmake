@@ -48,6 +48,19 @@ wick_bundle(spdlog TERMS LICENSE INCLUDE include)
 target_compile_definitions(wick_spdlog INTERFACE SPDLOG_FMT_EXTERNAL)
 target_link_libraries(wick_spdlog INTERFACE wick_fmt)
 
+wick_fetch(yyjson 0.10.0
+  GIT_REPOSITORY https://github.com/ibireme/yyjson
+  GIT_TAG 0.10.0)
+wick_bundle(yyjson TERMS LICENSE INCLUDE src SOURCES src/yyjson.c)
+# Its header would otherwise export each function.
+target_compile_definitions(wick_yyjson PUBLIC yyjson_api= YYJSON_DISABLE_WRITER=1 YYJSON_DISABLE_UTILS=1)
+
+# For its CRC-32 alone, which runs at the speed of memory.
+wick_fetch(libdeflate 1.23
+  URL https://github.com/ebiggers/libdeflate/archive/refs/tags/v1.23.tar.gz
+  URL_HASH SHA256=1ab18349b9fb0ce8a0ca4116bded725be7dcbfa709e19f6f983d99df1fb8b25f)
+wick_bundle(libdeflate TERMS COPYING INCLUDE . SOURCES lib/crc32.c lib/*/cpu_features.c)
+
 wick_fetch(libbacktrace d0f5e95
   GIT_REPOSITORY https://github.com/ianlancetaylor/libbacktrace
   GIT_TAG d0f5e95a87a4d3e0a1ed6c069b5dae7cbab3ed2a)

@@ -42,9 +42,13 @@ unpack json-3.11.3 n/nlohmann-json3/nlohmann-json3_3.11.3.orig.tar.gz \
   0d8ef5af7f9794e3263480193c491549b2ba6cc74bb018906202ada498a79406
 unpack libbacktrace-d0f5e95 libb/libbacktrace/libbacktrace_0.1.orig.tar.gz \
   d78bfa7322c4171c057dd34e51a52e1863e43b5af29934b4e711482a54bb0b1b 0
+unpack libdeflate-1.23 libd/libdeflate/libdeflate_1.23.orig.tar.gz \
+  1ab18349b9fb0ce8a0ca4116bded725be7dcbfa709e19f6f983d99df1fb8b25f
 unpack libunwind-1.8.1 libu/libunwind/libunwind_1.8.1.orig.tar.gz \
   ddf0e32dd5fafe5283198d37e4bf9decf7ba1770b6e7e006c33e6df79e6a6157
 unpack spdlog-1.15.2 s/spdlog/spdlog_1.15.2+ds.orig.tar.xz \
   47c34d1efd947b6b81fe514dc772a8fb7c3a781050f7b19c09099575c16f6d5f
 unpack utf8proc-2.9.0 u/utf8proc/utf8proc_2.9.0.orig.tar.gz \
   18c1626e9fc5a2e192311e36b3010bfc698078f692888940f1fa150547abb0c1
+unpack yyjson-0.10.0 y/yyjson/yyjson_0.10.0+ds.orig.tar.xz \
+  ae6fde69a193e10afab426ef13f113d6903446405f9db9ee98bfb572bd6c961a

@@ -14,6 +14,8 @@ compiled_packages=(catch2=3.16.0 libutf8proc=2.11.3)
 # The usual wheel is a CUDA build. Of the gigabytes that it depends on, its CPU library needs only these two.
 torch_wheels=("torch==$torch_version" nvidia-cuda-runtime==13.0.96 nvidia-cuda-cupti==13.0.85)
 
+model_wheels=(transformers==5.27.1 timm==1.0.32 torchvision==0.29.2)
+
 say() { echo "==> $*" >&2; }
 
 die() {
@@ -128,6 +130,32 @@ provide_dependencies() {
   provide_tools
   "$root/scripts/debian_sources.sh" "$root/build/sources"
   export LIBTORCH WICK_PROVIDED_FOR=$root
+}
+
+# Installs the PyTorch of the pinned LibTorch, with the packages that define published models, into build/python.
+provide_python() {
+  install_once make_python "$root/build/python" "${torch_package/libtorch/pytorch}" "${model_wheels[@]}"
+}
+
+# The wheels after the first come without their dependencies, so that pip leaves PyTorch alone.
+make_python() {
+  make_conda_environment "$1" python=3.13 pip "$2" || return
+  export PIP_ROOT_USER_ACTION=ignore
+  "$1/bin/python" -m pip install --quiet --no-compile "$3" pillow && "$1/bin/python" -m pip install --quiet --no-compile --no-deps "${@:4}"
+}
+
+export_test_models() {
+  "$root/build/python/bin/python" -B "$root/tests/pt2/export.py" "$1"
+}
+
+# Has PyTorch write the .pt2 files that the tests read, unless their scripts are as they were.
+provide_test_models() {
+  if ! find_conda >/dev/null; then
+    say "The tests of .pt2 files will be skipped: exporting those needs micromamba, mamba or conda on the PATH."
+    return
+  fi
+  provide_python
+  install_once export_test_models "$root/build/test-models" "$torch_version" "$(cat "$root"/tests/pt2/*.py | cksum)"
 }
 
 # configure PRESET FOLDER [CMAKE_OPTION...]

@@ -1,6 +1,9 @@
 # Tests spend longer compiling than running. Debug builds keep their own flags.
 add_compile_options("$<$<NOT:$<CONFIG:Debug>>:-O1;-g1>")
 
+# scripts/test has PyTorch export them. Tests that need them are skipped if they are not there.
+set(wick_test_models ${PROJECT_SOURCE_DIR}/build/test-models)
+
 add_test(NAME layers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/layers.sh ${PROJECT_SOURCE_DIR})
 
 # The folders are those of src. In each, the files named *_unit.cpp need no LibTorch.
@@ -25,8 +28,9 @@ target_include_directories(wick_tests PRIVATE . ${PROJECT_SOURCE_DIR}/examples $
 target_link_libraries(wick_tests PRIVATE wick::wick correlation wick_test_main)
 wick_target_defaults(wick_tests)
 wick_unity_groups(wick_tests api|report|journal|decompose|examples trace|watch|guard compile|weights|schedule|x86
-  ops|matrix|helpers)
-target_compile_definitions(wick_tests PRIVATE WICK_OPERATORS_PAGE="${PROJECT_SOURCE_DIR}/docs/operators.md")
+  ops|matrix|helpers pt2|script|cache)
+target_compile_definitions(wick_tests PRIVATE WICK_OPERATORS_PAGE="${PROJECT_SOURCE_DIR}/docs/operators.md"
+  WICK_TEST_MODELS="${wick_test_models}")
 
 # LibTorch is slow to load, so one process runs every test case.
 foreach(isa IN ITEMS avx2 avx512 none)

@@ -43,6 +43,8 @@ struct Options {
   bool profile = false;
   /// Anything but Exact needs freeze_weights.
   Precision precision = Precision::Exact;
+  /// A call that finds no compiled version runs on LibTorch, while another thread compiles it and packs its weights.
+  bool background = false;
 };
 
 }  // namespace wick

@@ -30,7 +30,8 @@ struct Stats {
   int64_t kernel_launches = 0;  ///< Generated kernels run.
   int64_t memory_bytes = 0;     ///< Held now: code, guards, steps, arenas and packed weights.
   std::chrono::nanoseconds compile_time{0};
-  int64_t compile_work = 0;  ///< What compiles have spent of their budgets. Unlike a time, it repeats exactly.
+  int64_t compile_work = 0;     ///< What compiles have spent of their budgets. Unlike a time, it repeats exactly.
+  int64_t failed_compiles = 0;  ///< Their graphs run on the reference backend, and explain() says why.
 };
 
 /// One cause at one call site.

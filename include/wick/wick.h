@@ -4,8 +4,10 @@
 //   torch::Tensor y = fast(x);  // what model(x) returns, sooner
 #pragma once
 
+#include <wick/controls.h>
 #include <wick/detail/call.h>
 #include <wick/error.h>
+#include <wick/load.h>
 #include <wick/log.h>
 #include <wick/options.h>
 #include <wick/report.h>
@@ -18,11 +20,12 @@ namespace wick {
 
 /// A function whose tensor work is compiled. Copies share the function and its cache. Every member is thread-safe.
 template <class F>
-class Compiled {
+class Compiled : public Controls {
  public:
-  explicit Compiled(F f, Options options = {})
-      : callable_(std::make_shared<F>(std::move(f))),
-        function_(detail::make_function(std::move(options), [f = callable_] { return detail::weights_of(*f); })) {}
+  explicit Compiled(F f, Options options = {}) : callable_(std::make_shared<F>(std::move(f))) {
+    function_ = detail::make_function(std::move(options), [f = callable_] { return detail::weights_of(*f); });
+    if constexpr (detail::ScriptModule<F>) detail::attach_script(*function_, *callable_);
+  }
 
   /// Returns f(args...), or f->forward(args...) for a module.
   template <class... Args>
@@ -43,17 +46,6 @@ class Compiled {
     }
   }
 
-  [[nodiscard]] Stats stats() const { return detail::stats(*function_); }
-
-  /// The compiled graphs, and each cause of a graph break, a fallback or a recompile.
-  [[nodiscard]] Report explain() const { return detail::explain(*function_); }
-
-  /// Never compile again: from now on a graph that misses the cache runs on the reference backend.
-  void seal() { detail::seal(*function_); }
-
-  /// Forgets compiled code and frozen weights, and unseals.
-  void reset() { detail::reset(*function_); }
-
  private:
   template <class Body, class... Args>
   decltype(auto) traced(const Body& body, const Args&... args) const {
@@ -63,7 +55,6 @@ class Compiled {
   }
 
   std::shared_ptr<F> callable_;
-  std::shared_ptr<detail::Function> function_;
 };
 
 /// Wraps a callable, a torch::nn module (its holder or a shared_ptr) or a torch::jit::Module.

@@ -49,6 +49,7 @@ std::shared_ptr<Function> make_function(Options options, std::function<Weights()
 Stats stats(const Function& function) { return function.stats(); }
 Report explain(const Function& function) { return function.explain(); }
 void seal(Function& function) { function.executor().seal(); }
+void wait(Function& function) { function.executor().wait(); }
 void reset(Function& function) { function.reset(); }
 
 Call::Call(Function& function) {

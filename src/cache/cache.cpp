@@ -57,11 +57,15 @@ void write_structure(const ops::Graph& graph, std::string& structure) {
 Cache::Cache(const Options& options, Journal& journal)
     : options_(options), journal_(journal), compiler_(options, journal) {}
 
-std::shared_ptr<Version> Cache::find(const ops::Graph& graph, Lookup& lookup) {
+std::shared_ptr<Version> Cache::find_without_compiling(const ops::Graph& graph, Lookup& lookup) const {
   write_structure(graph, lookup.structure);
   lookup.slots.clear();
   collect_slots(graph, lookup.slots);
-  if (std::shared_ptr<Version> version = find_compiled(lookup)) return version;
+  return find_compiled(lookup);
+}
+
+std::shared_ptr<Version> Cache::find(const ops::Graph& graph, Lookup& lookup) {
+  if (std::shared_ptr<Version> version = find_without_compiling(graph, lookup)) return version;
   try {
     return compile(graph, lookup);
   } catch (const std::bad_alloc&) {
@@ -72,8 +76,8 @@ std::shared_ptr<Version> Cache::find(const ops::Graph& graph, Lookup& lookup) {
 
 void Cache::note_lack_of_memory() noexcept {
   try {
-    note("memory ran out while a graph was compiled",
-         "It runs on the reference backend. wick tries again after some runs, and ever more rarely.");
+    compiler_.note_failure("memory ran out while a graph was compiled",
+                           "It runs on the reference backend. wick tries again after some runs, and ever more rarely.");
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the call matters more than the note
   }
 }
@@ -180,7 +184,7 @@ void Cache::report_recompile(const ops::Graph& graph, const Lookup& lookup, cons
     hint = "What changed is symbolic from here on. Sizes 0 and 1 keep versions of their own.";
   if (options_.dynamic == Dynamic::Never) hint = "Under Dynamic::Never each new value compiles again.";
   journal_.counters.recompiles.add();
-  journal_.record({EventKind::Recompile, reason, hint, subject}, find_call_site());
+  journal_.record({EventKind::Recompile, reason, hint, subject}, options_.background ? lookup.site : find_call_site());
 }
 
 void Cache::insert(const std::string& structure, const std::shared_ptr<Bucket>& bucket,

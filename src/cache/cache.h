@@ -17,7 +17,8 @@ struct Lookup {
   int64_t call = 0;  // The same for the graphs of one call.
   std::string structure;
   std::vector<int64_t> slots;
-  std::vector<int64_t> values;  // For the Formulas of the version that was found.
+  std::vector<int64_t> values;     // For the Formulas of the version that was found.
+  const CallSite* site = nullptr;  // Of the call, if another thread compiles for it.
 };
 
 class Cache {
@@ -27,8 +28,13 @@ class Cache {
   /// The version for a graph, compiled now if need be. Null means that the reference backend must run it.
   std::shared_ptr<Version> find(const ops::Graph& graph, Lookup& lookup);
 
+  /// Null if there is none yet.
+  std::shared_ptr<Version> find_without_compiling(const ops::Graph& graph, Lookup& lookup) const;
+
   void seal();
+  [[nodiscard]] bool is_sealed() const { return is_sealed_; }
   void reset();
+  void note_lack_of_memory() noexcept;
   [[nodiscard]] std::vector<GraphSummary> summaries() const;
 
  private:
@@ -46,7 +52,6 @@ class Cache {
   std::shared_ptr<Version> find_compiled(Lookup& lookup) const;
   std::shared_ptr<Version> compile(const ops::Graph& graph, Lookup& lookup);
   std::shared_ptr<Version> add_version(const ops::Graph& graph, Lookup& lookup, const std::shared_ptr<Bucket>& bucket);
-  void note_lack_of_memory() noexcept;
   std::shared_ptr<Bucket> find_or_add_bucket(const Lookup& lookup);
   [[nodiscard]] bool are_structures_churning() const;
   void report_recompile(const ops::Graph& graph, const Lookup& lookup, const Bucket& bucket, const Version& newest,

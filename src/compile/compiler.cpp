@@ -68,7 +68,9 @@ std::shared_ptr<Version> Compiler::run_stages(const Request& request) {
     schedule = make_schedule(program, request.id);
 
   const size_t guard_count = context.guards().size();
-  auto version = std::make_shared<Version>(std::ssize(graph.nodes), GuardSet(slots, sizes, context.guards()));
+  const auto is_compiled = [](const ops::Graph::Node& node) { return node.op->callee == nullptr; };
+  auto version = std::make_shared<Version>(std::ranges::count_if(graph.nodes, is_compiled),
+                                           GuardSet(slots, sizes, context.guards()));
   if (schedule)
     version->plan = std::make_unique<Plan>(*schedule, version->guards.evaluator(), kernels_, options_.profile);
   if (program.has_rounded_weights) version->deviation.emplace();
@@ -112,11 +114,16 @@ std::shared_ptr<Version> Compiler::compile_within_budget(const Request& request)
   return run_stages(request);
 }
 
+void Compiler::note_failure(std::string_view reason, std::string_view hint) {
+  journal_.counters.failed_compiles.add();
+  const Cause cause{EventKind::Note, reason, hint};
+  options_.background ? journal_.warn_of(cause) : journal_.record(cause, nullptr);  // No call is there to show it.
+}
+
 std::shared_ptr<Version> Compiler::compile(const Request& request) {
   if (journal_.logs(Topic::Graphs)) journal_.log(absl::StrCat("graph ", request.id, ":\n", to_string(request.graph)));
-  const auto note_failure = [&](const std::exception& error, std::string_view hint) {
-    const std::string reason = absl::StrCat("graph ", request.id, " could not be compiled (", error.what(), ")");
-    journal_.record({EventKind::Note, reason, hint}, nullptr);
+  const auto note = [&](const std::exception& error, std::string_view hint) {
+    note_failure(absl::StrCat("graph ", request.id, " could not be compiled (", error.what(), ")"), hint);
   };
   std::shared_ptr<Version> version;
   try {
@@ -125,12 +132,12 @@ std::shared_ptr<Version> Compiler::compile(const Request& request) {
     throw;
   } catch (const OverBudget& error) {
     // Other sizes would only spend the budget again.
-    note_failure(error,
-                 "It runs on the reference backend, at all sizes that no earlier version covers. A call of "
-                 "wick::graph_break() divides it.");
+    note(error,
+         "It runs on the reference backend, at all sizes that no earlier version covers. A call of "
+         "wick::graph_break() divides it.");
     version = std::make_shared<Version>(std::ssize(request.graph.nodes), GuardSet());
   } catch (const std::exception& error) {
-    note_failure(error, "It runs on the reference backend.");
+    note(error, "It runs on the reference backend.");
     version = version_without_plan(request);
   }
   if (journal_.logs(Topic::Guards)) {

@@ -41,6 +41,7 @@ class Compiler {
 
   /// A compile that fails gives a version without a plan. Only std::bad_alloc comes out, since that may pass.
   std::shared_ptr<Version> compile(const Request& request);
+  void note_failure(std::string_view reason, std::string_view hint);
 
  private:
   std::shared_ptr<Version> compile_within_budget(const Request& request);

@@ -152,6 +152,18 @@ class Linker {
     return {address(check.flag, 0)};
   }
 
+  CallStep link(const ir::LibraryCall& call) {
+    CallStep step{.name = absl::StrCat("LibTorch's ", call.origin.name),
+                  .callee = call.callee,
+                  .node = call.origin.node,
+                  .operand_count = call.operands.size()};
+    for (const auto* views : {&call.operands, &call.results}) {
+      for (const ir::View& view : *views) step.tensors.emplace_back(view.layout.dtype, strided(view));
+    }
+    for (const Size number : call.numbers) step.numbers.push_back(formula(number));
+    return step;
+  }
+
   const schedule::Sequence& sequence_;
   Evaluator& evaluator_;
   KernelCache& kernels_;

@@ -42,6 +42,11 @@ class KernelLister {
     finish();
   }
 
+  void operator()(const ir::LibraryCall& call) {
+    nodes_.insert(first_call_ + call.origin.node);
+    finish();
+  }
+
   void operator()(const schedule::Pack& /*pack*/) {}
   void operator()(const schedule::Encode& /*encode*/) {}
   void operator()(const ir::Check& /*check*/) {}

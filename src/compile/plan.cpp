@@ -22,8 +22,14 @@ Plan::Plan(const schedule::Schedule& schedule, Evaluator& evaluator, KernelCache
       bindings_(link_recipes(schedule, evaluator, kernels)),
       nanoseconds_(is_timed ? routine_.steps.size() : 0) {}
 
-bool Plan::run(const GraphMemory& memory, const int64_t* values, Resources& resources) const {
-  const std::shared_ptr<const Binding> binding = bindings_.find(memory, values, resources.constants);
+std::shared_ptr<const Binding> Plan::bind(const GraphMemory& memory, const int64_t* values,
+                                          Resources& resources) const {
+  if (!has_constants()) return nullptr;
+  const std::shared_ptr<const Binding> known = find_binding(memory, values);
+  return known != nullptr ? known : bindings_.add(memory, values, resources.constants);
+}
+
+bool Plan::run(const GraphMemory& memory, const int64_t* values, const Binding* binding, Resources& resources) const {
   const auto constants = binding != nullptr ? std::span(binding->addresses) : std::span<char* const>();
   int64_t launches = 0;
   const bool is_complete = detail::run(routine_, {memory, constants, values, resources.arenas, nanoseconds_}, launches);

@@ -4,6 +4,7 @@
 
 #include "trace/eligibility.h"
 #include "trace/hook_key.h"
+#include "trace/recording.h"
 
 namespace wick::detail {
 namespace {
@@ -26,8 +27,9 @@ bool returns_to_host(const c10::FunctionSchema& schema) {
   });
 }
 
-bool is_libtorchs(const c10::FunctionSchema& schema) {
-  return schema.name().starts_with("aten::") || schema.name().starts_with("quantized::");
+const char* reason_for(const c10::FunctionSchema& schema, const char* reason) {
+  const bool is_libtorchs = schema.name().starts_with("aten::") || schema.name().starts_with("quantized::");
+  return is_libtorchs ? reason : "it is a custom operator";
 }
 
 /// Schemas cannot be trusted: batch_norm writes its statistics without saying so, and a custom operator may do
@@ -71,7 +73,7 @@ void interrupt(Session& session, const c10::FunctionSchema& schema, const FewTen
       reason == kNeedsAutograd
           ? "For inference, make the call under c10::InferenceMode."
           : "LibTorch ran it, once its operands were computed. If that is intended, wrap it in wick::eager.";
-  session.report({EventKind::Fallback, is_libtorchs(schema) ? reason : "it is a custom operator", hint, schema.name()});
+  session.report({EventKind::Fallback, reason_for(schema, reason), hint, schema.name()});
 }
 
 void compute_for_data_check(Session& session, const c10::FunctionSchema& schema) {
@@ -87,6 +89,11 @@ void compute_for_data_check(Session& session, const c10::FunctionSchema& schema)
 
 void fall_back(const c10::OperatorHandle& op, torch::jit::Stack& stack, const char* reason) {
   Session* session = Session::current();
+  if (Session::is_rehearsing() && reason != kRunsAtOnce) {
+    const bool asks_for_value = returns_to_host(op.schema());
+    const bool is_known = op.schema().name() == "aten::_local_scalar_dense" && is_known_scalar(stack.back().toTensor());
+    if (!is_known) throw NeedsData(asks_for_value ? nullptr : reason_for(op.schema(), reason));
+  }
   if (reason == kNeedsData) {
     compute_for_data_check(*session, op.schema());
     op.callBoxed(stack);
@@ -94,7 +101,7 @@ void fall_back(const c10::OperatorHandle& op, torch::jit::Stack& stack, const ch
   }
   const absl::Cleanup restore = [was_on = is_hook_on()] { set_hook_on(was_on); };
   set_hook_on(false);
-  if (session == nullptr) {  // This thread only inherited the key.
+  if (session == nullptr || session->rehearses) {  // This thread only inherited the key, or the operands are constants.
     op.callBoxed(stack);
     return;
   }

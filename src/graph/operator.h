@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "graph/operands.h"
+#include "ir/callee.h"
 
 namespace wick::ops {
 
@@ -42,6 +43,8 @@ struct Operator {
   bool casts_to_target = false;   // Those forms may write to another dtype.
   int weights = -1;               // The argument, if any, that a model would call this layer's weight.
   bool ignores_elements = false;  // Of its operands, as zeros_like does.
+  /// If it has one, its arguments are those of ops/library_call.h.
+  const Callee* callee = nullptr;
 
   // From ATen's schema.
   int32_t number = 0;  // Tells operators apart in a graph's structure.

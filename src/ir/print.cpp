@@ -62,6 +62,7 @@ struct StageText {
     return text;
   }
   std::string operator()(const Check& check) const { return absl::StrCat("check b", check.flag); }
+  std::string operator()(const LibraryCall& call) const { return to_string(call); }
 
   [[nodiscard]] std::string body_of(NodeId store) const {
     std::string text;
@@ -142,6 +143,13 @@ std::string to_string(const Product& product) {
   if (form.window) absl::StrAppend(&text, ", window ", (*form.window)[0].taps, " by ", (*form.window)[1].taps);
   if (form.planar_window) text += ", on planes";
   return text + origin_text(product.origin);
+}
+
+std::string to_string(const LibraryCall& call) {
+  const auto list = [](const std::vector<View>& views) {
+    return absl::StrJoin(views, ", ", [](std::string* out, const View& view) { *out += to_string(view); });
+  };
+  return absl::StrCat("call (", list(call.results), ") from (", list(call.operands), ")", origin_text(call.origin));
 }
 
 std::string to_string(Buffer::Kind kind, int32_t source) {

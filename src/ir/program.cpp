@@ -12,6 +12,11 @@ std::optional<BufferId> target_of(const Stage& stage) {
 std::vector<BufferId> reads_of(const Dag& dag, const Stage& stage) {
   if (const auto* product = std::get_if<Product>(&stage)) return product->reads();
   if (const auto* check = std::get_if<Check>(&stage)) return {check->flag};
+  if (const auto* call = std::get_if<LibraryCall>(&stage)) {
+    std::vector<BufferId> reads;
+    std::ranges::transform(call->operands, std::back_inserter(reads), &View::buffer);
+    return reads;
+  }
   if (const auto* attention = std::get_if<Attention>(&stage)) {
     std::vector<BufferId> reads = reads_of(dag, attention->weights);
     std::erase(reads, attention->scores.target.buffer);

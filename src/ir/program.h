@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "ir/callee.h"
 #include "ir/dag.h"
 #include "ir/layout.h"
 #include "ir/passes.h"
@@ -95,9 +96,19 @@ struct Check {
   BufferId flag;
 };
 
-using Stage = std::variant<Define, Update, Product, Attention, Recurrence, Check>;
+/// Has LibTorch fill whole buffers. It may throw or draw random numbers, so it is never dropped, and it keeps its place
+/// among the checks, the updates and the other calls.
+struct LibraryCall {
+  const Callee* callee;
+  std::vector<View> operands{};
+  std::vector<Size> numbers{};
+  std::vector<View> results{};
+  Origin origin{};
+};
 
-/// The buffer that a stage fills, if it fills one.
+using Stage = std::variant<Define, Update, Product, Attention, Recurrence, Check, LibraryCall>;
+
+/// The buffer that a stage fills, if it is there for that alone.
 std::optional<BufferId> target_of(const Stage& stage);
 
 /// The buffers that a stage loads or takes whole. One may come more than once.

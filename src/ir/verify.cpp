@@ -80,6 +80,10 @@ struct StageFault {
     return fault;
   }
   const char* operator()(const Check& /*check*/) const { return nullptr; }
+  const char* operator()(const LibraryCall& call) const {
+    const auto fits = [&](const View& result) { return fits_buffer(result); };
+    return std::ranges::all_of(call.results, fits) ? nullptr : "is larger than its buffer";
+  }
 
   [[nodiscard]] bool fits_buffer(const View& view) const {
     int64_t bytes = bytes_of(view.layout.dtype);

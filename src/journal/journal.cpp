@@ -52,7 +52,8 @@ Stats Counters::snapshot() const {
           .kernel_launches = kernel_launches.total(),
           .memory_bytes = memory_bytes.total(),
           .compile_time = std::chrono::nanoseconds(compile_nanoseconds.total()),
-          .compile_work = compile_work.total()};
+          .compile_work = compile_work.total(),
+          .failed_compiles = failed_compiles.total()};
 }
 
 /// Returns whether the row is new.

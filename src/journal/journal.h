@@ -39,7 +39,7 @@ class Share {
 
 struct Counters {
   Counter calls, graph_runs, reference_runs, compiles, recompiles, graph_breaks, compiled_ops, fallback_ops;
-  Counter kernel_launches, memory_bytes, compile_nanoseconds, compile_work;
+  Counter kernel_launches, memory_bytes, compile_nanoseconds, compile_work, failed_compiles;
 
   [[nodiscard]] Stats snapshot() const;
 };

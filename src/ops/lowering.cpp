@@ -35,11 +35,13 @@ void Lowering::lower(const Graph::Node& node, const Operands& operands, std::spa
     bool follows = false;
     for_each_operand(graph_, node, [&](TensorId id) {
       const Tensor& operand = tensors_[id];
-      follows |= !operand.is_input_data && follows_lead_[operand.home] && operand.rank() == result().rank();
+      follows |= node.op->callee == nullptr && !operand.is_input_data && follows_lead_[operand.home] &&
+                 operand.rank() == result().rank();
     });
     follows_lead_.resize(buffers_.size(), follows);
   }
   for (const Precondition& condition : unchecked) check(condition);
+  if (node.op->callee != nullptr) return node.op->lower(operands, *this);
   bool has_elements = false;
   for (int which = 0; which < std::max(node.result_count, 1) && node.op->lower; ++which)
     has_elements |= !result(which).is_empty();
@@ -190,6 +192,13 @@ ir::Recurrence::Round Lowering::round(const ir::ProductOf<View>& product, std::s
   ir::Recurrence::Round made{stage_of(product), {}};
   for (const Value value : body(index)) made.stores.push_back(store(targets[made.stores.size()], value, index, domain));
   return made;
+}
+
+void Lowering::call(ir::LibraryCall call) {
+  call.callee = node_->op->callee;
+  call.origin = origin();
+  for (int which = 0; which < node_->result_count; ++which) call.results.push_back(unwritten_result(which));
+  program_.stages.emplace_back(std::move(call));
 }
 
 void Lowering::stop_if_any(const Sizes& sizes, Body condition) {

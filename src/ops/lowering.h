@@ -79,6 +79,8 @@ class Lowering {
   ir::Recurrence::Round round(const ir::ProductOf<View>& product, std::span<const View> targets,
                               absl::FunctionRef<std::vector<Value>(const Index&)> body);
   void recur(ir::Recurrence recurrence) { program_.stages.emplace_back(std::move(recurrence)); }
+  /// Has the operator's callee fill all of its results.
+  void call(ir::LibraryCall call);
   /// Hands the graph to LibTorch if the condition holds at any position.
   void stop_if_any(const Sizes& sizes, Body condition);
 

@@ -26,6 +26,16 @@ at::Tensor input_tensor(const ops::Graph& graph, const GraphMemory& memory, cons
 
 void set_layout(c10::TensorImpl& tensor, const Layout& layout);
 
+inline ops::Tensor layout_of(const c10::TensorImpl& tensor) {
+  ops::Tensor layout;
+  layout.dtype = static_cast<Dtype>(c10::typeMetaToScalarType(tensor.dtype()));
+  layout.offset = tensor.storage_offset();
+  layout.is_wrapped_number = tensor.is_wrapped_number();
+  for (const int64_t size : tensor.sizes()) layout.sizes.push_back(size);
+  for (const int64_t stride : tensor.strides()) layout.strides.push_back(stride);
+  return layout;
+}
+
 /// Sizes, strides and dtype. The offset is not compared.
 inline bool has_shape(const c10::TensorImpl& tensor, const Layout& layout) {
   const c10::IntArrayRef sizes = tensor.sizes();

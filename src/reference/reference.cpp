@@ -6,6 +6,7 @@
 
 #include <cstring>
 
+#include "ops/library_call.h"
 #include "reference/aten_operator.h"
 #include "reference/plain_tensors.h"
 #include "reference/unpacked_linear.h"
@@ -100,7 +101,25 @@ class Interpreter {
     }
   }
 
+  void call(const ops::Graph::Node& node) {
+    const ops::Operands args(graph_, node.first_argument, graph_.tensors.data());
+    std::vector<Callee::Tensor> operands;
+    std::vector<Callee::Tensor> results;
+    const auto add = [&](std::vector<Callee::Tensor>& tensors, ops::TensorId id) {
+      tensors.push_back({static_cast<char*>(tensor(id).data_ptr()), static_cast<const Layout&>(graph_.tensors[id])});
+    };
+    for (const ops::TensorId id : args.list(ops::call_argument::kTensors)) add(operands, id);
+    for (ops::TensorId id = node.first_result; id < node.first_result + node.result_count; ++id) {
+      storages_[graph_.tensors[id].home] = allocate(graph_.tensors[id].end_byte().hint());
+      add(results, id);
+    }
+    const ops::Argument& numbers = args[ops::call_argument::kNumbers];
+    node.op->callee->call({operands, std::span(graph_.argument_slots).subspan(numbers.index, numbers.count), results,
+                           static_cast<int32_t>(&node - graph_.nodes.data()), memory_.calls});
+  }
+
   void run(const ops::Graph::Node& node) {
+    if (node.op->callee != nullptr) return call(node);
     const auto& op = static_cast<const AtenOperator&>(*node.op);
     const bool is_view = op.effect == ops::Effect::View || op.effect == ops::Effect::ChangeView;
     if (is_view && !is_strict_) return;  // Its layout was recorded.

@@ -38,7 +38,7 @@ Verifier::Verifier(const ops::Graph& graph, const GraphMemory& memory) : graph_(
   }
   const Snapshot before(graph, memory, graph.writes.size());
   const absl::Cleanup restore = [&] { before.restore(); };
-  run_reference(graph, {memory.inputs, outputs}, true);
+  run_reference(graph, {.inputs = memory.inputs, .outputs = outputs, .calls = memory.calls}, true);
   for (size_t write = 0; write < graph.writes.size(); ++write) {
     const at::Tensor& live = before.parts[write].live;
     expectations_.push_back({graph.inputs[graph.writes[write].home], live, live.clone()});

@@ -10,11 +10,12 @@ namespace wick {
 
 std::ostream& operator<<(std::ostream& out, const Stats& stats) {
   return out << absl::StrFormat(
-             "calls %d, graph runs %d (reference %d), compiles %d (recompiles %d, %.1f ms), graph breaks %d, "
-             "operators compiled %d, fallbacks %d, kernel launches %d, memory %d bytes",
-             stats.calls, stats.graph_runs, stats.reference_runs, stats.compiles, stats.recompiles,
-             std::chrono::duration<double, std::milli>(stats.compile_time).count(), stats.graph_breaks,
-             stats.compiled_ops, stats.fallback_ops, stats.kernel_launches, stats.memory_bytes);
+                    "calls %d, graph runs %d (reference %d), compiles %d (recompiles %d, %.1f ms), graph breaks %d, "
+                    "operators compiled %d, fallbacks %d, kernel launches %d, memory %d bytes",
+                    stats.calls, stats.graph_runs, stats.reference_runs, stats.compiles, stats.recompiles,
+                    std::chrono::duration<double, std::milli>(stats.compile_time).count(), stats.graph_breaks,
+                    stats.compiled_ops, stats.fallback_ops, stats.kernel_launches, stats.memory_bytes)
+             << (stats.failed_compiles > 0 ? absl::StrCat(", failed compiles ", stats.failed_compiles) : "");
 }
 
 std::ostream& operator<<(std::ostream& out, const Deviation& deviation) {

@@ -23,6 +23,11 @@ struct StepBytes {
   int64_t operator()(const PackStep& step) const { return of(step.source); }
   int64_t operator()(const EncodeStep& step) const { return of(step.source); }
   int64_t operator()(const CheckStep& /*step*/) const { return 0; }
+  int64_t operator()(const CallStep& step) const {
+    int64_t bytes = heap_bytes(step.name) + heap_bytes(step.tensors) + heap_bytes(step.numbers);
+    for (const auto& [dtype, view] : step.tensors) bytes += of(view);
+    return bytes;
+  }
 
   static int64_t of(const Strided& view) { return heap_bytes(view.sizes) + heap_bytes(view.strides); }
   [[nodiscard]] int64_t of(const ProductPart& part) const {

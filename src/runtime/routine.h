@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "ir/callee.h"
 #include "ir/product.h"
 #include "symbolic/evaluator.h"
 #include "target/tiles.h"
@@ -88,8 +89,18 @@ struct CheckStep {
   Address flag;
 };
 
+struct CallStep {
+  std::string name;
+  const Callee* callee;
+  int32_t node;
+  size_t operand_count;
+  std::vector<std::pair<Dtype, Strided>> tensors{};  // The operands, and then the results.
+  std::vector<Formula> numbers{};
+};
+
 struct Routine {
-  using Step = std::variant<KernelStep, ProductStep, AttentionStep, RecurrenceStep, PackStep, EncodeStep, CheckStep>;
+  using Step =
+      std::variant<KernelStep, ProductStep, AttentionStep, RecurrenceStep, PackStep, EncodeStep, CheckStep, CallStep>;
 
   std::vector<Step> steps;
   Formula arena_bytes;

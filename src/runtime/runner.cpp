@@ -100,6 +100,24 @@ class Runner final : public matrix::Workers {
 
   bool operator()(const CheckStep& step) const { return *pointer<int32_t>(step.flag) == 0; }
 
+  bool operator()(const CallStep& step) const {
+    absl::InlinedVector<Callee::Tensor, 4> tensors(step.tensors.size());
+    for (size_t which = 0; which < tensors.size(); ++which) {
+      const auto& [dtype, view] = step.tensors[which];
+      Callee::Tensor& tensor = tensors[which];
+      tensor.data = pointer<char>(view.address);
+      tensor.layout.dtype = dtype;
+      for (const Formula& size : view.sizes) tensor.layout.sizes.push_back(size(values_));
+      for (const Formula& stride : view.strides) tensor.layout.strides.push_back(stride(values_));
+    }
+    absl::InlinedVector<int64_t, 16> numbers;
+    for (const Formula& number : step.numbers) numbers.push_back(number(values_));
+    const std::span<const Callee::Tensor> all = tensors;
+    step.callee->call(
+        {all.first(step.operand_count), numbers, all.subspan(step.operand_count), step.node, context_.memory.calls});
+    return true;
+  }
+
  private:
   /// A product for this run. It serves as its own epilogue.
   struct Prepared {

@@ -5,8 +5,15 @@
 #include <wick/error.h>
 
 namespace wick::detail {
+namespace {
 
-int64_t available_threads() { return at::in_parallel_region() ? 1 : at::get_num_threads(); }
+constinit thread_local bool has_renounced_threads = false;
+
+}  // namespace
+
+int64_t available_threads() { return has_renounced_threads || at::in_parallel_region() ? 1 : at::get_num_threads(); }
+
+void renounce_threads() { has_renounced_threads = true; }
 
 // at::parallel_for is a template that runs serially unless its caller is built with OpenMP. This entry point is
 // compiled into LibTorch, so wick needs no OpenMP of its own.

@@ -117,7 +117,7 @@ class Fuser {
         for (const BufferId read : product->reads()) stored.insert(read);
       } else if (const auto* attention = std::get_if<ir::Attention>(&stage)) {
         for (const ir::View& operand : operands_of(*attention)) stored.insert(operand.buffer);
-      } else if (std::holds_alternative<ir::Recurrence>(stage)) {
+      } else if (std::holds_alternative<ir::Recurrence>(stage) || std::holds_alternative<ir::LibraryCall>(stage)) {
         for (const BufferId read : reads_of(dag_, stage)) stored.insert(read);
       } else if (const auto* update = std::get_if<ir::Update>(&stage)) {
         stored.insert(dag_[update->store].buffer());
@@ -178,6 +178,11 @@ class Fuser {
   /// What it updates is its own, and no stage before it reads that.
   void place(const ir::Recurrence& recurrence) {
     for (const BufferId read : reads_of(dag_, recurrence)) facts_[read].needed_in_memory_at = position_;
+    placed_.push_back({position_});
+  }
+
+  void place(const ir::LibraryCall& call) {
+    for (const ir::View& operand : call.operands) facts_[operand.buffer].needed_in_memory_at = position_;
     placed_.push_back({position_});
   }
 
@@ -414,6 +419,8 @@ class Fuser {
       steps.emplace_back(*product);
     } else if (const auto* recurrence = std::get_if<ir::Recurrence>(&stage)) {
       steps.emplace_back(*recurrence);
+    } else if (const auto* call = std::get_if<ir::LibraryCall>(&stage)) {
+      steps.emplace_back(*call);
     } else if (!drop_if_clear(steps, std::get<ir::Check>(stage))) {
       steps.emplace_back(std::get<ir::Check>(stage));
     }

@@ -12,6 +12,9 @@ Readers::Readers(const ir::Program& program, const std::vector<FusedStep>& steps
     };
     if (const auto* kernel = std::get_if<FusedKernel>(&steps[position])) add(*kernel, position);
     if (const ir::Product* product = last_product_of(steps[position])) add_operands(*product);
+    if (const auto* call = std::get_if<ir::LibraryCall>(&steps[position])) {
+      for (const ir::View& operand : call->operands) readers_[operand.buffer].push_back(position);
+    }
     if (const auto* recurrence = std::get_if<ir::Recurrence>(&steps[position])) {
       for (const auto& [product, stores] : recurrence->rounds) {
         add_operands(product);

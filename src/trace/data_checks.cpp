@@ -88,13 +88,15 @@ ops::Range scan_range(const Layout& layout, const char* data) {
 
 }  // namespace
 
-ops::Range bounds_of(Tape& tape, ops::TensorId tensor) {
+ops::Range bounds_of(Session& session, ops::TensorId tensor) {
+  Tape& tape = session.tape;
   // Reading all of a table to bound a few of its elements would cost more than computing them.
   constexpr int64_t kAlwaysScanned = 4096;
   const int64_t most_scanned = std::max(kAlwaysScanned, tape.graph.tensors[tensor].numel().hint());
   return tape.ranges.bound(tensor, [&](const ops::Tensor& part) {
     const Input& input = tape.inputs[part.home];
-    if (part.numel().hint() > most_scanned || input.is_rewritten || (!input.mirror && input.has_shrunk()))
+    if (session.rehearses || part.numel().hint() > most_scanned || input.is_rewritten ||
+        (!input.mirror && input.has_shrunk()))
       return ops::range_of(part.dtype);
     // An operand of this very operator is not in its mirror yet.
     return scan_range(
@@ -102,13 +104,14 @@ ops::Range bounds_of(Tape& tape, ops::TensorId tensor) {
   });
 }
 
-const char* check_preconditions(Tape& tape, std::span<const ops::Precondition> preconditions) {
+const char* check_preconditions(Session& session, std::span<const ops::Precondition> preconditions) {
+  const Tape& tape = session.tape;
   for (const ops::Precondition& condition : preconditions) {
     const ops::Tensor& tensor = tape.graph.tensors[condition.tensor];
     if (tensor.is_empty()) continue;
-    const bool has_data = tensor.is_input_data && !tape.inputs[tensor.home].is_rewritten;
+    const bool has_data = tensor.is_input_data && !session.tape.inputs[tensor.home].is_rewritten;
     if (has_data && !all_pass(condition, tensor, tape.inputs.live_data_of(tensor))) return kWillThrow;
-    if (!has_data && !passes(condition, bounds_of(tape, condition.tensor))) return kNeedsData;
+    if (!has_data && !passes(condition, bounds_of(session, condition.tensor))) return kNeedsData;
   }
   return nullptr;
 }

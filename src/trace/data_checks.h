@@ -1,14 +1,14 @@
 // Conditions on data without which eager throws. They are settled at the operator's own call, as eager's are.
 #pragma once
 
-#include "trace/tape.h"
+#include "trace/session.h"
 
 namespace wick::detail {
 
 /// For the operator that is being recorded. Returns null, kWillThrow or kNeedsData.
-const char* check_preconditions(Tape& tape, std::span<const ops::Precondition> preconditions);
+const char* check_preconditions(Session& session, std::span<const ops::Precondition> preconditions);
 
 /// What can be proved of an integer tensor that is not empty.
-ops::Range bounds_of(Tape& tape, ops::TensorId tensor);
+ops::Range bounds_of(Session& session, ops::TensorId tensor);
 
 }  // namespace wick::detail

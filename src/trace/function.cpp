@@ -66,6 +66,7 @@ Stats Function::stats() const {
 
 void Function::reset() {
   executor_.reset();
+  if (attachment_ != nullptr) attachment_->reset();
   throttle_.reset();
   unpacked_linears_.clear();
   history_.forget_paths();

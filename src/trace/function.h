@@ -10,6 +10,18 @@
 
 namespace wick::detail {
 
+/// A model that a function runs without tracing it.
+class Attachment {
+ public:
+  Attachment() = default;
+  Attachment(const Attachment&) = delete;
+  Attachment& operator=(const Attachment&) = delete;
+  virtual ~Attachment() = default;
+
+  /// Forgets what it has learnt of its calls.
+  virtual void reset() = 0;
+};
+
 /// What the copies of one Compiled share.
 class Function {
  public:
@@ -22,6 +34,11 @@ class Function {
     const absl::ReaderMutexLock lock(&weights_mutex_);
     return weights_;
   }
+
+  [[nodiscard]] bool can_trace() const { return can_trace_; }
+  /// Before the first call.
+  void attach(std::unique_ptr<Attachment> attachment) { attachment_ = std::move(attachment); }
+  [[nodiscard]] Attachment* attachment() const { return attachment_.get(); }
 
   UnpackedLinears& unpacked_linears() { return unpacked_linears_; }
   History& history() { return history_; }
@@ -43,6 +60,7 @@ class Function {
   std::function<Weights()> find_weights_;
 
   Journal journal_;
+  std::unique_ptr<Attachment> attachment_;  // Compiled code may refer to it.
   Executor executor_{options_, journal_};
   Throttle throttle_;
   History history_;

@@ -79,6 +79,7 @@ void PendingTensor::lay_out(const Layout& layout) {
 }
 
 void PendingTensor::compute() const {
+  if (Session::is_rehearsing()) throw NeedsData(nullptr);
   if (PendingStorage* pending = PendingStorage::if_is_one(storage_.unsafeGetStorageImpl())) pending->expose();
 }
 

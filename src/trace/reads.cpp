@@ -40,19 +40,22 @@ Part part_of(const Tape& tape, ops::TensorId operand, const ops::Precondition* l
 
 /// Returns whether it is frozen.
 bool try_freeze(Session& session, int32_t number) {
-  FrozenWeights& weights = session.function().executor().frozen_weights();
-  Inputs& inputs = session.tape.inputs;
-  const Input& input = inputs[number];
-  const auto [trust, events] = session.barrier.examine(input.owner, input.role);
-  const Layout& layout = session.tape.graph.tensors[session.tape.graph.inputs[number]];
-  if (trust >= Trust::Disturbed || (input.bytes > kPageBytes && Stretches(layout).count() > 1)) return false;
-  const bool may_have_pointer = trust == Trust::Doubted || (events > 0 && !is_large(*input.storage));
-  inputs.serials()[number] = weights.identify({input.owner, input.first_byte, input.bytes, events, may_have_pointer},
-                                              session.tape.graph.float_mode);
-  return inputs.serials()[number] != 0;
+  Tape& tape = session.tape;
+  const Input& input = tape.inputs[number];
+  const Layout& layout = tape.graph.tensors[tape.graph.inputs[number]];
+  return (tape.inputs.serials()[number] = freeze(session, input.owner, layout, input.role, tape.graph.float_mode)) != 0;
 }
 
 }  // namespace
+
+int64_t freeze(Session& session, const c10::Storage& storage, const Layout& layout, Role role, FloatMode mode) {
+  const auto [trust, events] = session.barrier.examine(storage, role);
+  const int64_t bytes = span_in_bytes(layout);
+  if (trust >= Trust::Disturbed || (bytes > kPageBytes && Stretches(layout).count() > 1)) return 0;
+  const bool may_have_pointer = trust == Trust::Doubted || (events > 0 && !is_large(*storage.unsafeGetStorageImpl()));
+  return session.function().executor().frozen_weights().identify(
+      {storage, layout.offset.hint() * bytes_of(layout.dtype), bytes, events, may_have_pointer}, mode);
+}
 
 void note_unfrozen_weight(Session& session, const ops::Tensor& operand) {
   if (!operand.is_input_data || session.tape.inputs.serials()[operand.home] != 0) return;

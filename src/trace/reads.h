@@ -6,6 +6,9 @@
 
 namespace wick::detail {
 
+/// A weight's number in FrozenWeights, or 0 if it cannot be frozen now.
+int64_t freeze(Session& session, const c10::Storage& storage, const Layout& layout, Role role, FloatMode mode);
+
 /// Whether an operator can take this view of an input as it stands on the tape. If not, it needs a new input.
 bool can_read_again(Session& session, const ops::Tensor& view, bool is_written);
 

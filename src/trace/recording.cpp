@@ -22,16 +22,6 @@ using Kind = ops::Argument::Kind;
 // Below this, an allocation fails only in a process that is lost anyway.
 constexpr int64_t kLeastCheckedBytes = 1 << 20;
 
-ops::Tensor layout_of(const c10::TensorImpl& tensor) {
-  ops::Tensor layout;
-  layout.dtype = static_cast<Dtype>(c10::typeMetaToScalarType(tensor.dtype()));
-  layout.offset = tensor.storage_offset();
-  layout.is_wrapped_number = tensor.is_wrapped_number();
-  for (const int64_t size : tensor.sizes()) layout.sizes.push_back(size);
-  for (const int64_t stride : tensor.strides()) layout.strides.push_back(stride);
-  return layout;
-}
-
 /// Whether no two elements can share an address.
 bool has_distinct_elements(const Layout& layout) {
   Axes order;
@@ -291,16 +281,29 @@ ops::Graph::Node Recording::infer() {
 const char* Recording::check_for_errors() const {
   if (op_.effect == ops::Effect::View || op_.effect == ops::Effect::ChangeView) return nullptr;
   const char* reason = !reads_ || !preconditions().empty() ? check_determinism(op_) : nullptr;
-  if (reason == nullptr && !preconditions().empty()) reason = check_preconditions(tape_, preconditions());
+  if (reason == nullptr && !preconditions().empty() && !session_.rehearses)
+    reason = check_preconditions(session_, preconditions());
   for (const int64_t bytes : result_bytes_) {
     if (reason == nullptr && bytes >= kLeastCheckedBytes) reason = check_allocation(bytes);
   }
   return reason;
 }
 
+void Recording::rehearse(const ops::Graph::Node& node) {
+  for (const ops::Precondition& condition : preconditions()) {
+    if (!tape_.graph.tensors[condition.tensor].is_empty() &&
+        !passes(condition, bounds_of(session_, condition.tensor))) {
+      tape_.graph.meets_preconditions = false;
+    }
+  }
+  if (const ops::Tensor* written = written_by(tape_.graph, node); written != nullptr && written->is_input_data)
+    session_.has_costly_write |= !add_write(session_, *written, preconditions());
+}
+
 void Recording::record(const ops::Graph::Node& node) {
   tape_.add_node(node, reads_);
   is_committed_ = true;
+  if (session_.rehearses) return rehearse(node);
   if (session_.caution.advance(op_.number)) copy_sampled_inputs(session_);
   if (!reads_) return;
   if (op_.ignores_elements) inputs_read_.clear();

@@ -8,7 +8,9 @@ namespace wick::detail {
 /// Whether the tracer would rather have LibTorch compute with this at once. Traced TorchScript carries sizes in
 /// tensors without dimensions, and needs their values straight away.
 inline bool is_known_scalar(const at::Tensor& tensor) {
-  return tensor.dim() == 0 && PendingStorage::if_pending(storage_of(tensor)) == nullptr;
+  if (tensor.dim() != 0) return false;
+  return Session::is_rehearsing() ? PendingTensor::if_is_one(tensor.unsafeGetTensorImpl()) == nullptr
+                                  : PendingStorage::if_pending(storage_of(tensor)) == nullptr;
 }
 
 /// Puts one operator call on the tape: add() each argument, then commit(). It holds the session's mutex, and takes
@@ -68,6 +70,7 @@ class Recording final : ops::Settings {
   ops::Graph::Node infer();
   [[nodiscard]] const char* check_for_errors() const;
   void record(const ops::Graph::Node& node);
+  void rehearse(const ops::Graph::Node& node);
   void check_write(const ops::Graph::Node& node) const;
   at::Tensor make_view(const Layout& layout, TapePlace place) const;
 

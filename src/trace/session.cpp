@@ -113,6 +113,7 @@ void Session::resume() {
 bool Session::is_own_thread() const { return thread_ == std::this_thread::get_id(); }
 
 void Session::flush() {
+  if (rehearses) throw NeedsData(nullptr);
   tally.graph_runs += tape.has_work() ? 1 : 0;
   tape.flush(*function_, [&](const c10::Storage& result) { barrier.add_result(result); });
 }

@@ -21,6 +21,17 @@
 
 namespace wick::detail {
 
+/// An operator needs data, which a rehearsal does not have.
+class NeedsData : public std::exception {
+ public:
+  /// `reason` is null if it only asks for a value.
+  explicit NeedsData(const char* reason) : reason_(reason) {}
+  [[nodiscard]] const char* reason() const { return reason_; }
+
+ private:
+  const char* reason_;
+};
+
 class Session final : public Listener {
  public:
   /// The one that is tracing this thread, if any.
@@ -30,6 +41,10 @@ class Session final : public Listener {
   static Session* begin(Function& function);
   /// Runs the pending work and stops tracing, even if that work throws.
   void end(bool has_thrown);
+
+  /// Whether this thread is only finding out which graph a model makes. Then nothing runs: no host code is there to
+  /// guard against, and whatever would flush the tape throws NeedsData.
+  static bool is_rehearsing() { return current_ != nullptr && current_->rehearses; }
 
   /// Stops and resumes tracing on the session's own thread.
   void suspend();
@@ -56,6 +71,8 @@ class Session final : public Listener {
   Barrier barrier{*this};
   Caution caution;
   Tally tally;
+  bool rehearses = false;
+  bool has_costly_write = false;  // In a rehearsal: the graph should end, so that no stop has to take that back.
 
  private:
   /// For work that another thread sets off. That thread may know nothing of this call, so errors wait for its end.

@@ -63,6 +63,7 @@ void Tape::run(Function& function) {
     ops::Tensor& input = graph.tensors[id];
     input.is_frozen = inputs.serials()[input.home] != 0;
     addresses_.push_back(inputs.data_of(input));
+    if (input.is_frozen && function.options().background) frozen_storages_.push_back(inputs[input.home].storage);
   }
   for (const int32_t output : graph.outputs) addresses_.push_back(pending(storages_[output]).allocate());
   if (!has_work_ || (graph.outputs.empty() && graph.writes.empty())) return;
@@ -77,8 +78,9 @@ void Tape::run(Function& function) {
     for (const ops::Tensor& write : graph.writes) Alarm::count_write(*inputs[write.home].storage);
   };
   const std::span<char* const> addresses = addresses_;
-  function.executor().run(graph, {addresses.first(inputs.size()), addresses.subspan(inputs.size()), inputs.serials()},
-                          lookup_);
+  function.executor().run(
+      graph, {addresses.first(inputs.size()), addresses.subspan(inputs.size()), inputs.serials(), frozen_storages_},
+      lookup_);
 }
 
 void Tape::flush(Function& function, absl::FunctionRef<void(const c10::Storage&)> on_result) {
@@ -110,6 +112,8 @@ void Tape::clear() {
   ranges.clear();
   roll_back({});
   addresses_.clear();
+  frozen_storages_.clear();
+  graph.meets_preconditions = true;
   graph.nodes.clear();
   graph.outputs.clear();
   graph.writes.clear();

@@ -25,6 +25,7 @@ class Tape {
   [[nodiscard]] uint64_t epoch() const { return epoch_; }
   /// Whether an operator that computes something has been recorded.
   [[nodiscard]] bool has_work() const { return has_work_; }
+  [[nodiscard]] bool is_empty() const { return graph.tensors.empty(); }
   bool is_full() {
     return graph.nodes.size() >= kMostNodes || graph.tensors.size() >= kMostTensors / 2 || inputs.hoard_memory();
   }
@@ -56,6 +57,11 @@ class Tape {
   /// that are still held keep the error.
   void flush(Function& function, absl::FunctionRef<void(const c10::Storage&)> on_result);
 
+  /// One of the storages that the graph makes.
+  [[nodiscard]] const c10::Storage& storage(int32_t home) const { return storages_[home]; }
+  /// Forgets the graph. Tensors that it has made never get data.
+  void clear();
+
   ops::Graph graph;
   Inputs inputs{graph};
   ops::RangeProver ranges{graph};
@@ -69,13 +75,13 @@ class Tape {
   }
   void find_alias_sets();
   void run(Function& function);
-  void clear();
 
   uint64_t epoch_ = 0;
   bool has_work_ = false;
   std::vector<c10::Storage> storages_;
   std::vector<PendingStorage*> reopened_;  // Their inputs keep them alive.
   std::vector<char*> addresses_;
+  std::vector<c10::StorageImpl*> frozen_storages_;
   Lookup lookup_;
 };
 

@@ -78,16 +78,13 @@ bool Bindings::has_weights(const Binding& binding, const GraphMemory& memory) co
   return true;
 }
 
-std::shared_ptr<const Binding> Bindings::find(const GraphMemory& memory, const int64_t* values, ConstantStore& store) {
-  if (recipes_.empty()) return nullptr;
+std::shared_ptr<const Binding> Bindings::find(const GraphMemory& memory, const int64_t* values) {
   const auto is_value_of = [&](int64_t value, const Formula& number) { return value == number(values); };
-  {
-    const absl::ReaderMutexLock lock(&mutex_);
-    for (const std::shared_ptr<const Binding>& binding : bindings_) {
-      if (has_weights(*binding, memory) && std::ranges::equal(binding->numbers, numbers_, is_value_of)) return binding;
-    }
+  const absl::ReaderMutexLock lock(&mutex_);
+  for (const std::shared_ptr<const Binding>& binding : bindings_) {
+    if (has_weights(*binding, memory) && std::ranges::equal(binding->numbers, numbers_, is_value_of)) return binding;
   }
-  return add(memory, values, store);
+  return nullptr;
 }
 
 std::shared_ptr<const Binding> Bindings::add(const GraphMemory& memory, const int64_t* values, ConstantStore& store) {

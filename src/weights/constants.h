@@ -66,14 +66,13 @@ class Bindings {
  public:
   explicit Bindings(Recipes recipes);
 
-  /// Null if the plan has no constants.
-  std::shared_ptr<const Binding> find(const GraphMemory& memory, const int64_t* values, ConstantStore& store);
+  /// Null if there is none yet.
+  std::shared_ptr<const Binding> find(const GraphMemory& memory, const int64_t* values);
+  std::shared_ptr<const Binding> add(const GraphMemory& memory, const int64_t* values, ConstantStore& store);
   [[nodiscard]] const Recipes& recipes() const { return recipes_; }
 
  private:
   [[nodiscard]] bool has_weights(const Binding& binding, const GraphMemory& memory) const;
-  std::shared_ptr<const Binding> add(const GraphMemory& memory, const int64_t* values, ConstantStore& store);
-
   [[nodiscard]] bool is_over_budget(const LiveWeights& live) const;
 
   Recipes recipes_;

@@ -21,7 +21,14 @@ int64_t FrozenWeights::identify(const Sighting& weight, FloatMode mode) {
     }
   }
   if (!serial) serial = look_again(weight);
-  return mode == FloatMode::Usual ? *serial : -*serial;
+  return in_mode(*serial, mode);
+}
+
+int64_t FrozenWeights::adopt(int64_t bytes) {
+  const absl::MutexLock lock(&mutex_);
+  ++last_serial_;
+  adopted_.insert({{last_serial_, bytes}, {-last_serial_, 0}});
+  return last_serial_;
 }
 
 int64_t FrozenWeights::look_again(const Sighting& weight) {
@@ -48,9 +55,9 @@ int64_t FrozenWeights::look_again(const Sighting& weight) {
 }
 
 absl::flat_hash_map<int64_t, int64_t> FrozenWeights::live_weights() const {
-  absl::flat_hash_map<int64_t, int64_t> live;
   absl::flat_hash_map<const c10::StorageImpl*, int64_t> uncounted;
   const absl::ReaderMutexLock lock(&mutex_);
+  absl::flat_hash_map<int64_t, int64_t> live = adopted_;
   for (const auto& [key, record] : records_) {
     if (record.storage.expired() || record.serial == 0) continue;
     const auto [storage, first_byte, bytes] = key;

@@ -25,6 +25,9 @@ class FrozenWeights {
 
   /// The serial number, or 0 if it is thawed. What is computed from a weight depends on the mode, and so does this.
   int64_t identify(const Sighting& weight, FloatMode mode);
+  /// The serial number of a weight that nobody else can reach, which therefore lasts and needs no checksum.
+  int64_t adopt(int64_t bytes);
+  static int64_t in_mode(int64_t serial, FloatMode mode) { return mode == FloatMode::Usual ? serial : -serial; }
   /// The bytes of each weight that has been seen and still exists unchanged, by its serial numbers.
   [[nodiscard]] absl::flat_hash_map<int64_t, int64_t> live_weights() const;
   /// Each weight gets a new serial number, also those that were thawed.
@@ -50,6 +53,7 @@ class FrozenWeights {
   Journal& journal_;
   mutable absl::Mutex mutex_;
   absl::flat_hash_map<Key, Record> records_;
+  absl::flat_hash_map<int64_t, int64_t> adopted_;  // As live_weights() gives them.
   int64_t last_serial_ = 0;
   size_t size_to_prune_at_ = 0;
 };

@@ -38,8 +38,11 @@ WICK_API std::shared_ptr<Function> make_function(Options options, std::function<
 WICK_API Stats stats(const Function& function);
 WICK_API Report explain(const Function& function);
 WICK_API void seal(Function& function);
+WICK_API void wait(Function& function);
 WICK_API void reset(Function& function);
 WICK_API Weights script_weights(const torch::jit::Module& module);
+WICK_API void attach_script(Function& function, const torch::jit::Module& module);
+WICK_API c10::IValue forward_script(torch::jit::Module& module, std::vector<c10::IValue> arguments);
 
 /// Traces the current thread from construction until finish().
 class WICK_API Call {
@@ -132,14 +135,25 @@ Weights weights_of(F& f) {
 template <class T>
 concept ScriptStack = std::is_same_v<std::remove_cvref_t<T>, std::vector<c10::IValue>>;
 
+/// It depends on F, so that only a program which has a module needs IValue's header.
+template <class F>
+using ScriptStackFor = std::vector<std::conditional_t<ScriptModule<F>, c10::IValue, void>>;
+
 template <class F, class... Args>
 decltype(auto) forward(F& f, Args&&... args) {
   if constexpr (ScriptModule<F>) {
-    const ScriptScope scope;
+    const auto call = [&](auto&& stack) -> decltype(auto) {
+      if constexpr (std::is_same_v<F, torch::jit::Module>) {
+        return forward_script(f, std::forward<decltype(stack)>(stack));
+      } else {  // It may have a forward() of its own.
+        const ScriptScope scope;
+        return f.forward(std::forward<decltype(stack)>(stack));
+      }
+    };
     if constexpr (sizeof...(Args) == 1 && (ScriptStack<Args> && ...)) {
-      return f.forward(std::forward<Args>(args)...);
+      return call(std::forward<Args>(args)...);
     } else {
-      return f.forward({std::forward<Args>(args)...});
+      return call(ScriptStackFor<F>{std::forward<Args>(args)...});
     }
   } else if constexpr (ModulePointer<F>) {
     return f->forward(std::forward<Args>(args)...);
