@@ -37,6 +37,7 @@ if(WICK_BUILD_TESTS)  # Its programs come from the tests and the fuzzer.
   wick_target_defaults(wick_growth)
 endif()
 add_subdirectory(cliffs)
+add_subdirectory(loading)
 if(TARGET llama_model)
   add_subdirectory(precision)
 endif()

@@ -3,6 +3,7 @@
 #include <wick/precision.h>
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <variant>
 
@@ -16,6 +17,8 @@ struct Arguments {
   int stop_seconds = 10;
   int workers = 0;  ///< 0 fills the cores.
   int threads = 1;
+  std::optional<double> batch_wait_ms;
+  int64_t batch_rows = 32;
   bool truncate = false;
   bool eager = false;
   wick::Precision precision = wick::Precision::Exact;

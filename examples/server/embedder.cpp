@@ -1,17 +1,14 @@
-// All that the server does with wick is here: compile, warm up, seal, and call from many threads.
+// All that the embedding service does with wick is here: compile, warm up, and call from many threads.
 #include "embedder.h"
 
-#include <ATen/Parallel.h>
-#include <c10/core/InferenceMode.h>
-#include <c10/core/thread_pool.h>
 #include <minilm/model.h>
 #include <wick/wick.h>
 
 #include <algorithm>
-#include <future>
 
 #include "batches.h"
 #include "request_limits.h"
+#include "workers.h"
 
 namespace server {
 namespace {
@@ -19,36 +16,27 @@ namespace {
 using minilm::Tokens;
 using Fast = wick::Compiled<minilm::MiniLM>;
 
-/// Sets the threads of one call, and returns how many calls may run at once.
-int share_cores(const Arguments& args) {
-  const int cores = at::get_num_threads();
-  at::set_num_threads(args.threads);
-  return args.workers > 0 ? args.workers : std::max(1, cores / args.threads);
-}
-
 Fast compile(const minilm::MiniLM& model, wick::Precision precision) {
-  return wick::compile(
-      model, {.name = "minilm", .dynamic = wick::Dynamic::Always, .freeze_weights = true, .precision = precision});
+  return wick::compile(model, {.name = "minilm",
+                               .dynamic = wick::Dynamic::Always,
+                               .freeze_weights = true,
+                               .precision = precision,
+                               .background = true});
 }
 
 }  // namespace
 
-class Embedder::Workers {
+class Embedder::Model {
  public:
-  Workers(const Arguments& args, const minilm::Config& config)
-      : pool_(share_cores(args), /*numa_node_id=*/-1, at::init_num_threads),
-        model_(minilm::load_model(args.model, config)) {
+  Model(const Arguments& args, const minilm::Config& config)
+      : workers_(args), model_(minilm::load_model(args.model, config)) {
     if (!args.eager) fast_ = compile(model_, args.precision);
     warm_up(config.max_seq_length);
-    if (fast_) fast_->seal();
+    if (fast_) fast_->wait();
   }
 
-  /// Waits for a free worker, and for its result.
   at::Tensor run(std::span<const Tokens> batch) {
-    const auto task = std::make_shared<std::packaged_task<at::Tensor()>>([&] { return forward(batch); });
-    std::future<at::Tensor> result = task->get_future();
-    pool_.run([task] { (*task)(); });
-    return result.get();
+    return workers_.run([&] { return forward(batch); });
   }
 
   [[nodiscard]] std::optional<wick::Stats> stats() const {
@@ -57,7 +45,6 @@ class Embedder::Workers {
 
  private:
   at::Tensor forward(std::span<const Tokens> batch) {
-    const c10::InferenceMode inference;  // It is a property of the thread.
     const auto [ids, mask] = minilm::make_batch(batch);
     return (fast_ ? (*fast_)(ids, mask) : model_(ids, mask)).contiguous();
   }
@@ -71,13 +58,13 @@ class Embedder::Workers {
     }
   }
 
-  c10::ThreadPool pool_;
+  Workers workers_;
   minilm::MiniLM model_;
   std::optional<Fast> fast_;
 };
 
 Embedder::Embedder(const Arguments& args, const minilm::Config& config)
-    : workers_(std::make_unique<Workers>(args, config)) {}
+    : model_(std::make_unique<Model>(args, config)) {}
 
 Embedder::~Embedder() = default;
 
@@ -87,7 +74,7 @@ std::vector<Embedding> Embedder::embed(std::span<const Tokens> texts) const {
     std::vector<Tokens> batch;
     batch.reserve(positions.size());
     for (const size_t position : positions) batch.push_back(texts[position]);
-    const at::Tensor rows = workers_->run(batch);
+    const at::Tensor rows = model_->run(batch);
     const auto* row = rows.const_data_ptr<float>();
     for (const size_t position : positions) {
       embeddings[position].assign(row, row + rows.size(1));
@@ -97,6 +84,6 @@ std::vector<Embedding> Embedder::embed(std::span<const Tokens> texts) const {
   return embeddings;
 }
 
-std::optional<wick::Stats> Embedder::stats() const { return workers_->stats(); }
+std::optional<wick::Stats> Embedder::stats() const { return model_->stats(); }
 
 }  // namespace server

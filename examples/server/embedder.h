@@ -31,8 +31,8 @@ class Embedder {
   [[nodiscard]] std::optional<wick::Stats> stats() const;
 
  private:
-  class Workers;
-  std::unique_ptr<Workers> workers_;
+  class Model;
+  std::unique_ptr<Model> model_;
 };
 
 }  // namespace server

@@ -14,7 +14,6 @@
 #include "connections.h"
 #include "metrics.h"
 #include "protocol.h"
-#include "request_limits.h"
 
 namespace server {
 namespace {
@@ -24,67 +23,69 @@ using httplib::Response;
 using Outcome = httplib::Server::HandlerResponse;
 
 constexpr const char* kJson = "application/json";
-constexpr const char* kEmbeddings = "/v1/embeddings";
+constexpr const char* kModel = "/v1/model";
 constexpr const char* kHealth = "/healthz";
 constexpr const char* kMetrics = "/metrics";
 // Most clients send a whole body before they read. Closing on one would hide the 413 behind a broken connection.
-constexpr size_t kMostDiscardedBytes = 32 * kMostBodyBytes;
+constexpr size_t kMostDiscardedBytes = 32 << 20;
 
 void refuse(Response& response, int status, std::string_view message, const char* field = nullptr) {
   response.status = status;
   response.set_content(error_json(status, message, field), kJson);
 }
 
-std::string explain(int status) {
+std::string explain(int status, const Service& service) {
   switch (status) {
     case 400: return "The request is not valid HTTP, or its body stopped short.";
     case 404:
-      return absl::StrCat("There is no such path. Use POST ", kEmbeddings, ", GET ", kHealth, " or GET ", kMetrics,
-                          ".");
-    case 413: return absl::StrCat("The body is larger than the limit of ", kMostBodyBytes, " bytes.");
+      return absl::StrCat("There is no such path. Use POST ", service.traits.path, ", GET ", kHealth, " or GET ",
+                          kMetrics, ".");
+    case 413: return absl::StrCat("The body is larger than the limit of ", service.traits.most_body_bytes, " bytes.");
     case 415: return "The body must be plain JSON, neither compressed nor a multipart form.";
     default: return httplib::status_message(status);
   }
 }
 
 /// The error status that a request's headers have earned, or 0.
-int status_from_headers(const Request& request) {
-  if (request.path != kEmbeddings && request.path != kHealth && request.path != kMetrics) return 404;
+int status_from_headers(const Request& request, const Service& service) {
+  if (request.path != service.traits.path && request.path != kHealth && request.path != kMetrics &&
+      (request.path != kModel || !service.description()))
+    return 404;
   const bool reads = request.method == "GET" || request.method == "HEAD";
-  if (request.path == kEmbeddings ? request.method != "POST" : !reads) return 405;
-  if (request.get_header_value_u64("Content-Length") > kMostBodyBytes) return 413;
+  if (request.path == service.traits.path ? request.method != "POST" : !reads) return 405;
+  if (request.get_header_value_u64("Content-Length") > service.traits.most_body_bytes) return 413;
   const bool is_compressed = request.get_header_value("Content-Encoding", "identity") != "identity";
   return is_compressed || request.is_multipart_form_data() ? 415 : 0;
 }
 
-Outcome refuse_before_body(const Request& request, Response& response) {
-  const int status = status_from_headers(request);
+Outcome refuse_before_body(const Request& request, Response& response, const Service& service) {
+  const int status = status_from_headers(request, service);
   if (status == 0) return Outcome::Unhandled;
   if (status == 405) {
-    const char* allowed = request.path == kEmbeddings ? "POST" : "GET, HEAD";
+    const char* allowed = request.path == service.traits.path ? "POST" : "GET, HEAD";
     response.set_header("Allow", allowed);
     refuse(response, status, absl::StrCat(request.path, " takes only ", allowed, "."));
   } else {
-    refuse(response, status, explain(status));
+    refuse(response, status, explain(status, service));
   }
   return Outcome::Handled;
 }
 
 /// Sets an error status if it returns nothing. Left to itself, cpp-httplib takes the body of `curl -d` for a form.
-std::optional<std::string> read_body(const httplib::ContentReader& read, Response& response) {
+std::optional<std::string> read_body(const httplib::ContentReader& read, size_t most_bytes, Response& response) {
   std::string body;
   const bool is_whole = read([&](const char* bytes, size_t count) {
-    if (body.size() <= kMostBodyBytes) body.append(bytes, count);
+    if (body.size() <= most_bytes) body.append(bytes, count);
     return true;
   });
-  if (is_whole && body.size() <= kMostBodyBytes) return body;
-  response.status = body.size() > kMostBodyBytes ? 413 : 400;
+  if (is_whole && body.size() <= most_bytes) return body;
+  response.status = body.size() > most_bytes ? 413 : 400;
   return std::nullopt;
 }
 
 /// Gives the errors that cpp-httplib finds the same shape as the others.
-Outcome explain_error(const Request& /*request*/, Response& response) {
-  if (response.body.empty()) refuse(response, response.status, explain(response.status));
+Outcome explain_error(Response& response, const Service& service) {
+  if (response.body.empty()) refuse(response, response.status, explain(response.status, service));
   return Outcome::Handled;
 }
 
@@ -129,16 +130,19 @@ class HttpServer::Routes : public httplib::Server {
     set_tcp_nodelay(true);
     set_payload_max_length(kMostDiscardedBytes);
 
-    set_pre_routing_handler(refuse_before_body);
-    set_error_handler(explain_error);
+    set_pre_routing_handler(
+        [&](const Request& request, Response& response) { return refuse_before_body(request, response, service); });
+    set_error_handler([&](const Request&, Response& response) { return explain_error(response, service); });
     set_exception_handler(answer_exception);
     set_post_routing_handler([this](const Request&, Response& response) { finish(response); });
 
-    Post(kEmbeddings,
-         [this](const Request&, Response& response, const httplib::ContentReader& read) { embed(read, response); });
+    Post(service.traits.path,
+         [this](const Request&, Response& response, const httplib::ContentReader& read) { answer(read, response); });
     Get(kHealth, [](const Request&, Response& response) { response.set_content(R"({"status":"ok"})", kJson); });
+    Get(kModel,
+        [&](const Request&, Response& response) { response.set_content(service.description().value(), kJson); });
     Get(kMetrics, [this](const Request&, Response& response) {
-      response.set_content(metrics_.text(service_.stats()), "text/plain; version=0.0.4; charset=utf-8");
+      response.set_content(metrics_.text(service_), "text/plain; version=0.0.4; charset=utf-8");
     });
   }
 
@@ -173,13 +177,13 @@ class HttpServer::Routes : public httplib::Server {
                                            write_timeout_usec_, answer_one);
   }
 
-  void embed(const httplib::ContentReader& read, Response& response) {
-    const std::optional<std::string> body = read_body(read, response);
+  void answer(const httplib::ContentReader& read, Response& response) {
+    const std::optional<std::string> body = read_body(read, service_.traits.most_body_bytes, response);
     if (!body) return;
     connections_.begin_work();
     const auto start = std::chrono::steady_clock::now();
     Answer answer = service_.answer(*body);
-    metrics_.count_embedding(answer.tokens, std::chrono::steady_clock::now() - start);
+    metrics_.count_answer(answer.units, std::chrono::steady_clock::now() - start);
     response.status = 200;
     response.set_content(std::move(answer.json), kJson);
   }

@@ -1,4 +1,4 @@
-// An embedding server that OpenAI's clients can call. embedder.cpp has all of its use of wick.
+// Serves MiniLM to OpenAI's clients, or any saved model. embedder.cpp and saved_model.cpp have all of its use of wick.
 #include <semaphore.h>
 
 #include <chrono>
@@ -9,8 +9,9 @@
 
 #include "arguments.h"
 #include "common/program.h"
+#include "embedding_service.h"
 #include "http.h"
-#include "service.h"
+#include "prediction_service.h"
 
 namespace server {
 namespace {
@@ -28,8 +29,9 @@ void catch_stop_signals() {
 
 void serve(const Arguments& args) {
   catch_stop_signals();
-  const Service service(args);
-  HttpServer http(args, service);
+  const std::unique_ptr<Service> service =
+      is_directory(args.model) ? std::make_unique<EmbeddingService>(args) : make_prediction_service(args);
+  HttpServer http(args, *service);
   std::future<bool> listened = std::async(std::launch::async, [&] {
     const std::unique_ptr<sem_t, int (*)(sem_t*)> wake_main(&stop_wanted, sem_post);
     return http.run();

@@ -21,6 +21,7 @@ void append_stats(std::string& text, const wick::Stats& stats) {
   append_value(text, "wick_reference_runs_total", "Graph runs that LibTorch computed.", stats.reference_runs);
   append_value(text, "wick_compiles_total", "Graphs compiled, recompiles included.", stats.compiles);
   append_value(text, "wick_recompiles_total", "Compiles caused by a failed guard.", stats.recompiles);
+  append_value(text, "wick_failed_compiles_total", "Compiles that failed.", stats.failed_compiles);
   append_value(text, "wick_graph_breaks_total", "Flushes that host code forced.", stats.graph_breaks);
   append_value(text, "wick_compiled_ops_total", "Operator calls served by a compiled graph.", stats.compiled_ops);
   append_value(text, "wick_fallback_ops_total", "Operator calls that wick declined.", stats.fallback_ops);
@@ -37,21 +38,23 @@ void Metrics::count_response(int status) {
   ++responses_[status];
 }
 
-void Metrics::count_embedding(size_t tokens, std::chrono::duration<double> time) {
+void Metrics::count_answer(size_t units, std::chrono::duration<double> time) {
   const std::scoped_lock lock(mutex_);
-  ++embedded_;
-  tokens_ += tokens;
+  ++answered_;
+  units_ += units;
   seconds_ += time.count();
   for (size_t i = 0; i < at_most_.size(); ++i) at_most_[i] += time.count() <= kBucketSeconds[i] ? 1 : 0;
 }
 
-std::string Metrics::text(const std::optional<wick::Stats>& stats) const {
+std::string Metrics::text(const Service& service) const {
   std::string text;
-  if (stats) append_stats(text, *stats);
+  if (const std::optional<wick::Stats> stats = service.stats()) append_stats(text, *stats);
   const std::scoped_lock lock(mutex_);
   append_responses(text);
-  append_durations(text);
-  append_value(text, "embedding_tokens_total", "Tokens embedded, without padding.", tokens_);
+  const Service::Traits& traits = service.traits;
+  append_durations(text, absl::StrCat(traits.work, "_duration_seconds"));
+  append_value(text, absl::StrCat(traits.work, "_", traits.units, "_total"),
+               "In the answered requests, without padding.", units_);
   return text;
 }
 
@@ -61,14 +64,13 @@ void Metrics::append_responses(std::string& text) const {
   for (const auto& [status, count] : responses_) absl::StrAppend(&text, kName, "{code=\"", status, "\"} ", count, "\n");
 }
 
-void Metrics::append_durations(std::string& text) const {
-  constexpr std::string_view kName = "embedding_duration_seconds";
-  append_header(text, kName, "histogram", "Time from a good request's body to its answer, waiting included.");
+void Metrics::append_durations(std::string& text, std::string_view name) const {
+  append_header(text, name, "histogram", "Time from a good request's body to its answer, waiting included.");
   for (size_t i = 0; i < at_most_.size(); ++i) {
-    absl::StrAppend(&text, kName, "_bucket{le=\"", kBucketSeconds[i], "\"} ", at_most_[i], "\n");
+    absl::StrAppend(&text, name, "_bucket{le=\"", kBucketSeconds[i], "\"} ", at_most_[i], "\n");
   }
-  absl::StrAppend(&text, kName, "_bucket{le=\"+Inf\"} ", embedded_, "\n");
-  absl::StrAppendFormat(&text, "%s_sum %.16g\n%s_count %d\n", kName, seconds_, kName, embedded_);
+  absl::StrAppend(&text, name, "_bucket{le=\"+Inf\"} ", answered_, "\n");
+  absl::StrAppendFormat(&text, "%s_sum %.16g\n%s_count %d\n", name, seconds_, name, answered_);
 }
 
 }  // namespace server

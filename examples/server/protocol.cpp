@@ -2,11 +2,10 @@
 
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_cat.h>
-#include <common/utf8.h>
 
 #include <bit>
-#include <nlohmann/json.hpp>
 
+#include "json_body.h"
 #include "request_limits.h"
 
 namespace server {
@@ -14,38 +13,6 @@ namespace {
 
 // Its reals are floats, which print with half the digits of a double.
 using Json = nlohmann::basic_json<std::map, std::vector, std::string, bool, int64_t, uint64_t, float>;
-
-std::string why_unreadable(std::string_view body, const Json::exception& error) {
-  if (body.empty()) return R"(The body is empty. Send JSON such as {"input": "some text"}.)";
-  if (!common::decode_utf8(body)) return "The body is not valid UTF-8.";
-  if (body.find('\0') != std::string_view::npos) return "The body has zero bytes, as UTF-16 does. Send UTF-8.";
-  // Without the library's prefix, and its quotation of the body.
-  constexpr size_t kMostBytes = 240;
-  std::string_view cause = error.what();
-  cause.remove_prefix(cause.find(' ') + 1);
-  return absl::StrCat("The body is not valid JSON: ", cause.substr(0, std::min(cause.find("; last read"), kMostBytes)));
-}
-
-/// Stops at the first excess, so that a small body cannot make a large tree.
-Json parse_within_limits(std::string_view body) {
-  size_t values = 0;
-  const auto check = [&](int depth, Json::parse_event_t event, const Json& /*parsed*/) {
-    const bool opens = event == Json::parse_event_t::object_start || event == Json::parse_event_t::array_start;
-    if (opens && depth >= kMostNesting) {
-      throw BadRequest(absl::StrCat("The JSON is nested more than ", kMostNesting, " levels deep."));
-    }
-    if ((opens || event == Json::parse_event_t::value) && ++values > kMostJsonValues) {
-      throw BadRequest(absl::StrCat("The JSON has more than ", kMostJsonValues, " values. A request may have at most ",
-                                    kMostInputs, " inputs, each a string."));
-    }
-    return true;
-  };
-  try {
-    return Json::parse(body, check);
-  } catch (const Json::exception& error) {
-    throw BadRequest(why_unreadable(body, error));
-  }
-}
 
 std::string text_of(const Json& input, const std::string& name) {
   if (input.is_string() && !input.get_ref<const std::string&>().empty()) return input.get<std::string>();
@@ -84,8 +51,12 @@ std::string dump(const Json& json) { return json.dump(-1, ' ', false, Json::erro
 }  // namespace
 
 EmbeddingRequest parse_request(std::string_view body, int64_t dimensions) {
-  Json json = parse_within_limits(body);
-  if (!json.is_object()) throw BadRequest(absl::StrCat("The body must be a JSON object, not ", json.type_name(), "."));
+  Json json = parse_body<Json>(
+      body, {.nesting = kMostNesting,
+             .values = kMostJsonValues,
+             .objects = kMostJsonValues,
+             .example = R"({"input": "some text"})",
+             .advice = absl::StrCat(" A request may have at most ", kMostInputs, " inputs, each a string.")});
   if (const Json& model = json["model"]; !model.is_null() && !model.is_string()) {
     throw BadRequest("model must be a string.", "model");
   }

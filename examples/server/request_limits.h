@@ -10,4 +10,10 @@ constexpr int kMostNesting = 8;
 constexpr size_t kMostJsonValues = 4096;
 constexpr size_t kMostInputs = 128;
 
+// For a model from a file.
+constexpr size_t kMostTensorBodyBytes = 16 << 20;
+constexpr int kMostTensorNesting = 12;
+constexpr size_t kMostTensorValues = 4 << 20;
+constexpr size_t kMostTensorObjects = 256;
+
 }  // namespace server

@@ -1,36 +1,41 @@
 #pragma once
 
-#include <minilm/tokenizer.h>
+#include <wick/report.h>
 
+#include <optional>
 #include <string>
 #include <string_view>
-
-#include "arguments.h"
-#include "embedder.h"
 
 namespace server {
 
 struct Answer {
   std::string json;
-  size_t tokens;
+  size_t units;  ///< Tokens or rows.
 };
 
-/// Takes a request from text to tokens to embeddings. It knows nothing of HTTP, and any thread may use it.
+/// Takes a request's body to its answer. It knows nothing of HTTP, and any thread may use it.
 class Service {
  public:
-  explicit Service(const Arguments& args);
+  struct Traits {
+    const char* path;
+    size_t most_body_bytes;
+    const char* work;   ///< For the names of its metrics, such as "embedding"...
+    const char* units;  ///< ...and "tokens".
+  };
 
-  /// Throws BadRequest, before the model runs.
-  [[nodiscard]] Answer answer(std::string_view body) const;
-  [[nodiscard]] std::optional<wick::Stats> stats() const { return embedder_.stats(); }
+  explicit Service(const Traits& own) : traits(own) {}
+  Service(const Service&) = delete;
+  Service& operator=(const Service&) = delete;
+  virtual ~Service() = default;
 
- private:
-  [[nodiscard]] std::vector<minilm::Tokens> tokenize(const std::vector<std::string>& texts) const;
+  /// Throws BadRequest.
+  [[nodiscard]] virtual Answer answer(std::string_view body) const = 0;
+  /// JSON that says what it takes, if its protocol does not.
+  [[nodiscard]] virtual std::optional<std::string> description() const { return std::nullopt; }
+  /// Nothing under --eager.
+  [[nodiscard]] virtual std::optional<wick::Stats> stats() const = 0;
 
-  std::string model_name_;
-  minilm::Config config_;
-  minilm::Tokenizer tokenizer_;
-  Embedder embedder_;
+  const Traits traits;
 };
 
 }  // namespace server

@@ -89,8 +89,8 @@ class Rehearsal {
       ops::Tensor layout = layout_of(*leaf.toTensor().unsafeGetTensorImpl());
       layout.offset = 0;
       auto* data = static_cast<char*>(const_cast<void*>(leaf.toTensor().const_data_ptr()));
-      const at::Tensor tensor(
-          c10::make_intrusive<PendingTensor>(borrow(data, layout.end_byte().hint()), layout, TapePlace{}));
+      const at::Tensor tensor(c10::make_intrusive<PendingTensor>(
+          borrow(data, layout.end_byte().hint()), layout, TapePlace{&session_, TapePlace::kNoEpoch, ops::kNoTensor}));
       if (layout.is_wrapped_number) tensor.unsafeGetTensorImpl()->set_wrapped_number(true);
       stand_ins_.emplace(storage_of(tensor), StandIn{tensor, value, count++});
       return tensor;

@@ -15,7 +15,7 @@ namespace {
 std::string range_text(const Dimension& dimension) {
   if (dimension.min == dimension.max) return absl::StrCat(dimension.min);
   if (dimension.max >= INT64_MAX - 1) return absl::StrCat("at least ", dimension.min);
-  return absl::StrCat("from ", dimension.min, " to ", dimension.max);
+  return absl::StrCat(dimension.min, " to ", dimension.max);
 }
 
 bool is_same_constant(const c10::IValue& a, const c10::IValue& b) {

@@ -79,7 +79,8 @@ void PendingTensor::lay_out(const Layout& layout) {
 }
 
 void PendingTensor::compute() const {
-  if (Session::is_rehearsing()) throw NeedsData(nullptr);
+  if (Session::is_rehearsing() && place.session == Session::current() && place.epoch >= place.session->tape.epoch())
+    throw NeedsData(nullptr);
   if (PendingStorage* pending = PendingStorage::if_is_one(storage_.unsafeGetStorageImpl())) pending->expose();
 }
 

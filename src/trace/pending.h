@@ -53,6 +53,9 @@ class PendingStorage final : public c10::StorageImpl {
 
 /// Where on a tape a tensor was recorded.
 struct TapePlace {
+  /// For a stand-in of a rehearsal, which is on no tape and has no data either.
+  static constexpr uint64_t kNoEpoch = UINT64_MAX;
+
   const Session* session;
   uint64_t epoch;  // The tape's, which changes at each flush.
   ops::TensorId id;

@@ -259,6 +259,10 @@ def asserts():
     return of_rows(function, (4, 5))
 
 
+def across_rows():
+    return of_rows(lambda self, x: x.softmax(0))
+
+
 def chain():
     def function(self, x):
         for step in range(25):
@@ -291,5 +295,6 @@ ALL = (
     custom_write,
     unregistered,
     asserts,
+    across_rows,
     chain,
 )

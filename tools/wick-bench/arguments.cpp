@@ -4,11 +4,12 @@
 #include <map>
 
 #include "error.h"
+#include "files.h"
 
 namespace wick_bench {
 namespace {
 
-constexpr const char* kFooter = R"(Inputs, one for each argument of the method, in order:
+constexpr const char* kFooter = R"(Inputs, one for each argument of the method, in order. A .pt2 file needs none:
   'f32[1,3,224,224]'        A tensor. Reals are normally distributed; integers are 0 or 1.
                             Dtypes: f32 f64 f16 bf16 i64 i32 i16 i8 u8 bool
   'f32[1..8,80]'            A size that varies between calls.
@@ -17,7 +18,8 @@ constexpr const char* kFooter = R"(Inputs, one for each argument of the method, 
   @inputs.pt                A tensor or a tuple of arguments, from torch.save.
   3  0.5  true  none        An int, a float, a bool or None.
 
-Example:
+Examples:
+  wick-bench model.pt2
   wick-bench bert.pt --freeze --input 'i64[b=1..8,n=16..128]=0..30521' --input 'i64[b,n]=1'
 
 Exit status: 0 if wick's results match eager's, 1 if they differ, 2 if nothing could be compared.)";
@@ -28,7 +30,7 @@ std::map<std::string, wick::Precision> precisions() {
 }
 
 void add_options(CLI::App& app, Arguments& args) {
-  app.add_option("model", args.model, "A file from torch.jit.save")->required()->type_name("FILE");
+  app.add_option("model", args.model, "A file from torch.export.save or torch.jit.save")->required()->type_name("FILE");
   app.add_option("-i,--input", args.inputs, "One argument of the method: see below")
       ->allow_extra_args(false)
       ->type_name("INPUT");
@@ -82,7 +84,7 @@ wick::Precision precision_of(const Arguments& args) { return precisions().at(arg
 
 std::optional<Arguments> parse_arguments(int argc, const char* const* argv, std::ostream& out) {
   Arguments args;
-  CLI::App app("Runs a TorchScript model eagerly and through wick, and compares speed and results.", "wick-bench");
+  CLI::App app("Runs a saved model eagerly and through wick, and compares speed and results.", "wick-bench");
   app.footer(kFooter);
   keep_line_breaks(*app.get_formatter());
   add_options(app, args);
@@ -97,6 +99,7 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv, std:
   if (args.tolerance && !(*args.tolerance >= 0)) throw UserError("--tolerance must be 0 or more.");
   args.freeze |= precision_of(args) != wick::Precision::Exact;
   if (!args.html.empty()) check_html_path(args);
+  args.freeze |= is_exported_program(args.model);
   return args;
 }
 

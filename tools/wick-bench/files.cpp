@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 using absl::StrCat;
 
 constexpr std::string_view kHowToSave =
-    "\nIn Python, save TorchScript with: torch.jit.trace(model.eval(), example_inputs).save(\"model.pt\")";
+    "\nIn Python, save a model with: torch.export.save(torch.export.export(model.eval(), inputs), \"model.pt2\")";
 constexpr std::string_view kHowToSaveInputs = "\nIn Python, save CPU tensors with: torch.save((x, y), \"inputs.pt\")";
 
 enum class Format : uint8_t { Script, Pickle, OldPickle, Export, Safetensors, Onnx, LfsPointer, Damaged, Empty, Other };
@@ -74,15 +74,14 @@ Format usable_format_of(const fs::path& path) {
 
 std::string_view why_not_a_model(Format format) {
   switch (format) {
-    case Format::Export:
-      return "is a .pt2 archive from torch.export. wick-bench runs TorchScript, so start from the original model.";
     case Format::Pickle:
     case Format::OldPickle:
       return "is a state dict or another object from torch.save, and has no code to run. Load it into your model "
              "first.";
     case Format::Safetensors: return "is a safetensors file, and has no code to run. Load it into your model first.";
-    case Format::Onnx: return "is an ONNX model. wick-bench runs TorchScript, so start from the original model.";
-    default: return "is not a TorchScript file, or its start is damaged.";
+    case Format::Onnx:
+      return "is an ONNX model. wick-bench runs .pt2 and TorchScript files, so start from the original model.";
+    default: return "is neither a .pt2 nor a TorchScript file, or its start is damaged.";
   }
 }
 
@@ -141,6 +140,8 @@ c10::IValue typed(const c10::IValue& value) {
 }
 
 }  // namespace
+
+bool is_exported_program(const fs::path& path) { return usable_format_of(path) == Format::Export; }
 
 torch::jit::Module load_model(const fs::path& path) {
   if (const Format format = usable_format_of(path); format != Format::Script) {

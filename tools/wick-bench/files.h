@@ -12,6 +12,9 @@ struct Module;
 
 namespace wick_bench {
 
+/// Whether it is one for wick::load. Throws UserError if it holds nothing.
+bool is_exported_program(const std::filesystem::path& path);
+
 /// On the CPU and in evaluation mode. Throws UserError.
 torch::jit::Module load_model(const std::filesystem::path& path);
 

@@ -86,8 +86,7 @@ Range<T> parse_values_as(std::string_view text, const Dtype& dtype) {
 /// `text` is what follows the closing bracket.
 Values parse_values(std::string_view text, const Dtype& dtype) {
   const bool is_real = c10::isFloatingType(dtype.type);
-  // Zeros and ones are valid both as indices and as a mask.
-  if (text.empty()) return is_real ? Values() : Range<int64_t>{0, 1};
+  if (text.empty()) return default_values(dtype.type);
   if (!absl::ConsumePrefix(&text, "=")) {
     throw UserError(
         StrCat("'", text, "' follows the sizes. Write values as =0..9, and give each input its own --input."));
@@ -138,7 +137,7 @@ class Parser {
         spec.dimensions.push_back(parse_dimension(StripAsciiWhitespace(item)));
       }
     }
-    check_bytes(spec);
+    check_bytes(spec, inputs);
     return spec;
   }
 
@@ -166,16 +165,19 @@ class Parser {
     return inputs.sizes.size() - 1;
   }
 
-  void check_bytes(const TensorSpec& spec) const {
-    auto bytes = static_cast<double>(c10::elementSize(spec.dtype));
-    for (const size_t size : spec.dimensions) bytes *= std::max(1.0, static_cast<double>(inputs.sizes[size].high));
-    if (bytes > kMostBytes) throw UserError("it would take more than 8 GiB. Use smaller sizes.");
-  }
-
   std::map<std::string, size_t, std::less<>> named_;
 };
 
 }  // namespace
+
+// Zeros and ones are valid both as indices and as a mask.
+Values default_values(ScalarType dtype) { return c10::isIntegralType(dtype, true) ? Range<int64_t>{0, 1} : Values(); }
+
+void check_bytes(const TensorSpec& spec, const Inputs& inputs) {
+  auto bytes = static_cast<double>(c10::elementSize(spec.dtype));
+  for (const size_t size : spec.dimensions) bytes *= std::max(1.0, static_cast<double>(inputs.sizes[size].high));
+  if (bytes > kMostBytes) throw UserError("it would take more than 8 GiB. Use smaller sizes.");
+}
 
 Inputs parse_inputs(const std::vector<std::string>& texts) {
   Parser parser;

@@ -42,6 +42,10 @@ struct Inputs {
   std::vector<Range<int64_t>> sizes;  ///< Dimensions of one name share one.
 };
 
+Values default_values(c10::ScalarType dtype);
+/// Throws UserError if the tensor could be too large.
+void check_bytes(const TensorSpec& spec, const Inputs& inputs);
+
 /// Throws UserError.
 Inputs parse_inputs(const std::vector<std::string>& texts);
 

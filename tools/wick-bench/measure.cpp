@@ -3,19 +3,14 @@
 #include <ATen/CPUGeneratorImpl.h>
 #include <ATen/Parallel.h>
 #include <absl/strings/str_cat.h>
-#include <absl/strings/str_join.h>
 #include <c10/core/InferenceMode.h>
-#include <torch/csrc/jit/api/module.h>
-#include <wick/wick.h>
 
 #include <algorithm>
 #include <cmath>
 #include <functional>
 
-#include "error.h"
-#include "files.h"
+#include "contender.h"
 #include "progress.h"
-#include "samples.h"
 
 namespace wick_bench {
 namespace {
@@ -25,75 +20,6 @@ using Seconds = std::vector<double>;
 
 constexpr int kWarmUpRounds = 3;  // TorchScript profiles its first call, and optimises in its second.
 constexpr int kProfiledRounds = 5;
-
-torch::jit::Method find_method(const torch::jit::Module& module, const std::string& name) {
-  if (const auto method = module.find_method(name)) return *method;
-  const auto append_name = [](std::string* out, const torch::jit::Method& method) { *out += method.name(); };
-  const std::string names = absl::StrJoin(module.get_methods(), ", ", append_name);
-  if (names.empty())
-    throw UserError(
-        "the file has no methods: it holds only tensors, as one from torch::save does. Save the model as TorchScript.");
-  throw UserError(StrCat("the model has no method '", name, "'. Choose one with --method: ", names));
-}
-
-std::string signature_of(const torch::jit::Method& method) {
-  const auto append = [](std::string* out, const c10::Argument& argument) {
-    absl::StrAppend(out, argument.name(), ": ", argument.type()->repr_str());
-    if (argument.default_value()) *out += c10::str(" = ", *argument.default_value());
-  };
-  const auto& arguments = method.function().getSchema().arguments();
-  return StrCat(method.name(), "(", absl::StrJoin(arguments.begin() + 1, arguments.end(), ", ", append), ")");
-}
-
-void check_fit(const torch::jit::Method& method, const Sample& sample) {
-  const auto arguments = c10::ArrayRef(method.function().getSchema().arguments()).slice(1);
-  const auto is_required = [](const c10::Argument& argument) { return !argument.default_value(); };
-  if (sample.size() > arguments.size() || std::ranges::any_of(arguments.slice(sample.size()), is_required)) {
-    throw UserError(StrCat("the model has ", signature_of(method), ", but was given ", describe(sample),
-                           ".\nGive one --input for each argument, such as --input 'f32[1,3,224,224]'."));
-  }
-  for (size_t i = 0; i < sample.size(); ++i) {
-    if (sample[i].type()->isSubtypeOf(*arguments[i].type())) continue;
-    throw UserError(StrCat("the model has ", signature_of(method), ", but ", arguments[i].name(), " was given ",
-                           describe({sample[i]}), ".\nwick-bench --help shows how to write each kind of input."));
-  }
-}
-
-/// One way to run the method, on a copy of the model that is its own, since a model may keep state.
-class Contender {
- public:
-  Contender(const Arguments& args, const std::optional<wick::Options>& options)
-      : module_(load_model(args.model)), method_(find_method(module_, args.method)) {
-    if (options) fast_ = wick::compile(module_, *options);
-  }
-
-  [[nodiscard]] const torch::jit::Method& method() const { return method_; }
-  [[nodiscard]] const wick::Compiled<torch::jit::Module>& fast() const { return *fast_; }
-
-  c10::IValue call(const Sample& sample) const {
-    try {
-      return fast_ ? fast_->run([&](const Sample& arguments) { return method_(arguments); }, sample) : method_(sample);
-    } catch (const std::exception& error) {
-      const std::string failure = StrCat(" on ", describe(sample), ": ", cause_of(error));
-      if (fast_) throw WickFailure("the model runs eagerly, but fails through wick" + failure);
-      throw UserError(StrCat("the model fails without wick", failure, "\nCheck the inputs of ", signature_of(method_),
-                             ": their sizes, dtypes and values.\nSizes that must be equal need a name, as in "
-                             "--input 'i64[b=1..8,n=16..128]' --input 'i64[b,n]'."));
-    }
-  }
-
-  [[nodiscard]] double time(const Sample& sample) const {
-    const Sample arguments = copy_of(sample);
-    const auto start = std::chrono::steady_clock::now();
-    call(arguments);
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  }
-
- private:
-  torch::jit::Module module_;
-  torch::jit::Method method_;
-  std::optional<wick::Compiled<torch::jit::Module>> fast_;
-};
 
 Latency latency_of(Seconds times) {
   std::ranges::sort(times);
@@ -120,9 +46,9 @@ class Bench {
   Bench(const Arguments& args, const Inputs& inputs, Progress& progress)
       : args_(args),
         progress_(progress),
-        eager_(args, std::nullopt),
-        samples_(draw_samples(inputs, args.samples, args.seed)) {
-    check_fit(eager_.method(), samples_.front());
+        eager_(Contender::make(args, std::nullopt)),
+        samples_(draw_samples(eager_->inputs_from(inputs), args.samples, args.seed)) {
+    eager_->check_fit(samples_.front());
   }
 
   Measurement run() {
@@ -131,24 +57,24 @@ class Bench {
     result.threads = at::get_num_threads();
     result.runs = std::max<int>(args_.runs, std::ssize(samples_));
     {
-      const Contender wick = compile(/*profile=*/false);
+      const std::unique_ptr<Contender> wick = compile(/*profile=*/false);
       repeat("warming up", kWarmUpRounds * samples_.size(),
-             [&](size_t i) { check(wick, samples_[i], result.difference); });
-      time(wick, result);
-      result.stats = wick.fast().stats();
-      result.report = without_call_sites(wick.fast().explain());
+             [&](size_t i) { check(*wick, samples_[i], result.difference); });
+      time(*wick, result);
+      result.stats = wick->controls().stats();
+      result.report = without_call_sites(wick->controls().explain());
     }
     if (!args_.html.empty()) result.profile = profile();
     return result;
   }
 
  private:
-  [[nodiscard]] Contender compile(bool profile) const {
+  [[nodiscard]] std::unique_ptr<Contender> compile(bool profile) const {
     const c10::InferenceMode loading(false);  // As a server would, and as the eager copy was.
-    return {args_, wick::Options{.name = args_.model.filename(),
-                                 .freeze_weights = args_.freeze,
-                                 .profile = profile,
-                                 .precision = precision_of(args_)}};
+    return Contender::make(args_, wick::Options{.name = args_.model.filename(),
+                                                .freeze_weights = args_.freeze,
+                                                .profile = profile,
+                                                .precision = precision_of(args_)});
   }
 
   /// Calls `step` with the number of each sample in turn.
@@ -165,7 +91,7 @@ class Bench {
       const Sample arguments = copy_of(sample);
       return std::pair(contender.call(arguments), c10::IValue(c10::ivalue::Tuple::create(arguments)));
     };
-    const auto [expected, expected_arguments] = outcome(eager_);
+    const auto [expected, expected_arguments] = outcome(*eager_);
     const auto [actual, actual_arguments] = outcome(wick);
     const bool is_rounded = precision_of(args_) != wick::Precision::Exact;
     const std::optional<double> tolerance = is_rounded ? args_.tolerance.value_or(kAnyNumber) : args_.tolerance;
@@ -181,7 +107,7 @@ class Bench {
     Seconds all_eager;
     Seconds all_wick;
     repeat("timing", result.runs, [&](size_t i) {
-      eager_times[i].push_back(all_eager.emplace_back(eager_.time(samples_[i])));
+      eager_times[i].push_back(all_eager.emplace_back(eager_->time(samples_[i])));
       wick_times[i].push_back(all_wick.emplace_back(wick.time(samples_[i])));
     });
     result.eager = latency_of(all_eager);
@@ -198,14 +124,14 @@ class Bench {
 
   /// A run of its own, so that the clocks around each kernel are no part of the times above.
   wick::Report profile() {
-    const Contender wick = compile(/*profile=*/true);
-    repeat("profiling", kProfiledRounds * samples_.size(), [&](size_t i) { wick.call(copy_of(samples_[i])); });
-    return without_call_sites(wick.fast().explain());
+    const std::unique_ptr<Contender> wick = compile(/*profile=*/true);
+    repeat("profiling", kProfiledRounds * samples_.size(), [&](size_t i) { wick->call(copy_of(samples_[i])); });
+    return without_call_sites(wick->controls().explain());
   }
 
   const Arguments& args_;
   Progress& progress_;
-  Contender eager_;
+  std::unique_ptr<Contender> eager_;
   std::vector<Sample> samples_;
 };
 

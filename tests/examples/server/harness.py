@@ -26,7 +26,8 @@ tiny_model.write(MODEL)
 
 class Server:
     def __init__(self, *options: str) -> None:
-        self.process = subprocess.Popen([*COMMAND, "--port", "0", *options], stdout=subprocess.PIPE, text=True)
+        command = COMMAND[:1] if "--model" in options else COMMAND
+        self.process = subprocess.Popen([*command, "--port", "0", *options], stdout=subprocess.PIPE, text=True)
         self.port = int(re.match(r"Listening on http://127\.0\.0\.1:(\d+)", self.process.stdout.readline())[1])
 
     def close(self) -> None:

@@ -60,7 +60,7 @@ class Answers(Case):
         self.assertEqual(after["wick_compiles_total"], before["wick_compiles_total"])
         self.assertEqual(after["wick_fallback_ops_total"], 0)
         if before["wick_kernel_launches_total"] > 0:  # Some CPUs have only the reference backend.
-            self.assertEqual(after["wick_reference_runs_total"], 0)
+            self.assertEqual(after["wick_reference_runs_total"], before["wick_reference_runs_total"])
 
     def test_concurrent_clients_get_their_own_answers_among_bad_requests(self) -> None:
         requests = [[text_of(3 + (7 * i + 13 * j) % 90, i) for j in range(1 + i % 4)] for i in range(96)]

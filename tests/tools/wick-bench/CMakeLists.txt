@@ -3,7 +3,7 @@ if(NOT WICK_BUILD_TOOLS)
 endif()
 
 add_executable(wick_bench_test input_spec_test.cpp program_test.cpp)
-target_compile_definitions(wick_bench_test PRIVATE AT_PER_OPERATOR_HEADERS)
+target_compile_definitions(wick_bench_test PRIVATE AT_PER_OPERATOR_HEADERS WICK_TEST_MODELS="${wick_test_models}")
 target_compile_options(wick_bench_test PRIVATE -O0)
 target_link_libraries(wick_bench_test PRIVATE wick_bench_program wick_json Catch2::Catch2WithMain)
 wick_target_defaults(wick_bench_test)

@@ -249,13 +249,13 @@ TEST_CASE_METHOD(Files, "inputs come from saved files") {
 TEST_CASE_METHOD(Files, "a file that is no TorchScript model is named for what it is") {
   const std::string exported = folder + "/exported.bin";
   caffe2::serialize::PyTorchStreamWriter(exported).writeRecord("archive_format", "pt2", 3);
-  check_refused({exported}, {".pt2 archive", "torch.jit.trace"});
-  check_refused({save("weights.pt", state_dict())}, {"weights.pt is a state dict", "torch.jit.trace"});
+  check_refused({exported}, {"no exported program", "torch.export.save"});
+  check_refused({save("weights.pt", state_dict())}, {"weights.pt is a state dict", "torch.export.save"});
   check_refused({write("old.pt", "\x80\x02\x8a")}, {"state dict"});
   check_refused({write("w.bin", "12345678{\"a\":1}")}, {"safetensors"});
   check_refused({write("lfs.pt", "version https://git-lfs")}, {"git lfs pull"});
   check_refused({write("empty.pt", "")}, {"is empty"});
-  check_refused({write("notes.txt", "hello")}, {"not a TorchScript file"});
+  check_refused({write("notes.txt", "hello")}, {"neither a .pt2 nor a TorchScript file"});
   check_refused({folder}, {"is a folder"});
   check_refused({folder + "/\x1b[2J.pt"}, {"/?[2J.pt does not exist"});
 
@@ -299,6 +299,21 @@ TEST_CASE_METHOD(Files, "the page has the times and the graph, and the model's n
   CHECK(bench({write("<b>.pt", read(model)), "-i", "i64[2]", "-i", "f32[2]", "--html", page}).status == kMatch);
   CHECK_THAT(read(page), ContainsSubstring("Speed-up") && ContainsSubstring("<svg") && ContainsSubstring("_softmax(") &&
                              ContainsSubstring("&lt;b&gt;.pt") && !ContainsSubstring("<b>"));
+}
+
+TEST_CASE("a .pt2 file needs no other argument") {
+  const fs::path folder = WICK_TEST_MODELS;
+  if (!exists(folder)) SKIP("scripts/test has exported no models");
+  for (const char* name : {"programs/nested.pt2", "programs/counter.pt2", "architectures/bert.pt2"}) {
+    const nlohmann::json report = bench({folder / name, "--json"}).json();
+    CHECK(report["match"] == true);
+    CHECK(report["freeze"] == true);
+    CHECK(report["compiles"] == 1);
+  }
+  const std::string mlp = folder / "programs/mlp.pt2";
+  CHECK_THAT(bench({mlp}).out, ContainsSubstring("Inputs: f32[4,8]"));
+  CHECK_THAT(bench({mlp, "-i", "f32[1..64,8]"}).out, ContainsSubstring("f32[64,8]"));
+  CHECK_THAT(bench({mlp, "-i", "f32[65,8]"}).err, ContainsSubstring("exported for 0 to 64"));
 }
 
 }  // namespace wick_bench
