@@ -10,8 +10,11 @@ from typing import Any
 
 import numpy as np
 import torch
-import transformers
 from torch.export import Dim
+
+# transformers would import it, and its usual wheel needs CUDA.
+sys.modules["torchvision"] = None  # type: ignore[assignment]
+import transformers  # noqa: E402
 
 Inputs = tuple[torch.Tensor, ...]
 

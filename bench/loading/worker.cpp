@@ -63,7 +63,7 @@ void meet_new_sizes(const std::string& contender, const Path& folder) {
   for (int request = 0; request < kRequests; ++request) {
     const at::Tensor ones = at::ones(
         {std::uniform_int_distribution(1, 3)(random), std::uniform_int_distribution(8, 96)(random)}, at::kLong);
-    const Arguments& arguments = requests.emplace_back(Arguments{ones * 100, ones});
+    const Arguments& arguments = requests.emplace_back(Arguments{ones.mul(100), ones});
     std::vector<double> times(3);
     for (double& time : times) time = time_calls([&] { eager(arguments); });
     eager_seconds.push_back(summarise(times).median);

@@ -40,6 +40,7 @@ struct Event {
   std::string where;
   std::string hint;
   int64_t count = 0;
+  std::chrono::nanoseconds time{0};  ///< For a fallback: what LibTorch has spent in all of them.
 };
 
 /// One step of a compiled graph.
@@ -71,7 +72,7 @@ struct GraphSummary {
 struct Report {
   std::string name;
   std::vector<Event> breaks;
-  std::vector<Event> fallbacks;
+  std::vector<Event> fallbacks;  ///< The slowest first.
   std::vector<Event> recompiles;
   std::vector<Event> notes;  ///< Why graphs ran on the reference backend, or calls ran untraced.
   std::vector<GraphSummary> graphs;

@@ -27,7 +27,7 @@ Options validated(Options options) {
 
 void graph_break() {
   if (detail::Session* session = tracing_session()) {
-    const absl::MutexLock lock(&session->mutex);
+    const std::scoped_lock lock(session->mutex);
     session->break_graph({detail::EventKind::Break, "the function called wick::graph_break", ""});
   }
 }
@@ -45,6 +45,8 @@ std::shared_ptr<Function> make_function(Options options, std::function<Weights()
         "another library has taken the dispatch key DeferredInit, so this function runs eagerly.");
   return function;
 }
+
+void set_host(const Host& host) { the_host = &host; }
 
 Stats stats(const Function& function) { return function.stats(); }
 Report explain(const Function& function) { return function.explain(); }
@@ -65,7 +67,7 @@ Call::~Call() {
 
 void Call::add_argument(const at::Tensor& tensor) {
   if (session_ == nullptr || !tensor.defined()) return;
-  const absl::MutexLock lock(&session_->mutex);
+  const std::scoped_lock lock(session_->mutex);
   session_->barrier.add_argument(tensor, PendingStorage::if_pending(storage_of(tensor)) == nullptr);
 }
 
@@ -79,7 +81,7 @@ void Call::finish_after_error() {
 
 EagerScope::EagerScope() : session_(tracing_session()) {
   if (session_ == nullptr) return;
-  const absl::MutexLock lock(&session_->mutex);
+  const std::scoped_lock lock(session_->mutex);
   session_->break_graph({EventKind::Break, "the function entered wick::eager", ""}, true);
   session_->suspend();
 }

@@ -117,7 +117,8 @@ std::shared_ptr<Version> Compiler::compile_within_budget(const Request& request)
 void Compiler::note_failure(std::string_view reason, std::string_view hint) {
   journal_.counters.failed_compiles.add();
   const Cause cause{EventKind::Note, reason, hint};
-  options_.background ? journal_.warn_of(cause) : journal_.record(cause, nullptr);  // No call is there to show it.
+  if (options_.background) return journal_.warn_of(cause);  // No call is there to show it.
+  journal_.record(cause, nullptr);
 }
 
 std::shared_ptr<Version> Compiler::compile(const Request& request) {

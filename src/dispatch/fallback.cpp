@@ -39,8 +39,10 @@ bool may_write_operands(const c10::FunctionSchema& schema) {
          schema.name().find("batch_norm") != std::string::npos;
 }
 
-/// Gets the session ready for an operator that is about to run on these operands.
-void interrupt(Session& session, const c10::FunctionSchema& schema, const FewTensors& operands, const char* reason) {
+/// Gets the session ready for an operator that is about to run on these operands. Returns the counter of its time, if
+/// any.
+Counter* interrupt(Session& session, const c10::FunctionSchema& schema, const FewTensors& operands,
+                   const char* reason) {
   const bool is_aten = schema.name().starts_with("aten::");
   const bool needs_data = std::ranges::any_of(operands, [&](const at::Tensor& tensor) {
     const PendingStorage* pending = PendingStorage::if_pending(storage_of(tensor));
@@ -55,14 +57,14 @@ void interrupt(Session& session, const c10::FunctionSchema& schema, const FewTen
                            "ask in wick::eager.",
                            subject});
     }
-    return;
+    return nullptr;
   }
-  if (reason == kRunsAtOnce) return;
+  if (reason == kRunsAtOnce) return nullptr;
   const auto is_being_read = [&](const at::Tensor& tensor) {
     return session.tape.inputs.has_pending_reads(*storage_of(tensor));
   };
   if (needs_data || !is_aten || schema.is_mutable() || std::ranges::any_of(operands, is_being_read)) session.flush();
-  if (reason == kWillThrow) return;
+  if (reason == kWillThrow) return nullptr;
 
   if (reason == kNeedsAutograd) {
     session.function().journal().warn_once(
@@ -73,11 +75,11 @@ void interrupt(Session& session, const c10::FunctionSchema& schema, const FewTen
       reason == kNeedsAutograd
           ? "For inference, make the call under c10::InferenceMode."
           : "LibTorch ran it, once its operands were computed. If that is intended, wrap it in wick::eager.";
-  session.report({EventKind::Fallback, reason_for(schema, reason), hint, schema.name()});
+  return &session.report({EventKind::Fallback, reason_for(schema, reason), hint, schema.name()});
 }
 
 void compute_for_data_check(Session& session, const c10::FunctionSchema& schema) {
-  const absl::MutexLock lock(&session.mutex);
+  const std::scoped_lock lock(session.mutex);
   session.flush();
   session.function().journal().record(
       {EventKind::Note, "an index or a divisor had to be computed to check it, which ends a graph",
@@ -111,17 +113,19 @@ void fall_back(const c10::OperatorHandle& op, torch::jit::Stack& stack, const ch
   {
     FewTensors operands;
     collect_tensors(c10::ArrayRef(stack).slice(first), operands);
+    Counter* nanoseconds = nullptr;
     {
-      const absl::MutexLock lock(&session->mutex);
-      interrupt(*session, schema, operands, reason);
+      const std::scoped_lock lock(session->mutex);
+      nanoseconds = interrupt(*session, schema, operands, reason);
     }
     for (const at::Tensor& operand : operands)
       operand.has_storage();  // Allocates an empty one, or waits for another call's.
     const KernelScope scope(session, operands, may_write_operands(schema));
     try {
+      const Stopwatch stopwatch(nanoseconds);
       op.callBoxed(stack);
     } catch (...) {
-      const absl::MutexLock lock(&session->mutex);
+      const std::scoped_lock lock(session->mutex);
       session->tally.has_thrown = true;
       throw;
     }
@@ -130,7 +134,7 @@ void fall_back(const c10::OperatorHandle& op, torch::jit::Stack& stack, const ch
   FewTensors results;
   collect_tensors(c10::ArrayRef(stack).slice(first), results);
   if (results.empty()) return;
-  const absl::MutexLock lock(&session->mutex);
+  const std::scoped_lock lock(session->mutex);
   for (const at::Tensor& result : results) {
     if (result.is_cpu() && PendingStorage::if_pending(storage_of(result)) == nullptr)
       session->barrier.add_result(result.unsafeGetTensorImpl()->unsafe_storage());

@@ -27,7 +27,9 @@ struct Tensor : Layout {
   bool is_input_data = false;  // Whether it is an input or a view of one.
   bool is_wrapped_number = false;
   bool is_frozen = false;  // An input that is a weight under Options::freeze_weights. Known at the flush.
-  int32_t home = 0;        // Which input, or else which of the storages that the graph makes.
+  /// Set only on a tape, and only if it has elements and the strides of a new contiguous tensor. It saves asking.
+  bool is_known_plain = false;
+  int32_t home = 0;  // Which input, or else which of the storages that the graph makes.
 };
 
 /// The strings that operators with a rule accept.

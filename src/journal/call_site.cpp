@@ -11,8 +11,10 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
+#include <set>
 #include <string_view>
+
+#include "journal/host.h"
 
 namespace wick::detail {
 namespace {
@@ -46,12 +48,11 @@ bool is_in_library(uintptr_t address) {
                              [&](const auto& range) { return address >= range.first && address < range.second; });
 }
 
-const CallSite* intern(const std::vector<uintptr_t>& addresses) {
+const CallSite* intern(const CallSite& site) {
   static absl::NoDestructor<absl::Mutex> mutex;
-  static absl::NoDestructor<std::map<std::vector<uintptr_t>, CallSite>> sites;  // It survives std::bad_alloc.
+  static absl::NoDestructor<std::set<CallSite>> sites;  // It survives std::bad_alloc.
   const absl::MutexLock lock(&*mutex);
-  if (sites->size() >= kMostSites && !sites->contains(addresses)) return &(*sites)[{}];
-  return &sites->try_emplace(addresses, CallSite{addresses}).first->second;
+  return &*sites->insert(sites->size() < kMostSites || sites->contains(site) ? site : CallSite()).first;
 }
 
 }  // namespace
@@ -62,7 +63,11 @@ bool is_deep_in_libtorch() {
   return std::ranges::all_of(frames, [](void* frame) { return is_in_library(reinterpret_cast<uintptr_t>(frame)); });
 }
 
+const CallSite* call_site_named(const std::string& text) { return text.empty() ? nullptr : intern({{}, text}); }
+
 const CallSite* find_call_site() {
+  const Host* host = the_host.load(std::memory_order_acquire);
+  if (const CallSite* site = host != nullptr ? call_site_named(host->call_site()) : nullptr) return site;
   std::array<void*, kMostFrames> frames;
 #ifdef __x86_64__
   const int count = unw_backtrace(frames.data(), frames.size());  // It caches each frame's layout, unlike glibc's.
@@ -75,7 +80,7 @@ const CallSite* find_call_site() {
     const auto address = reinterpret_cast<uintptr_t>(frames[i]);
     if (!is_in_library(address)) addresses.push_back(address);
   }
-  return intern(addresses);
+  return intern({std::move(addresses)});
 }
 
 }  // namespace wick::detail

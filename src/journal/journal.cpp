@@ -1,6 +1,7 @@
 #include "journal/journal.h"
 
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
 
 #include <algorithm>
 
@@ -34,6 +35,8 @@ std::string_view name_of(EventKind kind) {
 std::string to_string(EventKind kind, const Event& event) {
   std::string text(name_of(kind));
   if (event.count > 1) absl::StrAppend(&text, " x", event.count);
+  if (event.time.count() > 0)
+    absl::StrAppendFormat(&text, " (%.3g ms)", std::chrono::duration<double, std::milli>(event.time).count());
   if (!event.where.empty()) absl::StrAppend(&text, " at ", event.where);
   absl::StrAppend(&text, ": ", event.what, ".");
   if (!event.hint.empty()) absl::StrAppend(&text, "\n  ", event.hint);
@@ -56,8 +59,7 @@ Stats Counters::snapshot() const {
           .failed_compiles = failed_compiles.total()};
 }
 
-/// Returns whether the row is new.
-bool Journal::count(const Cause& cause, const CallSite* site) {
+std::pair<Counter*, bool> Journal::count(const Cause& cause, const CallSite* site) {
   const absl::MutexLock lock(&mutex_);
   Cause kept = cause;
   if (rows_.size() >= kMostRows && !index_.contains(Key{site, cause.reason, cause.subject})) {
@@ -66,24 +68,26 @@ bool Journal::count(const Cause& cause, const CallSite* site) {
   }
   if (const auto found = index_.find(Key{site, kept.reason, kept.subject}); found != index_.end()) {
     ++found->second->count;
-    return false;
+    return {found->second->nanoseconds.get(), false};
   }
   Row& row = rows_.emplace_back(
       Row{kept.kind, site, std::string(kept.reason), std::string(kept.hint), std::string(kept.subject), 1});
   index_[Key{site, row.reason, row.subject}] = &row;
-  return true;
+  return {row.nanoseconds.get(), true};
 }
 
-void Journal::record(const Cause& cause, const CallSite* site) {
+Counter& Journal::record(const Cause& cause, const CallSite* site) {
   const bool is_about_tracing = cause.kind == EventKind::Break || cause.kind == EventKind::Fallback;
   // Different addresses may be one line of source, so the message decides whether it is new.
-  if (count(cause, site) && logs(is_about_tracing ? Topic::Breaks : Topic::Recompiles)) {
+  const auto [nanoseconds, is_new] = count(cause, site);
+  if (is_new && logs(is_about_tracing ? Topic::Breaks : Topic::Recompiles)) {
     log_once(to_string(cause.kind, event_of(cause, site, 1)), LogLevel::Info);
   }
+  return *nanoseconds;
 }
 
 void Journal::warn_of(const Cause& cause) {
-  if (count(cause, nullptr)) log_once(to_string(cause.kind, event_of(cause, nullptr, 1)), LogLevel::Warning);
+  if (count(cause, nullptr).second) log_once(to_string(cause.kind, event_of(cause, nullptr, 1)), LogLevel::Warning);
 }
 
 std::string Journal::message(const Cause& cause, const CallSite* site) const {
@@ -97,7 +101,8 @@ void Journal::fill(Report& report) const {
   }();
   report.name = name_;
   for (const Row& row : rows) {
-    const Event event = event_of({row.kind, row.reason, row.hint, row.subject}, row.site, row.count);
+    Event event = event_of({row.kind, row.reason, row.hint, row.subject}, row.site, row.count);
+    event.time = std::chrono::nanoseconds(row.nanoseconds->total());
     std::vector<Event>& events = events_of(report, row.kind);
     const auto twin = std::ranges::find_if(
         events, [&](const Event& other) { return other.what == event.what && other.where == event.where; });
@@ -105,8 +110,10 @@ void Journal::fill(Report& report) const {
       events.push_back(event);
     } else {
       twin->count += event.count;
+      twin->time += event.time;
     }
   }
+  std::ranges::stable_sort(report.fallbacks, std::greater(), &Event::time);
 }
 
 void Journal::log(std::string_view message, LogLevel level) const {

@@ -19,6 +19,7 @@ class Counter {
   /// Returns the total before.
   int64_t add(int64_t amount = 1) { return total_.fetch_add(amount, std::memory_order_relaxed); }
   [[nodiscard]] int64_t total() const { return total_.load(std::memory_order_relaxed); }
+  int64_t take() { return total_.exchange(0, std::memory_order_relaxed); }
 
  private:
   std::atomic<int64_t> total_ = 0;
@@ -37,6 +38,25 @@ class Share {
   int64_t amount_;
 };
 
+/// Adds its own lifetime to a counter of nanoseconds, if there is one.
+class Stopwatch {
+ public:
+  explicit Stopwatch(Counter* nanoseconds) : nanoseconds_(nanoseconds) {}
+  Stopwatch(const Stopwatch&) = delete;
+  Stopwatch& operator=(const Stopwatch&) = delete;
+  ~Stopwatch() {
+    if (nanoseconds_ != nullptr) nanoseconds_->add(std::chrono::nanoseconds(now() - start_).count());
+  }
+
+ private:
+  [[nodiscard]] std::chrono::steady_clock::time_point now() const {
+    return nanoseconds_ != nullptr ? std::chrono::steady_clock::now() : std::chrono::steady_clock::time_point();
+  }
+
+  Counter* nanoseconds_;
+  std::chrono::steady_clock::time_point start_ = now();
+};
+
 struct Counters {
   Counter calls, graph_runs, reference_runs, compiles, recompiles, graph_breaks, compiled_ops, fallback_ops;
   Counter kernel_launches, memory_bytes, compile_nanoseconds, compile_work, failed_compiles;
@@ -45,6 +65,8 @@ struct Counters {
 };
 
 enum class EventKind : uint8_t { Break, Fallback, Recompile, Note };
+
+constexpr std::string_view kHintOfStep = "LibTorch ran it, as a step of its graph.";
 
 struct Cause {
   EventKind kind;
@@ -62,7 +84,8 @@ class Journal {
   Journal(std::string name, const Environment& environment) : name_(std::move(name)), environment_(environment) {}
 
   /// Counts an event, and logs the first at each site.
-  void record(const Cause& cause, const CallSite* site);
+  /// Returns the counter of the nanoseconds that such events take.
+  Counter& record(const Cause& cause, const CallSite* site);
   /// Counts an event that has no site, and logs the first as a warning.
   void warn_of(const Cause& cause);
   /// The message for one such event.
@@ -83,10 +106,12 @@ class Journal {
     const CallSite* site;
     std::string reason, hint, subject;
     int64_t count = 0;
+    std::shared_ptr<Counter> nanoseconds = std::make_shared<Counter>();
   };
   using Key = std::tuple<const CallSite*, std::string_view, std::string_view>;
 
-  bool count(const Cause& cause, const CallSite* site);
+  /// Gives the row's counter of time, and whether the row is new.
+  std::pair<Counter*, bool> count(const Cause& cause, const CallSite* site);
   void log_once(const std::string& message, LogLevel level);
 
   std::string name_;

@@ -119,6 +119,7 @@ std::string look_up(const CallSite& site) {
 }  // namespace
 
 std::string describe(const CallSite& site) {
+  if (!site.text.empty()) return site.text;
   static absl::NoDestructor<absl::Mutex> mutex;
   static absl::NoDestructor<absl::flat_hash_map<const CallSite*, std::string>> known;
   {

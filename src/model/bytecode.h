@@ -53,6 +53,7 @@ struct Instruction {
   std::optional<c10::OperatorHandle> op{};
   std::function<void(Stack&)> function{};
 
+  std::string source{};  // Its line of Python.
   ModelModes modes{};
   /// It must see the program's own tensors, or has an effect, so no graph can hold it.
   bool runs_alone = false;

@@ -206,6 +206,7 @@ void OpaqueCall::deliver(const Stack& results, std::span<const Callee::Tensor> p
 }
 
 void OpaqueCall::call(const Arguments& arguments) const {
+  const Stopwatch stopwatch(&nanoseconds);
   const PlainMode plain;
   if (is_repeatable_) return deliver(run(arguments), arguments.results);
   std::vector<CallLog::Entry>& entries = arguments.log->entries;

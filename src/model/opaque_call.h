@@ -35,6 +35,8 @@ class OpaqueCall final : public Callee {
   bool record(Session& session, std::span<const int64_t> variables, Stack& stack) const;
   void call(const Arguments& arguments) const override;
 
+  mutable Counter nanoseconds;
+
  private:
   struct Flattened;
 

@@ -47,16 +47,18 @@ struct Player::Turn {
   bool has_stopped = false;
 };
 
-void Player::report(const Cause& cause) {
+Counter& Player::report(const Cause& cause, const CallSite* site) {
   Journal& journal = function_.journal();
   (cause.kind == EventKind::Break ? journal.counters.graph_breaks : journal.counters.fallback_ops).add();
-  journal.record(cause, nullptr);
-  if (function_.options().fullgraph) throw GraphBreakError("under fullgraph, " + journal.message(cause, nullptr));
+  Counter& nanoseconds = journal.record(cause, site);
+  if (function_.options().fullgraph) throw GraphBreakError("under fullgraph, " + journal.message(cause, site));
+  return nanoseconds;
 }
 
 void Player::report_fallbacks(const Segment& segment) {
-  for (const auto& [name, reason] : segment.fallbacks) {
-    if (reason != kWillThrow) report({EventKind::Fallback, reason, "LibTorch ran it, as a step of its graph.", name});
+  for (const auto& [name, reason, site, nanoseconds] : segment.fallbacks) {
+    if (reason == kWillThrow) continue;
+    report({EventKind::Fallback, reason, kHintOfStep, name}, site).add(nanoseconds->take());
   }
 }
 
@@ -106,8 +108,9 @@ std::shared_ptr<const Segment> Player::play_afresh(Turn& turn, std::span<const R
     if (turn.has_stopped) {
       function_.executor().finish(found.graph, memory);
     } else if (segment->has_work) {
-      report_fallbacks(*segment);
+      if (function_.options().fullgraph) report_fallbacks(*segment);  // It throws before anything has run.
       function_.executor().run(found.graph, memory, lookup, &segment->shortcut);
+      report_fallbacks(*segment);
     }
     run.assign(turn.frame);
   }
@@ -160,12 +163,16 @@ int32_t Player::run_alone(int32_t position, Frame& frame, const Segment* before,
   const Instruction& instruction = code_.instructions[position];
   require_writable(instruction, frame, weights);
   const char* reason = instruction.runs_alone ? "no graph can hold it" : before->reason;
+  Counter* nanoseconds = nullptr;
   if (reason == nullptr && before->has_work) {
     report({EventKind::Break, "the model needs a value", "Work before and after is compiled separately.",
-            instruction.name()});
+            instruction.name()},
+           call_site_named(instruction.source));
   } else if (reason != nullptr && reason != kWillThrow && instruction.op) {
-    report({EventKind::Fallback, reason, "LibTorch ran it, between two graphs.", instruction.name()});
+    nanoseconds = &report({EventKind::Fallback, reason, "LibTorch ran it, between two graphs.", instruction.name()},
+                          call_site_named(instruction.source));
   }
+  const Stopwatch stopwatch(nanoseconds);
   Stack scratch;
   return step(code_, position, frame, scratch);
 }
@@ -195,7 +202,7 @@ bool Player::run_if_pure(Session& session, Frame& frame, const WeightFacts& weig
   try {
     const std::shared_ptr<const Segment> segment = play(turn);
     if (!turn.may_run(*segment, code_)) return false;
-    const absl::MutexLock lock(&session.mutex);
+    const std::scoped_lock lock(session.mutex);
     session.tally.operators += std::max<int64_t>(segment->operators, 1);
     return true;
   } catch (const Error&) {

@@ -43,7 +43,7 @@ class Player {
   void remember(int32_t position, const Rehearsed& found, const std::shared_ptr<Segment>& segment);
   int32_t run_alone(int32_t position, Frame& frame, const Segment* before, const WeightFacts& weights);
   void report_fallbacks(const Segment& segment);
-  void report(const Cause& cause);
+  Counter& report(const Cause& cause, const CallSite* site);
 
   const Bytecode& code_;
   Function& function_;

@@ -20,14 +20,14 @@ class Rehearsal {
         is_known_(code_.values.size()),
         is_set_(code_.values.size()),
         position_(stretch.start) {
-    const absl::MutexLock lock(&session.mutex);
+    const std::scoped_lock lock(session.mutex);
     session.rehearses = true;
     session.has_costly_write = false;
   }
   Rehearsal(const Rehearsal&) = delete;
   Rehearsal& operator=(const Rehearsal&) = delete;
   ~Rehearsal() {
-    const absl::MutexLock lock(&session_.mutex);
+    const std::scoped_lock lock(session_.mutex);
     session_.rehearses = false;
     tape_.clear();
   }
@@ -155,12 +155,13 @@ class Rehearsal {
     try {
       for (size_t which = 0; which < stack_.size(); ++which)
         fit_to_schema(instruction.op->schema(), which, stack_[which]);
-      if (!stretch_.find_opaque_call(position_, stack_)->record(session_, stretch_.frame.variables, stack_))
-        return hand_over(reason);
+      const OpaqueCall& call = *stretch_.find_opaque_call(position_, stack_);
+      if (!call.record(session_, stretch_.frame.variables, stack_)) return hand_over(reason);
+      segment_->fallbacks.push_back({instruction.name(), reason != nullptr ? reason : "it looks at its operands' data",
+                                     call_site_named(instruction.source), &call.nanoseconds});
     } catch (const std::exception&) {
       return Outcome::Spoiled;
     }
-    segment_->fallbacks.push_back({instruction.name(), reason != nullptr ? reason : "it looks at its operands' data"});
     return Outcome::Done;
   }
 

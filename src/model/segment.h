@@ -48,6 +48,8 @@ struct Segment {
   struct Fallback {
     std::string_view name;
     const char* reason;
+    const CallSite* site;
+    Counter* nanoseconds;  // That have not been reported yet.
   };
 
   [[nodiscard]] int64_t bytes() const;

@@ -29,7 +29,8 @@ bool is_accepted(Accepts accepts, Dtype dtype) {
 const Tensor* plain_operand(const Pointwise& rule, const Operands& args) {
   if (!args.is_tensor(0)) return nullptr;
   const Tensor& first = args.tensor(0);
-  if (!is_float(first.dtype) || first.is_wrapped_number || !has_plain_strides(first)) return nullptr;
+  if (!is_float(first.dtype) || first.is_wrapped_number || !(first.is_known_plain || has_plain_strides(first)))
+    return nullptr;
   for (int i = 1; i < rule.operands; ++i) {
     if (!args.is_tensor(i)) continue;
     const Tensor& other = args.tensor(i);

@@ -23,6 +23,7 @@ void replay(const Graph& graph, std::span<const Size> slots, ir::Program* progra
     while (std::ssize(tensors) < end) {
       Tensor& input = tensors.emplace_back(graph.tensors[tensors.size()]);
       input.offset = 0;
+      input.is_known_plain = false;
       for (Size& size : input.sizes) size = *next_slot++;
       for (Size& stride : input.strides) stride = *next_slot++;
     }

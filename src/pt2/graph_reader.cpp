@@ -7,6 +7,7 @@
 #include "model/interpreter.h"
 #include "pt2/enumerations.h"
 #include "pt2/errors.h"
+#include "pt2/stack_trace.h"
 #include "reference/operator_table.h"
 
 namespace wick::detail {
@@ -71,6 +72,7 @@ void add_assertion(Bytecode& code, Ref condition, std::string message) {
 }  // namespace
 
 GraphReader::Node::Node(Json node) : target(node["target"].text()), outputs(node["outputs"].items()) {
+  if (const std::optional<Json> trace = node["metadata"].find("stack_trace")) traceback = trace->text();
   for (const Json input : node["inputs"].items()) {
     const std::optional<Json> kind = input.find("kind");
     const std::string_view name = input["name"].text();
@@ -190,6 +192,7 @@ void GraphReader::read_operator(const Node& node, Scope& scope) {
     const std::optional<Json> argument = node.find(declared.name());
     return argument ? std::optional(read_operand(*argument, declared, scope)) : std::nullopt;
   });
+  instruction.source = source_line_in(node.traceback);
   if (node.outputs.size() == op.schema().returns().size()) declare(instruction, node.outputs, scope);
   bind_results(node.outputs, add(std::move(instruction)), scope);
 }

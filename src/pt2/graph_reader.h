@@ -28,6 +28,7 @@ class GraphReader {
     [[nodiscard]] Json operator[](size_t position) const;
 
     std::string_view target;
+    std::string_view traceback;
     std::vector<Json> positional;
     std::vector<Json::Member> named;
     std::vector<Json> outputs;

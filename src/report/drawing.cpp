@@ -21,6 +21,28 @@ class RowWriter {
     drawing_.boxes.push_back({kernel, begin, drawing_.rows.size()});
   }
 
+  void add_fold(const GraphListing& graph, size_t first, size_t period, size_t repeats) {
+    const size_t begin = drawing_.rows.size();
+    drawing_.rows.emplace_back();
+    Drawing::Row fold{.node = Drawing::kFolded, .is_computed = true};
+    const auto hide = [&](size_t node) { latest_row_[node] = begin + 1; };
+    for (const GraphListing::Kernel& kernel : std::span(graph.kernels).subspan(first, period * repeats)) {
+      for (std::vector<size_t> unseen(kernel.nodes.rbegin(), kernel.nodes.rend()); !unseen.empty();) {
+        const size_t node = unseen.back();
+        unseen.pop_back();
+        hide(node);
+        for (const size_t operand : nodes_[node].operands) {
+          if (!latest_row_[operand]) unseen.push_back(operand);
+          const size_t source = latest_row_[operand].value_or(begin);
+          if (source < begin && std::ranges::count(fold.sources, source) == 0) fold.sources.push_back(source);
+        }
+      }
+      mark_begun(kernel.products);
+    }
+    drawing_.rows.push_back(std::move(fold));
+    drawing_.boxes.push_back({static_cast<int64_t>(first), begin, drawing_.rows.size(), period, repeats});
+  }
+
   void mark_begun(const std::vector<size_t>& products) {
     for (const size_t node : products) is_begun_[node] = true;
   }
@@ -65,14 +87,31 @@ void assign_lanes(Drawing& drawing) {
   drawing.lanes = taken_until.size();
 }
 
+/// The length of the block that begins the names and whose repeats cover most of them, and how often it comes again.
+std::pair<size_t, size_t> find_repeats(std::span<const std::string_view> names) {
+  constexpr size_t kLongestBlock = 256;
+  constexpr size_t kLeastFolded = 4;
+  std::pair<size_t, size_t> best{1, 0};
+  for (size_t period = 1; period <= std::min(kLongestBlock, names.size() / 2); ++period) {
+    const size_t repeats = (std::ranges::mismatch(names, names.subspan(period)).in1 - names.begin()) / period;
+    if (period * repeats >= std::max(kLeastFolded, best.first * best.second + 1)) best = {period, repeats};
+  }
+  return best;
+}
+
 }  // namespace
 
-Drawing draw(const GraphListing& graph) {
+Drawing draw(const GraphListing& graph, std::span<const std::string_view> kernel_names) {
   Drawing drawing;
   RowWriter writer(graph, drawing);
-  for (int64_t kernel = 0; kernel < std::ssize(graph.kernels); ++kernel) {
-    writer.add_box(kernel, graph.kernels[kernel].nodes);
-    writer.mark_begun(graph.kernels[kernel].products);
+  for (size_t kernel = 0; kernel < graph.kernels.size();) {
+    const auto [period, repeats] = find_repeats(kernel_names.subspan(kernel));
+    for (const size_t end = kernel + period; kernel < end; ++kernel) {
+      writer.add_box(static_cast<int64_t>(kernel), graph.kernels[kernel].nodes);
+      writer.mark_begun(graph.kernels[kernel].products);
+    }
+    if (repeats > 0) writer.add_fold(graph, kernel, period, repeats);
+    kernel += period * repeats;
   }
   writer.add_leftovers();
   assign_lanes(drawing);

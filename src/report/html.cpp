@@ -7,6 +7,7 @@
 #include <ostream>
 #include <span>
 
+#include "journal/journal.h"
 #include "report/drawing.h"
 #include "report/html_style.h"
 #include "report/markup.h"
@@ -70,7 +71,7 @@ class GraphSection {
     } else {
       add_kernels();
     }
-    if (has_listing()) add_drawing(draw(*graph_.listing), is_open);
+    if (has_listing()) add_drawing(draw(*graph_.listing, names()), is_open);
     page_.add("</section>\n");
   }
 
@@ -82,6 +83,13 @@ class GraphSection {
   /// The caller may have changed the report.
   [[nodiscard]] bool has_listing() const {
     return graph_.listing != nullptr && graph_.listing->kernels.size() == graph_.kernels.size();
+  }
+
+  [[nodiscard]] std::vector<std::string_view> names() const {
+    std::vector<std::string_view> all;
+    all.reserve(graph_.kernels.size());
+    for (const KernelSummary& kernel : graph_.kernels) all.push_back(kernel.name);
+    return all;
   }
 
   void add_guards() {
@@ -150,6 +158,16 @@ class GraphSection {
     const auto rows = std::span(drawing.rows).subspan(box.begin + 1, box.end - box.begin - 1);
     const auto operators = std::ranges::count(rows, true, &Drawing::Row::is_computed);
     page_.add(R"(<div class="%s">)", operators > 1 ? "box fused" : "box");
+    if (box.repeats > 0) {
+      Nanoseconds time{0};
+      for (const KernelSummary& kernel : std::span(graph_.kernels).subspan(box.kernel, box.repeats * box.period))
+        time += kernel.time;
+      page_.add(
+          "<div><span>%s</span>The %s above, %d more %s</div>\n<div class=\"faint\">They are not drawn.</div></div>",
+          time_per_run(time, graph_.runs), box.period > 1 ? absl::StrCat(box.period, " kernels") : "kernel",
+          box.repeats, box.repeats > 1 ? "times" : "time");
+      return;
+    }
     if (box.kernel == Drawing::kNone) {
       page_.add("<div>In no kernel</div>\n");
     } else {
@@ -172,15 +190,34 @@ class GraphSection {
   std::vector<size_t> group_of_;     // By kernel.
 };
 
-void add_events(Markup& page, std::string_view title, const std::vector<Event>& events) {
+void add_events(Markup& page, std::string_view title, const std::vector<Event>& events, Nanoseconds total = {}) {
   if (events.empty()) return;
-  page.add(R"(<h2>%s</h2><table><tr><th class="number">Count</th><th>Cause</th></tr>)", title);
+  page.add(R"(<h2>%s</h2><table><tr><th class="number">Count</th>)", title);
+  const bool are_timed = events[0].time.count() > 0;
+  if (are_timed) page.add(R"(<th class="number">Time in all</th><th class="number">Share</th>)");
+  page.add("<th>Cause</th></tr>");
   for (const Event& event : events) {
-    page.add("\n<tr><td class=\"number\">%d</td><td>%s", event.count, event.what);
+    page.add("\n<tr><td class=\"number\">%d</td>", event.count);
+    if (are_timed) {
+      page.add(R"(<td class="number">%s</td>)", time_per_run(event.time, 1));
+      add_share(page, event.time, total);
+    }
+    page.add("<td>%s", event.what);
     if (!event.where.empty()) page.add(", at <code>%s</code>", event.where);
     page.add(R"(<div class="faint">%s</div></td></tr>)", event.hint);
   }
   page.add("</table>\n");
+}
+
+/// Of kernels and fallbacks. Zero unless the kernels were timed.
+Nanoseconds time_of_all(const Report& report) {
+  Nanoseconds total{0};
+  for (const GraphSummary& graph : report.graphs) total += time_of(graph);
+  if (total.count() == 0 && !report.graphs.empty()) return total;
+  for (const Event& fallback : report.fallbacks) {
+    if (fallback.hint != kHintOfStep) total += fallback.time;  // A step's is in its graph's.
+  }
+  return total;
 }
 
 std::vector<std::string> titles_of(const std::vector<GraphSummary>& graphs) {
@@ -235,8 +272,8 @@ void wick::write_html(std::ostream& out, const Report& report, std::string_view 
   page.add("<title>%s</title></head>\n<body><h1>%s</h1>\n", title, title);
   if (!preface.empty()) page.add("<pre>%s</pre>\n", preface);
   if (report.breaks.empty() && report.fallbacks.empty()) page.add("<p>No graph breaks and no fallbacks.</p>\n");
+  add_events(page, "Fallbacks", report.fallbacks, time_of_all(report));
   add_events(page, "Graph breaks", report.breaks);
-  add_events(page, "Fallbacks", report.fallbacks);
   add_events(page, "Recompiles", report.recompiles);
   add_events(page, "Notes", report.notes);
   add_graphs(page, report.graphs);

@@ -29,8 +29,8 @@ std::ostream& operator<<(std::ostream& out, const Report& report) {
   const auto print = [&](EventKind kind, const std::vector<Event>& events) {
     for (const Event& event : events) out << prefix << detail::to_string(kind, event) << '\n';
   };
-  print(EventKind::Break, report.breaks);
   print(EventKind::Fallback, report.fallbacks);
+  print(EventKind::Break, report.breaks);
   print(EventKind::Recompile, report.recompiles);
   print(EventKind::Note, report.notes);
   for (const GraphSummary& graph : report.graphs) {

@@ -31,13 +31,13 @@ class ScriptModel final : public Attachment {
     load_attributes(program, frame);
 
     const auto provenance_of = [&](const at::Tensor& tensor) {
-      const absl::MutexLock lock(&session.mutex);
+      const std::scoped_lock lock(session.mutex);
       return session.barrier.provenance_of(tensor);
     };
     const auto is_weight = [&](const at::Tensor& tensor) { return provenance_of(tensor).origin.is_weight; };
     const auto serial_of = [&](const at::Tensor& tensor) -> int64_t {
       if (!function_.options().freeze_weights || tensor.numel() == 0) return 0;
-      const absl::MutexLock lock(&session.mutex);
+      const std::scoped_lock lock(session.mutex);
       const Provenance provenance = session.barrier.provenance_of(tensor);
       const c10::TensorImpl& impl = *tensor.unsafeGetTensorImpl();
       return provenance.origin.is_weight

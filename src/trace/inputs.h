@@ -61,6 +61,10 @@ class Inputs {
   /// The input with this storage and layout that is not outdated, if there is one.
   [[nodiscard]] ops::TensorId find(const c10::StorageImpl& storage, const ops::Tensor& layout) const;
   ops::TensorId add(const c10::Storage& storage, const ops::Tensor& layout, const Provenance& provenance);
+  /// A guess at the number of the input that a tensor is.
+  int32_t& recent_for(const c10::TensorImpl& tensor) {
+    return recent_[reinterpret_cast<uintptr_t>(&tensor) / sizeof(tensor) % recent_.size()];
+  }
   void roll_back(int32_t count);
   void clear();
 
@@ -127,6 +131,7 @@ class Inputs {
   std::vector<Input> inputs_;
   std::vector<int64_t> serials_;
   absl::flat_hash_map<const c10::StorageImpl*, int32_t> last_on_;
+  std::array<int32_t, 61> recent_{};
   MirrorStore mirrors_;
   std::vector<Sample> samples_;
   size_t copied_bytes_ = 0;

@@ -2,7 +2,6 @@
 
 #include <c10/core/CPUAllocator.h>
 
-#include "ops/strides.h"
 #include "reference/plain_tensors.h"
 #include "trace/handle_pool.h"
 #include "trace/session.h"
@@ -49,22 +48,22 @@ void PendingStorage::operator delete(void* memory) { HandlePool<sizeof(PendingSt
 void* PendingTensor::operator new(size_t /*size*/) { return HandlePool<sizeof(PendingTensor)>::take(); }
 void PendingTensor::operator delete(void* memory) { HandlePool<sizeof(PendingTensor)>::give_back(memory); }
 
-PendingTensor::PendingTensor(c10::Storage storage, const Layout& layout, TapePlace where)
+PendingTensor::PendingTensor(c10::Storage storage, const ops::Tensor& layout, TapePlace where)
     : TensorImpl(std::move(storage), c10::DispatchKeySet(c10::DispatchKey::CPU), type_of(layout)), place(where) {
   lay_out(layout);
 }
 
 // Starting as an inference tensor saves making a version counter that the base's would replace.
-PendingTensor::PendingTensor(const c10::TensorImpl& base, const Layout& layout, TapePlace where)
+PendingTensor::PendingTensor(const c10::TensorImpl& base, const ops::Tensor& layout, TapePlace where)
     : TensorImpl(VIEW, c10::Storage(base.unsafe_storage()), kInferenceKeys, type_of(layout)), place(where) {
   key_set_ = base.key_set();
   version_counter_ = base.version_counter();
   lay_out(layout);
 }
 
-void PendingTensor::lay_out(const Layout& layout) {
+void PendingTensor::lay_out(const ops::Tensor& layout) {
   // A new TensorImpl's flags already say contiguous, and below four dimensions nothing is channels-last.
-  if (layout.rank() >= 4 || !ops::has_plain_strides(layout)) {
+  if (layout.rank() >= 4 || !layout.is_known_plain) {
     set_layout(*this, layout);
     return;
   }

@@ -64,9 +64,9 @@ struct TapePlace {
 class PendingTensor final : public c10::TensorImpl {
  public:
   /// A new tensor, which is an inference tensor if the mode says so.
-  PendingTensor(c10::Storage storage, const Layout& layout, TapePlace where);
+  PendingTensor(c10::Storage storage, const ops::Tensor& layout, TapePlace where);
   /// A view, which is one if its base is.
-  PendingTensor(const c10::TensorImpl& base, const Layout& layout, TapePlace where);
+  PendingTensor(const c10::TensorImpl& base, const ops::Tensor& layout, TapePlace where);
 
   static PendingTensor* if_is_one(c10::TensorImpl* tensor) {
     return &typeid(*tensor) == &typeid(PendingTensor) ? static_cast<PendingTensor*>(tensor) : nullptr;
@@ -87,7 +87,7 @@ class PendingTensor final : public c10::TensorImpl {
 
  private:
   void compute() const;
-  void lay_out(const Layout& layout);
+  void lay_out(const ops::Tensor& layout);
 };
 
 }  // namespace wick::detail

@@ -22,6 +22,18 @@ using Kind = ops::Argument::Kind;
 // Below this, an allocation fails only in a process that is lost anyway.
 constexpr int64_t kLeastCheckedBytes = 1 << 20;
 
+/// Returns its number of elements, and notes whether it is plain. On a tape no size is a symbol.
+int64_t measure(ops::Tensor& tensor) {
+  int64_t elements = 1;
+  bool is_plain = true;
+  for (int axis = tensor.rank() - 1; axis >= 0; --axis) {
+    is_plain &= tensor.strides[axis].hint() == elements;
+    elements = symbolic::checked_multiply(elements, tensor.sizes[axis].hint());
+  }
+  tensor.is_known_plain = is_plain && elements > 0;
+  return elements;
+}
+
 /// Whether no two elements can share an address.
 bool has_distinct_elements(const Layout& layout) {
   Axes order;
@@ -58,7 +70,7 @@ Recording::Recording(Session& session, const AtenOperator& op, const at::Tensor*
       tape_(session.tape),
       op_(op),
       target_(prepare_write(session, target)),
-      lock_(&session.mutex),
+      lock_(session.mutex),
       reads_(op.lower != nullptr) {
   const FloatMode float_mode = current_float_mode();
   refusal_ = check_modes(float_mode);
@@ -188,6 +200,7 @@ ops::TensorId Recording::resolve(const at::Tensor& tensor) {
   if (refusal_ == nullptr) refusal_ = check_operand(*tensor.unsafeGetTensorImpl());
   if (refusal_ != nullptr) return ops::kNoTensor;
   ops::TensorId id = find_on_tape(*tensor.unsafeGetTensorImpl());
+  if (id == ops::kNoTensor) id = find_recent_input(*tensor.unsafeGetTensorImpl());
   if (id == ops::kNoTensor || !can_use(id, tensor)) id = add_input(tensor);
   if (id == ops::kNoTensor || !reads_) return id;
   const ops::Tensor& operand = tape_.graph.tensors[id];
@@ -213,6 +226,20 @@ ops::TensorId Recording::find_on_tape(c10::TensorImpl& tensor) {
   return is_same ? pending->place.id : ops::kNoTensor;
 }
 
+// A tensor that is read again and again, such as a mask, need not be checked and looked up each time.
+ops::TensorId Recording::find_recent_input(const c10::TensorImpl& tensor) {
+  const int32_t number = tape_.inputs.recent_for(tensor);
+  if (number >= tape_.inputs.size()) return ops::kNoTensor;
+  const Input& input = tape_.inputs[number];
+  const ops::TensorId id = tape_.graph.inputs[number];
+  const ops::Tensor& known = tape_.graph.tensors[id];
+  const bool is_same = input.storage == tensor.unsafe_storage().unsafeGetStorageImpl() && reads_ &&
+                       !input.has_shrunk() && input.live_data() != nullptr && has_shape(tensor, known) &&
+                       tensor.storage_offset() == known.offset.hint() &&
+                       tensor.is_wrapped_number() == known.is_wrapped_number;
+  return is_same ? id : ops::kNoTensor;
+}
+
 ops::TensorId Recording::add_input(const at::Tensor& tensor) {
   const c10::TensorImpl& impl = *tensor.unsafeGetTensorImpl();
   c10::StorageImpl* storage = storage_of(tensor);
@@ -222,10 +249,15 @@ ops::TensorId Recording::add_input(const at::Tensor& tensor) {
     refusal_ = tape_.has_room_for_input() ? check_input(impl) : "it has too many operands";
   }
   if (refusal_ != nullptr) return ops::kNoTensor;
-  const ops::Tensor layout = layout_of(impl);
+  ops::Tensor layout = layout_of(impl);
+  measure(layout);
   const ops::TensorId known = tape_.inputs.find(*storage, layout);
-  if (known != ops::kNoTensor && can_use(known, tensor)) return known;
-  return tape_.inputs.add(impl.unsafe_storage(), layout, session_.barrier.provenance_of(tensor));
+  const ops::TensorId id =
+      known != ops::kNoTensor && can_use(known, tensor)
+          ? known
+          : tape_.inputs.add(impl.unsafe_storage(), layout, session_.barrier.provenance_of(tensor));
+  tape_.inputs.recent_for(impl) = tape_.graph.tensors[id].home;
+  return id;
 }
 
 // Where eager's result depends on the order of its loop, or eager objects, eager runs the operator.
@@ -263,9 +295,11 @@ ops::Graph::Node Recording::infer() {
                  "the input starts in the middle of one of the new elements");
   }
 
-  for (const ops::Tensor& result : std::span(graph.tensors).subspan(node.first_result)) {
-    static_cast<void>(result.numel() * bytes_of(result.dtype));  // Throws if that overflows.
-    if (op_.effect == ops::Effect::Create) result_bytes_.push_back(result.end_byte().hint());
+  for (ops::Tensor& result : std::span(graph.tensors).subspan(node.first_result)) {
+    result_elements_ = measure(result);
+    const int64_t bytes = symbolic::checked_multiply(result_elements_, bytes_of(result.dtype));
+    if (op_.effect == ops::Effect::Create)
+      result_bytes_.push_back(result.is_known_plain ? bytes : result.end_byte().hint());
   }
   if (op_.effect == ops::Effect::Write) check_write(node);
   if (op_.kinship == ops::Kinship::SharesVersion) {  // Eager gives such a tensor a version counter after all.
@@ -318,9 +352,9 @@ void Recording::record(const ops::Graph::Node& node) {
   }
   if (op_.weights >= 0 && session_.function().options().freeze_weights)
     note_unfrozen_weight(session_, tape_.graph.tensors[tape_.graph.arguments[node.first_argument + op_.weights].index]);
-  const int64_t elements = node.result_count > 0 ? tape_.graph.tensors.back().numel().hint() : 0;
   ++session_.tally.operators;
-  session_.tally.elements += std::min<int64_t>(std::max(elements, first_ != nullptr ? first_->numel() : 0), INT32_MAX);
+  session_.tally.elements +=
+      std::min<int64_t>(std::max(result_elements_, first_ != nullptr ? first_->numel() : 0), INT32_MAX);
 }
 
 const char* Recording::commit() {
@@ -339,7 +373,7 @@ const char* Recording::commit() {
   return nullptr;
 }
 
-at::Tensor Recording::make_view(const Layout& layout, TapePlace place) const {
+at::Tensor Recording::make_view(const ops::Tensor& layout, TapePlace place) const {
   if (op_.kinship == ops::Kinship::Reinterprets && (c10::InferenceMode::is_enabled() || first_->is_inference())) {
     return at::Tensor(
         c10::make_intrusive<PendingTensor>(first_->unsafeGetTensorImpl()->unsafe_storage(), layout, place));
@@ -350,7 +384,7 @@ at::Tensor Recording::make_view(const Layout& layout, TapePlace place) const {
 
 at::Tensor Recording::make_result(int which) {
   const TapePlace place{&session_, tape_.epoch(), tape_.graph.nodes.back().first_result + which};
-  const Layout& layout = tape_.graph.tensors[place.id];
+  const ops::Tensor& layout = tape_.graph.tensors[place.id];
   if (op_.effect == ops::Effect::View) return make_view(layout, place);
   return at::Tensor(
       c10::make_intrusive<PendingTensor>(tape_.add_storage(session_, result_bytes_[which], reads_), layout, place));

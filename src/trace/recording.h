@@ -65,6 +65,7 @@ class Recording final : ops::Settings {
   ops::TensorId add_constant(const at::Tensor& tensor);
   ops::TensorId resolve(const at::Tensor& tensor);
   ops::TensorId find_on_tape(c10::TensorImpl& tensor);
+  ops::TensorId find_recent_input(const c10::TensorImpl& tensor);
   ops::TensorId add_input(const at::Tensor& tensor);
   bool can_use(ops::TensorId id, const at::Tensor& tensor);
   ops::Graph::Node infer();
@@ -72,17 +73,18 @@ class Recording final : ops::Settings {
   void record(const ops::Graph::Node& node);
   void rehearse(const ops::Graph::Node& node);
   void check_write(const ops::Graph::Node& node) const;
-  at::Tensor make_view(const Layout& layout, TapePlace place) const;
+  at::Tensor make_view(const ops::Tensor& layout, TapePlace place) const;
 
   Session& session_;
   Tape& tape_;
   const AtenOperator& op_;
   const at::Tensor* target_;
   const at::Tensor* first_ = nullptr;
-  absl::MutexLock lock_;
+  std::scoped_lock<YieldingMutex> lock_;
   Tape::Mark mark_{};
   c10::SmallVector<ops::TensorId, 6> inputs_read_;
   c10::SmallVector<int64_t, 3> result_bytes_;
+  int64_t result_elements_ = 0;  // Of the last.
   bool assumes_f32_ = false;
   bool writes_now_ = false;
   bool reads_;

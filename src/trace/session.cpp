@@ -65,7 +65,7 @@ class SessionPool {
 
 Session* Session::begin(Function& function) {
   Session* session = SessionPool::take();
-  const absl::MutexLock lock(&session->mutex);
+  const std::scoped_lock lock(session->mutex);
   session->function_ = &function;
   session->thread_ = std::this_thread::get_id();
   session->outer_ = static_cast<Session*>(std::exchange(innermost, session));
@@ -82,7 +82,7 @@ Session* Session::begin(Function& function) {
 void Session::end(bool has_thrown) {
   std::vector<c10::Storage> orphans;  // Released last.
   const absl::Cleanup recycle = [&] { SessionPool::give_back(this); };
-  const absl::MutexLock lock(&mutex);
+  const std::scoped_lock lock(mutex);
   const std::exception_ptr deferred = std::exchange(deferred_error_, nullptr);
   const absl::Cleanup stop = [&] {
     trials_.conclude(barrier, [&](Role role) { function_->suspect(role); });
@@ -118,14 +118,15 @@ void Session::flush() {
   tape.flush(*function_, [&](const c10::Storage& result) { barrier.add_result(result); });
 }
 
-void Session::report(const Cause& cause, bool is_intended) {
+Counter& Session::report(const Cause& cause, bool is_intended) {
   Journal& journal = function_->journal();
   (cause.kind == EventKind::Break ? journal.counters.graph_breaks : journal.counters.fallback_ops).add();
   ++tally.interruptions;
   const CallSite* site = find_call_site();
-  journal.record(cause, site);
+  Counter& nanoseconds = journal.record(cause, site);
   if (function_->options().fullgraph && !is_intended)
     throw GraphBreakError("under fullgraph, " + journal.message(cause, site));
+  return nanoseconds;
 }
 
 void Session::break_graph(const Cause& cause, bool is_intended) {
@@ -145,7 +146,7 @@ void Session::break_graph_from_any_thread(const Cause& cause) {
 }
 
 void Session::demand(PendingStorage& storage) {
-  const absl::MutexLock lock(&mutex);
+  const std::scoped_lock lock(mutex);
   if (storage.owner() != this) return;
   if (!storage.error) {
     if (storage.is_used) {
@@ -160,19 +161,19 @@ void Session::demand(PendingStorage& storage) {
 }
 
 void Session::before_write(c10::StorageImpl& storage) {
-  const absl::MutexLock lock(&mutex);
+  const std::scoped_lock lock(mutex);
   if (!tape.inputs.has_pending_reads(storage)) return;
   // Another thread comes at any moment, and a graph that is cut there would have to be compiled.
   if (is_own_thread() || !copy_pending_reads(*this, storage)) break_graph_from_any_thread(kPointerTaken);
 }
 
 void Session::hold_open(const std::shared_ptr<Alarm>& alarm) {
-  const absl::MutexLock lock(&mutex);
+  const std::scoped_lock lock(mutex);
   barrier.hold_open(alarm);
 }
 
 void Session::excuse(const std::shared_ptr<Alarm>& alarm, Alarm::Time was_quiet_since, Alarm::Time quiet_since) {
-  const absl::MutexLock lock(&mutex);
+  const std::scoped_lock lock(mutex);
   barrier.excuse(alarm, was_quiet_since, quiet_since);
 }
 

@@ -10,10 +10,10 @@
 //  - Sessions are pooled and never destroyed, so a tensor or a barrier can always reach the one that it names.
 #pragma once
 
-#include <absl/synchronization/mutex.h>
-
+#include <mutex>
 #include <thread>
 
+#include "journal/host.h"
 #include "trace/function.h"
 #include "trace/tape.h"
 #include "trace/trials.h"
@@ -63,10 +63,11 @@ class Session final : public Listener {
   /// Flushes, and reports a graph break if there was work.
   void break_graph(const Cause& cause, bool is_intended = false);
   /// Counts a break or a fallback. Under Options::fullgraph it throws, unless the user asked for it.
-  void report(const Cause& cause, bool is_intended = false);
+  /// Returns the counter of its nanoseconds.
+  Counter& report(const Cause& cause, bool is_intended = false);
   [[nodiscard]] Function& function() const { return *function_; }
 
-  absl::Mutex mutex;
+  YieldingMutex mutex;
   Tape tape;
   Barrier barrier{*this};
   Caution caution;

@@ -3,6 +3,7 @@
 #include <absl/cleanup/cleanup.h>
 #include <wick/error.h>
 
+#include "journal/host.h"
 #include "trace/function.h"
 
 namespace wick::detail {
@@ -77,6 +78,7 @@ void Tape::run(Function& function) {
   const absl::Cleanup count = [&] {
     for (const ops::Tensor& write : graph.writes) Alarm::count_write(*inputs[write.home].storage);
   };
+  const HostUnlocked unlocked;
   const std::span<char* const> addresses = addresses_;
   function.executor().run(
       graph, {addresses.first(inputs.size()), addresses.subspan(inputs.size()), inputs.serials(), frozen_storages_},

@@ -27,6 +27,9 @@ TEST_CASE("an operator that is not compiled is a step of the one graph", "[pt2]"
   CHECK(stats.graph_runs == stats.calls);
   CHECK(stats.graph_breaks == 0);
   CHECK(stats.fallback_ops >= stats.calls);
+  const Event slowest = model.explain().fallbacks.at(0);
+  CHECK(slowest.where.starts_with("programs.py:"));
+  CHECK(slowest.time.count() > 0);
   const std::vector<KernelSummary> steps = model.explain().graphs.at(0).kernels;
   const auto is_libtorchs = [](const KernelSummary& step) { return step.name.starts_with("LibTorch's"); };
   CHECK(std::ranges::count_if(steps, is_libtorchs) == (generates_code() ? stats.fallback_ops / stats.calls : 0));
