@@ -40,7 +40,7 @@ include(cmake/BundledLibraries.cmake)
 
 file(GLOB_RECURSE compiler_sources RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS src/*.cpp)
 set(library_sources ${compiler_sources})
-set(compiler_folders "^src/(ops|graph|matrix|x86|schedule|ir|target|symbolic|support)/")
+set(compiler_folders "^src/(ops|graph|native|matrix|x86|schedule|ir|target|symbolic|support)/")
 list(FILTER compiler_sources INCLUDE REGEX ${compiler_folders})
 list(FILTER library_sources EXCLUDE REGEX ${compiler_folders})
 
@@ -51,7 +51,7 @@ target_include_directories(wick_compiler PUBLIC src include)
 target_link_libraries(wick_compiler PUBLIC wick_asmjit wick_abseil $<LINK_LIBRARY:WHOLE_ARCHIVE,wick_cpuinfo>)
 wick_target_defaults(wick_compiler)
 wick_hide_symbols(wick_compiler)
-wick_unity_groups(wick_compiler ops|graph matrix|x86 schedule ir|target|symbolic|support)
+wick_unity_groups(wick_compiler ops|graph native|matrix|x86 schedule ir|target|symbolic|support)
 # GCC would merge the code of two InlinedVectors of one size, and then warn that their types differ.
 target_compile_options(wick_compiler PUBLIC $<$<CXX_COMPILER_ID:GNU>:-fno-ipa-icf>)
 

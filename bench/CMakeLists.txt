@@ -3,7 +3,7 @@ find_package(Threads REQUIRED)
 # What the demo shares: the workloads, the contenders that run in this process, and timing.
 add_library(wick_workloads STATIC
   catalog.cpp check.cpp local.cpp machine.cpp models.cpp programs.cpp roofline.cpp stock.cpp timing.cpp torchscript.cpp
-  vision.cpp)
+  recommender.cpp vision.cpp vocoder.cpp)
 target_include_directories(wick_workloads PUBLIC . PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(wick_workloads PUBLIC wick::wick PRIVATE wick_json Threads::Threads)
 # Keeps LibTorch's headers from including the declarations of every operator.

@@ -29,6 +29,8 @@ const std::array kCatalog = std::to_array<CatalogEntry>({
     {"resnet18", Group::Model, resnet18},
     {"unet", Group::Model, unet},
     {"detector", Group::Model, detector},
+    {"vocoder", Group::Model, vocoder},
+    {"dlrm", Group::Model, dlrm},
     {"decode", Group::Model, decode},
     {"nn_lstm", Group::Stock, stock_lstm},
     {"nn_gru", Group::Stock, stock_gru},

@@ -41,6 +41,8 @@ Workload decode();
 
 // vision.cpp
 Workload unet();
+Workload vocoder();
+Workload dlrm();
 Workload detector();
 
 // stock.cpp

@@ -1,7 +1,9 @@
 // Short programs: those that should fuse, and those that show what tracing costs.
 #include <ATen/ops/arange.h>
 #include <ATen/ops/cat.h>
+#include <ATen/ops/frexp.h>
 #include <ATen/ops/gelu.h>
+#include <ATen/ops/nextafter.h>
 #include <ATen/ops/rand.h>
 #include <ATen/ops/randint.h>
 #include <ATen/ops/randn.h>
@@ -128,9 +130,8 @@ Workload nothing_to_compile() {
   return overhead_program([](const Inputs& in) {
     at::Tensor x = in[0];
     for (int i = 0; i < 3; ++i) {
-      const auto [sorted, order] = x.sort(-1);
-      const auto [largest, places] = sorted.topk(4, -1);
-      x = x.scatter(1, places, largest);
+      const auto [fractions, exponents] = at::frexp(x);
+      x = at::nextafter(fractions, x).renorm(2, 0, 4);
     }
     return x;
   });

@@ -121,6 +121,26 @@ def gelu_root(h: Real) -> Real:
     return (gelu_tail(h) - 0.8 * gelu_tail(GELU_END) * (h / GELU_END) ** 16) ** 0.25
 
 
+def erfc_factor(u: Real) -> Real:
+    t = u + 0.5
+    a = 2 / t - 2
+    return mp.erfc(a) * mp.exp(a**2) / t
+
+
+def erfinv_ratio(w: Real) -> Real:
+    x = mp.sqrt(-mp.expm1(-w))
+    return mp.erfinv(x) / x
+
+
+def odd_fit(name: str, function: Function, end: float, f32: int, f64: int) -> Fit:
+    meaning = f"{name.lower()}(x) = x + x^3 P(x^2)"
+    return Fit(name, meaning, odd_tail(function), odd_weight(function), (0, end), {"f32": (f32, 0), "f64": (f64, 0)})
+
+
+def relative_fit(name: str, meaning: str, target: Function, interval: tuple[float, float], **degrees: int) -> Fit:
+    return Fit(name, meaning, target, lambda x: 1 / target(x), interval, {key: (n, 0) for key, n in degrees.items()})
+
+
 HALF_LN2 = 0.3467
 ATANH_END = 0.02944  # The square of (sqrt(2) - 1) / (sqrt(2) + 1).
 GELU_END = 2.6875
@@ -142,14 +162,7 @@ FITS = [
         (-HALF_LN2, HALF_LN2),
         {"f32": (4, 0), "f64": (10, 0)},
     ),
-    Fit(
-        "Sinh",
-        "sinh(x) = x + x^3 P(x^2)",
-        odd_tail(mp.sinh),
-        odd_weight(mp.sinh),
-        (0, 1),
-        {"f32": (2, 0), "f64": (6, 0)},
-    ),
+    odd_fit("Sinh", mp.sinh, 1, 2, 6),
     Fit(
         "Tanh",
         "tanh(r) = r + r^3 P(r^2)",
@@ -203,6 +216,18 @@ FITS = [
         (0, GELU_END),
         {"f32": (7, 0)},
     ),
+    odd_fit("Tan", mp.tan, 0.68, 6, 14),
+    odd_fit("Asin", mp.asin, 0.25, 4, 11),
+    odd_fit("Atan", mp.atan, 1, 7, 19),
+    relative_fit("Erfc", "erfc(a) = t exp(-a^2) P(t - 1/2)", erfc_factor, (-0.4323, 0.5), f32=10, f64=24),
+    relative_fit(
+        "ErfinvCentre",
+        "erfinv(x) = x P(w - 5/2), w = -log(1 - x^2)",
+        lambda u: erfinv_ratio(u + 2.5),
+        (-2.5, 2.5),
+        f32=9,
+    ),
+    relative_fit("ErfinvTail", "erfinv(x) = x P(sqrt(w) - 3)", lambda u: erfinv_ratio((u + 3) ** 2), (-0.77, 1), f32=9),
 ]
 
 

@@ -141,7 +141,8 @@ provide_python() {
 make_python() {
   make_conda_environment "$1" python=3.13 pip "$2" || return
   export PIP_ROOT_USER_ACTION=ignore
-  "$1/bin/python" -m pip install --quiet --no-compile "$3" pillow expecttest && "$1/bin/python" -m pip install --quiet --no-compile --no-deps "${@:4}"
+  "$1/bin/python" -m pip install --quiet --no-compile "$3" pillow expecttest &&
+    "$1/bin/python" -m pip install --quiet --no-compile --no-deps "${@:4}"
 }
 
 export_test_models() {

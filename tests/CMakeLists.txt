@@ -46,3 +46,6 @@ foreach(folder IN ITEMS accuracy fuzz package compile/allocation compile/owned e
     examples/server tools/wick-bench)
   add_subdirectory(${folder})
 endforeach()
+if(WICK_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()

@@ -1,4 +1,4 @@
-add_executable(wick_cliffs main.cpp program.cpp steps.cpp)
+add_executable(wick_cliffs main.cpp program.cpp rarer_steps.cpp steps.cpp)
 target_include_directories(wick_cliffs PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(wick_cliffs PRIVATE wick_abseil wick_CLI11 wick_workloads)
 wick_target_defaults(wick_cliffs)

@@ -1,34 +1,12 @@
-#include <ATen/ATen.h>
-
-#include "program.h"
+// The steps that most models are made of.
+#include "step_tools.h"
 
 namespace wick::cliffs {
 namespace {
 
-using at::Tensor;
-
-// The lambda copies what it uses, and the text names the values that follow the expression.
-#define STEP(name, expression, ...)                                                              \
-  Step {                                                                                         \
-    c10::str(name, describe(__VA_ARGS__)), [=](const Tensor& x) -> Tensor { return expression; } \
-  }
-
-template <class... Values>
-std::string describe(const Values&... values) {
-  [[maybe_unused]] const auto text = []<class T>(const T& value) {
-    if constexpr (std::is_same_v<T, Tensor>) {
-      return c10::str(value.sizes(), value.is_contiguous() ? "" : "'");
-    } else {
-      return c10::str(value);
-    }
-  };
-  return sizeof...(values) == 0 ? "" : "(" + c10::Join(", ", std::vector<std::string>{text(values)...}) + ")";
-}
-
-class StepMaker {
+class StepMaker : StepTools {
  public:
-  StepMaker(const Tensor& x, Random& random, std::vector<Tensor>& weights)
-      : sizes_(x.sizes().vec()), count_(x.numel()), random_(random), weights_(weights) {}
+  using StepTools::StepTools;
 
   std::optional<Step> any() {
     using Kind = std::optional<Step> (StepMaker::*)();
@@ -39,22 +17,6 @@ class StepMaker {
   }
 
  private:
-  [[nodiscard]] int64_t rank() const { return std::ssize(sizes_); }
-  int64_t axis() { return random_.below(rank()); }
-  /// So that a tensor which has this many elements for each stays within the limit.
-  int64_t size_beside(int64_t others, int64_t most = 2048) {
-    return random_size(random_, std::clamp<int64_t>(kMostElements / others, 1, most));
-  }
-  Tensor weight(const Ints& sizes) { return weights_.emplace_back(random_tensor(sizes).mul_(0.1)); }
-  static Step magnifying(Step step) {
-    step.magnifies_errors = true;
-    return step;
-  }
-  static Step costing(Step step, int64_t results, int64_t depth) {
-    step.multiplications = static_cast<double>(results) * static_cast<double>(depth);
-    return step;
-  }
-
   std::optional<Step> unary() {
     switch (random_.below(12)) {
       case 0: return STEP("relu", x.relu());
@@ -232,19 +194,12 @@ class StepMaker {
                     : STEP("conv1d", at::conv1d(x, kernel, bias, stride, padding, 1, groups), kernel, stride, padding);
     return costing(step, pixels * std::max<int64_t>(filters, 8) / stride, depth);
   }
-
-  Ints sizes_;
-  int64_t count_;
-  Random& random_;
-  std::vector<Tensor>& weights_;
 };
-
-#undef STEP
 
 }  // namespace
 
 std::optional<Step> random_step(const Tensor& x, Random& random, std::vector<Tensor>& weights) {
-  return StepMaker(x, random, weights).any();
+  return random.percent(25) ? rarer_step(x, random, weights) : StepMaker(x, random, weights).any();
 }
 
 }  // namespace wick::cliffs

@@ -19,7 +19,11 @@ PEERS = ("ONNX Runtime", "OpenVINO", "AOTInductor")
 
 class Contender:
     def __init__(self, name: str, folder: Path, args: argparse.Namespace) -> None:
-        program = [args.worker, IN_LIBTORCH[name]] if name in IN_LIBTORCH else [sys.executable, Path(__file__).with_name("peer.py"), name]
+        program = (
+            [args.worker, IN_LIBTORCH[name]]
+            if name in IN_LIBTORCH
+            else [sys.executable, Path(__file__).with_name("peer.py"), name]
+        )
         command = [*program, folder, str(args.threads)]
         self.name = name
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)

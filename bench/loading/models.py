@@ -51,7 +51,9 @@ def resnet50() -> tuple[Function, Inputs]:
 
 
 def smollm2() -> tuple[Function, Inputs]:
-    model = transformers.AutoModelForCausalLM.from_pretrained("HuggingFaceTB/SmolLM2-135M-Instruct", dtype=torch.float32)
+    model = transformers.AutoModelForCausalLM.from_pretrained(
+        "HuggingFaceTB/SmolLM2-135M-Instruct", dtype=torch.float32
+    )
     inputs = torch.randint(1000, 40000, (1, 64)), torch.ones(1, 64, dtype=torch.long)
     return Function(model, lambda model, ids, mask: model(ids, mask, use_cache=False, logits_to_keep=1).logits), inputs
 

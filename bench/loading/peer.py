@@ -31,7 +31,9 @@ def in_onnxruntime(runtime: Any, folder: Path, inputs: list[Any], threads: int) 
 
 def in_openvino(runtime: Any, folder: Path, inputs: list[Any], threads: int) -> Call:
     settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False}
-    compiled = runtime.Core().compile_model(folder / "model.onnx", "CPU", {**settings, "INFERENCE_NUM_THREADS": threads})
+    compiled = runtime.Core().compile_model(
+        folder / "model.onnx", "CPU", {**settings, "INFERENCE_NUM_THREADS": threads}
+    )
     request = compiled.create_infer_request()
     for number, array in enumerate(inputs):
         request.set_input_tensor(number, runtime.Tensor(array))
@@ -42,7 +44,9 @@ def in_aotinductor(inductor: Any, folder: Path, inputs: list[Any], threads: int)
     torch = sys.modules["torch"]
     torch.set_num_threads(threads)
     torch.set_grad_enabled(False)
-    package = inductor.aoti_compile_and_package(torch.export.load(folder / "model.pt2"), inductor_configs={"freezing": True})
+    package = inductor.aoti_compile_and_package(
+        torch.export.load(folder / "model.pt2"), inductor_configs={"freezing": True}
+    )
     loader = inductor.aoti_load_package(package).loader  # Its own run() leaves out Python's handling of the arguments.
     tensors = [torch.from_numpy(array) for array in inputs]
     return lambda: loader.run(tensors)[0]

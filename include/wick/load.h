@@ -6,19 +6,16 @@
 
 #include <ATen/core/ivalue.h>
 #include <wick/controls.h>
+#include <wick/detail/model.h>
 #include <wick/options.h>
 
 #include <array>
 #include <cstdint>
 #include <filesystem>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 namespace wick {
-
-/// Arguments by name. It is the type that TorchScript takes.
-using Keywords = std::unordered_map<std::string, c10::IValue>;
 
 /// A size, as an export declares it.
 struct Dimension {
@@ -61,6 +58,21 @@ class WICK_API Compiled<ExportedProgram> : public Controls {
     return pass(true, std::forward<Args>(args)...);
   }
 
+  c10::IValue operator()(std::initializer_list<c10::IValue> stack, const Keywords& keywords = {}) const {
+    return call(true, stack, &keywords);
+  }
+
+  /// The same calls, spelt as a module's.
+  template <class... Args>
+  c10::IValue forward(Args&&... args) const {
+    return pass(true, std::forward<Args>(args)...);
+  }
+  c10::IValue forward(std::initializer_list<c10::IValue> stack, const Keywords& keywords = {}) const {
+    return call(true, stack, &keywords);
+  }
+  Compiled* operator->() { return this; }
+  const Compiled* operator->() const { return this; }
+
   /// The same call, which LibTorch runs one operator at a time. It is there to compare with.
   template <class... Args>
   c10::IValue eager(Args&&... args) const {
@@ -77,7 +89,7 @@ class WICK_API Compiled<ExportedProgram> : public Controls {
 
   template <class... Args>
   c10::IValue pass(bool is_compiled, Args&&... args) const {
-    constexpr size_t kKeywordCount = (size_t{0} + ... + size_t{kIsKeywords<Args>});
+    constexpr size_t kKeywordCount = (size_t{0} + ... + size_t{detail::KeywordMap<Args>});
     static_assert(kKeywordCount <= 1,
                   "A call of a loaded model takes all its keyword arguments in one wick::Keywords.");
     std::array<c10::IValue, sizeof...(Args) - kKeywordCount> values;
@@ -85,7 +97,7 @@ class WICK_API Compiled<ExportedProgram> : public Controls {
     const Keywords* keywords = nullptr;
     size_t count = 0;
     [[maybe_unused]] const auto add = [&]<class T>(T&& argument) {
-      if constexpr (kIsKeywords<T>) {
+      if constexpr (detail::KeywordMap<T>) {
         keywords = &argument;
       } else if constexpr (detail::ScriptStack<T> && sizeof...(Args) - kKeywordCount == 1) {
         positional = argument;
@@ -96,9 +108,6 @@ class WICK_API Compiled<ExportedProgram> : public Controls {
     (add(std::forward<Args>(args)), ...);
     return call(is_compiled, positional, keywords);
   }
-
-  template <class T>
-  static constexpr bool kIsKeywords = std::is_same_v<std::remove_cvref_t<T>, Keywords>;
 
   c10::IValue call(bool is_compiled, c10::ArrayRef<c10::IValue> positional, const Keywords* keywords) const;
 };

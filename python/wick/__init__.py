@@ -127,7 +127,9 @@ def compile(
         raise TypeError("weights must hold only tensors")
     choices = (("dynamic", dynamic, Dynamic), ("backend", backend, Backend), ("precision", precision, Precision))
     flags = fullgraph, freeze_weights, verify, profile, background
-    return Compiled(function, listed, name, *(_number_of(*each) for each in choices), recompile_limit, max_graphs, *flags)
+    return Compiled(
+        function, listed, name, *(_number_of(*each) for each in choices), recompile_limit, max_graphs, *flags
+    )
 
 
 def eager(body: Callable[_Others, _Other], /, *args: _Others.args, **kwargs: _Others.kwargs) -> _Other:

@@ -152,7 +152,7 @@ class Linker {
     return {address(check.flag, 0)};
   }
 
-  CallStep link(const ir::LibraryCall& call) {
+  CallStep link(const ir::Invocation& call) {
     CallStep step{.name = absl::StrCat("LibTorch's ", call.origin.name),
                   .callee = call.callee,
                   .node = call.origin.node,

@@ -42,7 +42,7 @@ class KernelLister {
     finish();
   }
 
-  void operator()(const ir::LibraryCall& call) {
+  void operator()(const ir::Invocation& call) {
     nodes_.insert(first_call_ + call.origin.node);
     finish();
   }

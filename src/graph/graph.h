@@ -33,7 +33,8 @@ struct Tensor : Layout {
 };
 
 /// The strings that operators with a rule accept.
-constexpr std::array<std::string_view, 4> kWords{"none", "tanh", "trunc", "floor"};
+constexpr auto kWords = std::to_array<std::string_view>(
+    {"none", "tanh", "trunc", "floor", "left", "right", "add", "multiply", "sum", "prod", "mean", "amax", "amin"});
 
 struct Argument {
   enum class Kind : uint16_t {
@@ -57,11 +58,19 @@ struct Argument {
 
 /// A condition on an integer tensor's elements at one operator's call, without which eager throws.
 struct Precondition {
+  enum class Order : uint8_t {
+    Any,
+    FromLow,    // A vector starts at `low`, and never falls.
+    LowToHigh,  // It also ends at the last value in range.
+  };
+
   TensorId tensor;
   Size low{};  // Elements lie in [low, high)...
   Size high{};
   std::optional<Dtype> nonzero_as{};  // ...or else are not zero, once cast to this.
-  int picked_axis = -1;  // If the operator touches its first operand only at these positions along an axis.
+  int picked_axis = -1;          // If the operator touches its first operand only at these positions along an axis.
+  std::optional<Size> exempt{};  // A value that may lie outside the range.
+  Order order = Order::Any;
 };
 
 /// Where one of a graph's inputs came from.

@@ -93,13 +93,20 @@ class Operands {
         symbols_(symbols),
         settings_(settings) {}
 
-  [[nodiscard]] const Argument& operator[](int i) const { return arguments_[i]; }
-  [[nodiscard]] bool has(int i) const { return arguments_[i].kind != Argument::Kind::None; }
-  [[nodiscard]] bool is_tensor(int i) const { return arguments_[i].kind == Argument::Kind::Tensor; }
+  /// The same arguments, of which the second is left out.
+  [[nodiscard]] Operands without_second() const {
+    Operands rest = *this;
+    ++rest.skipped_;
+    return rest;
+  }
+
+  [[nodiscard]] const Argument& operator[](int i) const { return arguments_[i == 0 ? 0 : i + skipped_]; }
+  [[nodiscard]] bool has(int i) const { return (*this)[i].kind != Argument::Kind::None; }
+  [[nodiscard]] bool is_tensor(int i) const { return (*this)[i].kind == Argument::Kind::Tensor; }
 
   [[nodiscard]] TensorId id(int i) const {
     require(is_tensor(i), "a tensor is undefined");
-    return arguments_[i].index;
+    return (*this)[i].index;
   }
   [[nodiscard]] const Tensor& tensor(int i) const { return tensors_[id(i)]; }
   [[nodiscard]] const Tensor& tensor_with_id(TensorId id) const {
@@ -108,25 +115,24 @@ class Operands {
   }
   /// Tensor ids or flags.
   [[nodiscard]] std::span<const int32_t> list(int i) const {
-    return has(i) ? std::span(graph_.lists).subspan(arguments_[i].index, arguments_[i].count)
-                  : std::span<const int32_t>();
+    return has(i) ? std::span(graph_.lists).subspan((*this)[i].index, (*this)[i].count) : std::span<const int32_t>();
   }
 
   [[nodiscard]] Size size(int i, int item = 0) const {
-    const int32_t slot = arguments_[i].index + item;
+    const int32_t slot = (*this)[i].index + item;
     return symbols_ != nullptr ? symbols_[slot] : Size(graph_.argument_slots[slot]);
   }
   [[nodiscard]] Sizes sizes(int i) const {
     Sizes all;
-    for (int item = 0; item < arguments_[i].count; ++item) all.push_back(size(i, item));
+    for (int item = 0; item < (*this)[i].count; ++item) all.push_back(size(i, item));
     return all;
   }
   [[nodiscard]] Scalar scalar(int i) const {
-    if (arguments_[i].kind == Argument::Kind::Boolean) return {Dtype::Bool, arguments_[i].index};
-    return {arguments_[i].kind == Argument::Kind::Real ? Dtype::F64 : Dtype::I64, size(i)};
+    if ((*this)[i].kind == Argument::Kind::Boolean) return {Dtype::Bool, (*this)[i].index};
+    return {(*this)[i].kind == Argument::Kind::Real ? Dtype::F64 : Dtype::I64, size(i)};
   }
 
-  [[nodiscard]] int32_t flag(int i) const { return arguments_[i].index; }
+  [[nodiscard]] int32_t flag(int i) const { return (*this)[i].index; }
   [[nodiscard]] bool is_set(int i) const { return has(i) && flag(i) != 0; }
   [[nodiscard]] int axis(int i, int rank) const { return wrap_axis(flag(i), rank); }
   [[nodiscard]] std::string_view word(int i) const { return has(i) ? kWords[flag(i)] : ""; }
@@ -157,6 +163,7 @@ class Operands {
   const Tensor* tensors_;
   const Size* symbols_;
   Settings* settings_;
+  int skipped_ = 0;
 };
 
 /// The dtype among the arguments dtype, layout, device and pin_memory, which begin at `first`.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <span>
 
 #include "ir/layout.h"
@@ -9,7 +11,7 @@ namespace wick {
 /// What one run of a graph remembers of its calls, so that a second attempt does not repeat their effects.
 struct CallLog;
 
-/// An operator that wick does not compile, as a stage of a plan calls it.
+/// What a stage of a plan calls in place of generated code: LibTorch's operator, or a loop of src/native.
 class Callee {
  public:
   struct Tensor {
@@ -22,6 +24,9 @@ class Callee {
     std::span<const Tensor> results;
     int32_t node;  // The call's position in its graph.
     CallLog* log;
+    int64_t threads = 1;
+    /// Runs `share` for each number below `count`, which is at most `threads`.
+    void (*run_shares)(int64_t count, absl::FunctionRef<void(int64_t)> share) = nullptr;
   };
 
   /// Fills the results, and writes nothing else.

@@ -8,12 +8,19 @@
 namespace wick::ir {
 
 std::string_view name_of(Op op) {
-  static constexpr auto kNames = std::to_array<std::string_view>(
-      {"constant",   "index",  "holds",      "load",        "store",       "cast",     "bitcast",   "add",
-       "sub",        "mul",    "div",        "fma",         "sqrt",        "round",    "min",       "max",
-       "and",        "or",     "xor",        "shift_left",  "shift_right", "equal",    "not_equal", "less",
-       "less_equal", "select", "call",       "running_sum", "sum",         "greatest", "least",     "greatest_number",
-       "for",        "end",    "accumulate", "finish"});
+  static constexpr auto kNames = std::to_array<std::string_view>({"constant",    "index",      "holds",
+                                                                  "load",        "store",      "cast",
+                                                                  "bitcast",     "add",        "sub",
+                                                                  "mul",         "div",        "fma",
+                                                                  "sqrt",        "round",      "min",
+                                                                  "max",         "and",        "or",
+                                                                  "xor",         "shift_left", "shift_right",
+                                                                  "equal",       "not_equal",  "less",
+                                                                  "less_equal",  "select",     "call",
+                                                                  "running_sum", "sum",        "product",
+                                                                  "greatest",    "least",      "greatest_number",
+                                                                  "for",         "end",        "accumulate",
+                                                                  "finish"});
   static_assert(kNames.size() == static_cast<size_t>(Op::Finish) + 1);
   return kNames[static_cast<size_t>(op)];
 }

@@ -41,12 +41,13 @@ enum class Op : uint8_t {
   Less,
   LessEqual,
   Select,
-  Call,  // Applies the ScalarFunction `immediate` to one lane at a time, unless operand 2 is false in all lanes.
+  Call,  // Applies the LaneFunction at `immediate`, unless operand 2 is false in all lanes.
 
   RunningSum,  // Of operand 0, up to and including this value of the variable `index`.
 
   // Reductions of operand 0 over the variables of `domain`.
   Sum,  // The sum of f32 values is an f64.
+  Product,
   Greatest,
   Least,
   GreatestNumber,  // Unlike Greatest, it may pass over a NaN.

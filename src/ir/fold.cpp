@@ -200,6 +200,7 @@ NodeId fold(Dag& dag, const Node& node) {
       return node.domain.is(0) || dag[node.operands[0]].op == Op::Constant ? node.operands[0] : kNoNode;
     case Op::RunningSum: return node.index.is_constant() ? node.operands[0] : kNoNode;
     case Op::Sum:
+    case Op::Product:
       return node.domain.is(0) ? dag.add({.op = Op::Cast, .dtype = node.dtype, .operands = node.operands}) : kNoNode;
     default: return kNoNode;
   }

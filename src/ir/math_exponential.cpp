@@ -55,7 +55,14 @@ Value quick_small_exp(Value r, int binades) {
   return fma(polynomial(r, by_type(r, kExpF32, kExpF64), scale), r, scale);
 }
 
-/// 2^binades * exp(x + correction). The power of two may be out of range, so it is applied in two halves.
+/// For an offset of twice the bias. The power of two may be out of range, so it is applied in two halves.
+Value exp_in_halves(const Reduced& reduced) {
+  const Value half = (reduced.field >> 1) << fraction_bits(reduced.r);
+  const Value rest = bitcast(bits_of(reduced.power()) - bits_of(half), half.dtype());
+  return small_exp(reduced.r) * half * rest;
+}
+
+/// 2^binades * exp(x + correction).
 Value scaled_exp(Value x, int binades, Value correction = {}) {
   const int offset = 2 * exponent_bias(x) + binades;
   const double lowest = -offset * ln2;
@@ -63,9 +70,7 @@ Value scaled_exp(Value x, int binades, Value correction = {}) {
   const Value bounded = clamp(x, lowest, highest);
   Reduced reduced = reduce_exactly(bounded, offset);
   if (correction) reduced.r = reduced.r + select(equal(bounded, x), correction, 0);
-  const Value half = (reduced.field >> 1) << fraction_bits(x);
-  const Value rest = bitcast(bits_of(reduced.power()) - bits_of(half), x.dtype());
-  return small_exp(reduced.r) * half * rest;
+  return exp_in_halves(reduced);
 }
 
 /// Beyond this, exp(-x) is lost beside 1.
@@ -89,6 +94,14 @@ Value positive_part(Value x) { return x - lesser(x, 0); }
 Value exp(Value x) { return scaled_exp(x, 0); }
 Value exp_of_sum(Value x, Value correction) { return scaled_exp(x, 0, correction); }
 
+Value exp2(Value x) {
+  const int offset = 2 * exponent_bias(x);
+  const Value bounded = clamp(x, -offset, exponent_bias(x) + 4);
+  const Value field = bounded + (rounder(x) + offset);
+  const Value n = field - (rounder(x) + offset);
+  return exp_in_halves({n, (bounded - n) * ln2, field});
+}
+
 Value exp_of_nonpositive(Value x) {
   const Reduced reduced = reduce_with_headroom(x);
   return quick_small_exp(reduced.r, -headroom(x)) * reduced.power();
@@ -103,8 +116,7 @@ Value expm1(Value x) {
 
 Value sinh(Value x) {
   const Value a = abs(x);
-  const Value square = a * a;
-  const Value small = fma(polynomial(square, by_type(x, kSinhF32, kSinhF64)), square * a, a);
+  const Value small = odd_series(a, by_type(x, kSinhF32, kSinhF64));
   const Value half = scaled_exp(a, -1);
   return select(a < 1, small, half - 0.25 / half) | sign_bit(x);
 }
@@ -131,6 +143,17 @@ Value erf(Value x) {
       is_f32(x) ? polynomial(a, kErfF32, -1) : polynomial(a, kErfF64Numerator, -1) / polynomial(a, kErfF64Denominator);
   const Reduced reduced = reduce_roughly(fma(excess, a, -a), exponent_bias(x));
   return abs(fma(small_expm1(reduced.r), reduced.power(), reduced.power() - 1)) | sign_bit(x);
+}
+
+// With t = 1 / (1 + a / 2), erfc(a) = t exp(-a^2) P(t). The rounding of t is taken back, since it would count in full.
+Value erfc(Value x) {
+  const Value a = lesser(by_type(x, 10.5, 27.5), abs(x));
+  const Value t = 2 / (a + 2);
+  const Value miss = fma(-t, a * 0.5, 1 - t);
+  const Value square = a * a;
+  const Value factor = polynomial(t - 0.5, by_type(x, kErfcF32, kErfcF64));
+  const Value tail = fma(t, factor, t * factor * miss * fma(t, 1.25, 1)) * exp_of_sum(-square, fma(-a, a, square));
+  return select(x < 0, 2 - tail, tail);
 }
 
 Value sigmoid(Value x) { return bounded_sigmoid(lesser(saturation(x), x)); }

@@ -113,6 +113,18 @@ Value log(Value x) {
   return with_special_cases(x, fma(e, ln2_high(x), small_log1p(f)));
 }
 
+Value log2(Value x) {
+  const auto [e, f] = split(x);
+  return with_special_cases(x, fma(small_log1p(f), std::numbers::log2e, e));
+}
+
+// One rounding of the large part keeps it exact at the powers of ten.
+Value log10(Value x) {
+  const auto [e, f] = split(x);
+  const Value small = fma(small_log1p(f), std::numbers::log10e, e * by_type(x, -0x1.ec10cp-27, -0x1.9dc1da994fd21p-59));
+  return with_special_cases(x, fma(e, by_type(x, 0x1.344136p-2, 0x1.34413509f79ffp-2), small));
+}
+
 Value log1p(Value x) {
   const Value sum = x + 1;
   const Value lost = (x - (sum - 1)) / sum;

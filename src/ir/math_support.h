@@ -37,6 +37,12 @@ inline Value polynomial(Value x, Coefficients c, double scale = 1) {
   return sum;
 }
 
+/// x + x^3 (c[0] + c[1] x^2 + ...).
+inline Value odd_series(Value x, Coefficients c) {
+  const Value square = x * x;
+  return fma(polynomial(square, c), square * x, x);
+}
+
 /// exp(x + correction), for a correction of a few ulp of x. It is ignored where the result is 0 or infinite.
 Value exp_of_sum(Value x, Value correction);
 

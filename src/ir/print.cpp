@@ -31,7 +31,7 @@ void append_statement(std::string& text, int32_t id, const auto& statement, cons
     absl::StrAppend(&text, " ", text_of(statement.index));
   } else if (statement.op == Op::Constant) {
     absl::StrAppend(&text, " ", constant_text(statement));
-  } else if (statement.immediate != 0) {
+  } else if (statement.immediate != 0 && statement.op != Op::Call) {
     absl::StrAppend(&text, " #", statement.immediate);
   }
   for (const int32_t operand : statement.operands) {
@@ -62,7 +62,7 @@ struct StageText {
     return text;
   }
   std::string operator()(const Check& check) const { return absl::StrCat("check b", check.flag); }
-  std::string operator()(const LibraryCall& call) const { return to_string(call); }
+  std::string operator()(const Invocation& call) const { return to_string(call); }
 
   [[nodiscard]] std::string body_of(NodeId store) const {
     std::string text;
@@ -145,7 +145,7 @@ std::string to_string(const Product& product) {
   return text + origin_text(product.origin);
 }
 
-std::string to_string(const LibraryCall& call) {
+std::string to_string(const Invocation& call) {
   const auto list = [](const std::vector<View>& views) {
     return absl::StrJoin(views, ", ", [](std::string* out, const View& view) { *out += to_string(view); });
   };

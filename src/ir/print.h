@@ -15,7 +15,7 @@ std::string to_string(const Program& program);
 /// Such as "b3 f32[4, s0] strides [s0, 1]".
 std::string to_string(const View& view);
 std::string to_string(const Product& product);
-std::string to_string(const LibraryCall& call);
+std::string to_string(const Invocation& call);
 /// Such as "input 2".
 std::string to_string(Buffer::Kind kind, int32_t source);
 

@@ -12,7 +12,7 @@ std::optional<BufferId> target_of(const Stage& stage) {
 std::vector<BufferId> reads_of(const Dag& dag, const Stage& stage) {
   if (const auto* product = std::get_if<Product>(&stage)) return product->reads();
   if (const auto* check = std::get_if<Check>(&stage)) return {check->flag};
-  if (const auto* call = std::get_if<LibraryCall>(&stage)) {
+  if (const auto* call = std::get_if<Invocation>(&stage)) {
     std::vector<BufferId> reads;
     std::ranges::transform(call->operands, std::back_inserter(reads), &View::buffer);
     return reads;
@@ -45,6 +45,8 @@ std::vector<bool> Program::updated_buffers() const {
   std::vector<bool> is_updated(buffers.size());
   for (const Stage& stage : stages) {
     if (const auto* update = std::get_if<Update>(&stage)) is_updated[dag[update->store].buffer()] = true;
+    if (const auto* call = std::get_if<Invocation>(&stage); call != nullptr && call->kind == Invocation::Kind::Update)
+      is_updated[call->results[0].buffer] = true;
     if (const auto* recurrence = std::get_if<Recurrence>(&stage)) {
       for (const Recurrence::Round& round : recurrence->rounds) {
         for (const NodeId store : round.stores) is_updated[dag[store].buffer()] = true;

@@ -96,17 +96,25 @@ struct Check {
   BufferId flag;
 };
 
-/// Has LibTorch fill whole buffers. It may throw or draw random numbers, so it is never dropped, and it keeps its place
-/// among the checks, the updates and the other calls.
-struct LibraryCall {
+/// Calls a function that was built ahead of time, on tensors in memory.
+struct Invocation {
+  enum class Kind : uint8_t {
+    /// LibTorch fills whole buffers. It may throw or draw random numbers, so it is never dropped, and it keeps its
+    /// place among the checks, the updates and the other calls.
+    Library,
+    Fill,    // It fills whole buffers, and has no other effect.
+    Update,  // It changes its one result, whose buffer is among the operands too.
+  };
+
   const Callee* callee;
   std::vector<View> operands{};
   std::vector<Size> numbers{};
   std::vector<View> results{};
+  Kind kind = Kind::Library;
   Origin origin{};
 };
 
-using Stage = std::variant<Define, Update, Product, Attention, Recurrence, Check, LibraryCall>;
+using Stage = std::variant<Define, Update, Product, Attention, Recurrence, Check, Invocation>;
 
 /// The buffer that a stage fills, if it is there for that alone.
 std::optional<BufferId> target_of(const Stage& stage);

@@ -11,22 +11,6 @@
 namespace wick::ir {
 namespace {
 
-/// The caller left the upper halves of the vector registers in use, which slows SSE code.
-void leave_vector_state() {
-#ifdef __x86_64__
-  asm volatile("vzeroupper");
-#endif
-}
-
-template <class T, auto f>
-void apply(void* a, const void* b, int64_t count) {
-  leave_vector_state();
-  for (int64_t lane = 0; lane < count; ++lane) {
-    T& value = static_cast<T*>(a)[lane];
-    value = static_cast<T>(f(value, static_cast<const T*>(b)[lane]));
-  }
-}
-
 using Doubles [[gnu::vector_size(16)]] = double;
 using Words [[gnu::vector_size(16)]] = uint64_t;
 
@@ -68,6 +52,7 @@ LaneFunction real_function(ScalarFunction function) {
   switch (function) {
     case Sin: return std::is_same_v<T, float> ? float_sines<false> : apply<T, [](T x, T) { return std::sin(x); }>;
     case Cos: return std::is_same_v<T, float> ? float_sines<true> : apply<T, [](T x, T) { return std::cos(x); }>;
+    case Tan: return apply<T, [](T x, T) { return std::tan(x); }>;
     case Fmod: return apply<T, [](T x, T y) { return std::fmod(x, y); }>;
     default: throw std::logic_error("a scalar function has no floating-point form");
   }

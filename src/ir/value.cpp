@@ -107,6 +107,8 @@ Value equal(Operand a, Operand b) { return binary(Op::Equal, a, b); }
 Value not_equal(Operand a, Operand b) { return binary(Op::NotEqual, a, b); }
 Value operator<(Operand a, Operand b) { return binary(Op::Less, a, b); }
 Value operator<=(Operand a, Operand b) { return binary(Op::LessEqual, a, b); }
+Value has_sign_bit(Value a) { return (sign_bit(a) | 1.0) < 0; }
+
 Value operator>(Operand a, Operand b) { return b < a; }
 Value operator>=(Operand a, Operand b) { return b <= a; }
 
@@ -122,10 +124,13 @@ Value call_if(Value is_needed, ScalarFunction function, Value a, Value b) {
   return {a.dag(), Node{.op = Op::Call,
                         .dtype = a.dtype(),
                         .operands = {a.id(), b ? b.id() : a.id(), is_needed.id()},
-                        .immediate = static_cast<int64_t>(function)}};
+                        .immediate = reinterpret_cast<intptr_t>(lane_function(function, a.dtype()))}};
 }
 
-Value call(ScalarFunction function, Value a, Value b) { return binary(Op::Call, a, b, static_cast<int64_t>(function)); }
+Value call(ScalarFunction function, Value a, Value b) { return call(lane_function(function, a.dtype()), a, b); }
+Value call(LaneFunction function, Value a, Value b) {
+  return binary(Op::Call, a, b, reinterpret_cast<intptr_t>(function));
+}
 
 Value running_sum(Value value, Size variable) {
   return {

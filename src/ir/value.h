@@ -85,6 +85,9 @@ Value operator>>(Value a, int bits);
 /// The sign bit of a real, and no other.
 Value sign_bit(Value a);
 
+/// Whether that bit is set, as it is in -0.
+Value has_sign_bit(Value a);
+
 Value equal(Operand a, Operand b);
 Value not_equal(Operand a, Operand b);
 Value operator<(Operand a, Operand b);
@@ -97,6 +100,7 @@ Value select(Value condition, Operand if_true, Operand if_false);
 /// Skips the call unless some lane needs it, so the result means nothing where `is_needed` is false.
 Value call_if(Value is_needed, ScalarFunction function, Value a, Value b = {});
 Value call(ScalarFunction function, Value a, Value b);
+Value call(LaneFunction function, Value a, Value b);
 
 /// Reduces over the variables of `domain`, none of whose extents may be zero.
 Value reduce(Op reduction, Value value, Size domain);

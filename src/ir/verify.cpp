@@ -80,7 +80,7 @@ struct StageFault {
     return fault;
   }
   const char* operator()(const Check& /*check*/) const { return nullptr; }
-  const char* operator()(const LibraryCall& call) const {
+  const char* operator()(const Invocation& call) const {
     const auto fits = [&](const View& result) { return fits_buffer(result); };
     return std::ranges::all_of(call.results, fits) ? nullptr : "is larger than its buffer";
   }

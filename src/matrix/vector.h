@@ -6,13 +6,10 @@
 #include <cstring>
 
 #include "target/coding.h"
+#include "target/vectorised.h"
 
-// Products run only on a CPU with AVX2, but the library must load on any.
 #ifdef __x86_64__
 #include <immintrin.h>
-#define WICK_VECTORISED [[gnu::target("avx2,fma,f16c")]]
-#else
-#define WICK_VECTORISED
 #endif
 
 namespace wick::matrix {

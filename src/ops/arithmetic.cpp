@@ -188,6 +188,16 @@ Value round_to(Value x) {
   return round(x, kRounding);
 }
 
+Value round_to_decimals(const Elements& x) {
+  const double decimals = x.args().scalar(1).fixed();
+  const double scale = std::pow(10, std::abs(decimals));
+  return decimals < 0 ? round(x[0] / scale, Rounding::Nearest) * scale : round(x[0] * scale, Rounding::Nearest) / scale;
+}
+
+void check_one_dtype(const Operands& args, Dtype /*common*/, Results& /*results*/) {
+  require(args.tensor(0).dtype == args.tensor(1).dtype, "the dtypes differ");
+}
+
 void add_sums_and_products(Table& table) {
   const Pointwise sum{.operands = 2, .check = check_alpha};
   const Pointwise difference{.operands = 2, .accepts = Accepts::Numbers, .check = check_subtraction};
@@ -206,7 +216,7 @@ void add_sums_and_products(Table& table) {
                 [](Value a, Value b, Value c, Value factor) { return a + factor * b / c; });
   add_pointwise(table, {"lerp.Tensor"}, {.operands = 3, .accepts = Accepts::Floats, .check = check_lerp}, lerp);
   add_pointwise(table, {"lerp.Scalar"}, {.operands = 2, .accepts = Accepts::Floats, .check = check_lerp}, lerp);
-  table.transparent.emplace_back("rsub.Tensor");
+  table.see_through({"rsub.Tensor"});
 }
 
 void add_divisions(Table& table) {
@@ -244,7 +254,13 @@ void add_signs_and_bounds(Table& table) {
   const Pointwise number{.accepts = Accepts::Numbers};
   add_pointwise(table, {"neg"}, number, [](Value x) { return -x; });
   add_pointwise(table, {"abs"}, number, magnitude);
-  add_pointwise(table, {"sign"}, {}, [](Value x) { return cast(x > 0, x.dtype()) - cast(x < 0, x.dtype()); });
+  add_pointwise(table, {"signbit"}, {.yields = Yields::Bool, .casts_to_target = false},
+                [](Value x) { return is_float(x.dtype()) ? has_sign_bit(x) : x < 0; });
+  add_pointwise(table, {"copysign.Tensor", "copysign.Scalar"}, {.operands = 2, .yields = Yields::Float},
+                [](Value a, Value b) { return abs(a) | sign_bit(b); });
+  add_pointwise(table, {"heaviside"}, {.operands = 2, .casts_to_target = false, .check = check_one_dtype},
+                [](Value x, Value at_zero) { return select(equal(x, 0), at_zero, cast(x > 0, x.dtype())); });
+  add_pointwise(table, {"sign", "sgn"}, {}, [](Value x) { return cast(x > 0, x.dtype()) - cast(x < 0, x.dtype()); });
   add_pointwise(table, {"floor"}, number, round_to<Rounding::Down>);
   add_pointwise(table, {"ceil"}, number, round_to<Rounding::Up>);
   add_pointwise(table, {"round"}, number, round_to<Rounding::Nearest>);
@@ -254,6 +270,9 @@ void add_signs_and_bounds(Table& table) {
   add_pointwise(table, {"nan_to_num"}, {.follows = Follows::Self}, replace_nonfinite);
   add_pointwise(table, {"maximum"}, {.operands = 2}, ir::maximum);
   add_pointwise(table, {"minimum"}, {.operands = 2}, ir::minimum);
+  add_pointwise(table, {"fmax"}, {.operands = 2}, [](Value a, Value b) { return select(is_nan(b), a, greater(a, b)); });
+  add_pointwise(table, {"fmin"}, {.operands = 2}, [](Value a, Value b) { return select(is_nan(b), a, lesser(a, b)); });
+  add_pointwise(table, {"round.decimals"}, {.accepts = Accepts::Floats}, round_to_decimals);
 }
 
 void add_clamps(Table& table) {

@@ -1,20 +1,59 @@
-// Convolutions in one and two dimensions. Most are a product whose left operand is an image with its channels last.
-// The result is then copied to eager's layout, and the scheduler drops that copy where another convolution follows.
-#include <numeric>
-
+// Convolutions of one to three dimensions, transposed or not. Each is rewritten as a plain convolution of images.
 #include "ops/convolution.h"
 
 namespace wick::ops {
 namespace convolution {
 namespace {
 
-constexpr int64_t kFewChannels = 8;
-constexpr int64_t kMostUnrolledWeights = 49;
-constexpr int64_t kMostPlanarTaps = 9;
-constexpr int64_t kLeastGroupFilters = 16;
-constexpr int64_t kWorkThatRepaysTransposing = 160;  // Multiplications for each element.
-constexpr int64_t kMostPhases = 4;
-constexpr int64_t kLeastPlanePixels = 48;
+using Slides = PerAxis<ir::Slide>;
+
+/// A convolution as its operator describes it.
+struct Call {
+  explicit Call(const Operands& args) : is_transposed(args.is_set(kIsTransposed)), groups(args.size(kGroups).fixed()) {
+    const Tensor& input = args.tensor(kInput);
+    const Tensor& weight = args.tensor(kWeight);
+    require(input.rank() >= 3 && input.rank() <= 5 && weight.rank() == input.rank(), "the sizes do not match");
+    require(input.dtype == weight.dtype, "the dtypes differ");
+    require(!input.is_empty() && !weight.is_empty(), "a tensor is empty");
+    require(groups > 0 && weight.sizes[0] % groups == 0 &&
+                input.sizes[kChannel] == (is_transposed ? weight.sizes[0] : weight.sizes[kChannel] * groups),
+            "the sizes do not match");
+    result_sizes = {input.sizes[kImage], is_transposed ? weight.sizes[kChannel] * groups : weight.sizes[0]};
+    for (int axis = 0; axis + kY < input.rank(); ++axis) read_axis(args, axis);
+    args.require_multipliable(input.dtype, is_transposed ? input.numel() : product(result_sizes),
+                              weight.numel() / weight.sizes[0]);
+  }
+
+  void read_axis(const Operands& args, int axis) {
+    const auto parameter = [&](Place place, int64_t least) {
+      require(args[place].count == 1 || args[place].count == args.tensor(kInput).rank() - kY);
+      const int64_t value = args.size(place, args[place].count == 1 ? 0 : axis).fixed();
+      require(value >= least && value <= ir::Slide::kLargest);
+      return value;
+    };
+    const int64_t extra = parameter(kOutputPadding, 0);
+    const ir::Slide slide{args.tensor(kWeight).sizes[kY + axis].fixed(), parameter(kStride, 1), parameter(kPadding, 0),
+                          parameter(kDilation, 1)};
+    const Size size = args.tensor(kInput).sizes[kY + axis];
+    require(slide.taps <= ir::Slide::kLargest);
+    slides.push_back(slide);
+    output_padding.push_back(extra);
+    if (is_transposed) {
+      require(extra < std::max(slide.stride, slide.dilation) && slide.reach() <= ir::Slide::kLargest);
+      result_sizes.push_back((size - 1) * slide.stride + slide.reach() - 2 * slide.padding + extra);
+      require(result_sizes.back() > 0, "nothing is left of the tensor");
+    } else {
+      require(size + 2 * slide.padding >= slide.reach(), "the kernel is larger than the input");
+      result_sizes.push_back(slide.outputs(size));
+    }
+  }
+
+  bool is_transposed;
+  int64_t groups;
+  Slides slides;
+  PerAxis<int64_t> output_padding;
+  Sizes result_sizes;
+};
 
 /// Some of eager's kernels convert both operands, and then look at their strides again.
 bool still_suggests_channels_last(const Layout& layout) {
@@ -23,272 +62,176 @@ bool still_suggests_channels_last(const Layout& layout) {
   return suggested_format(converted) == MemoryFormat::ChannelsLast;
 }
 
+Layout without_height(Layout layout) {
+  layout.sizes.erase(kY);
+  layout.strides.erase(kY);
+  return layout;
+}
+
 void convolution_shape(const Operands& args, Results& results) {
-  const Convolution c(args);
+  const Call call(args);
+  const Tensor& input = args.tensor(kInput);
   if (args.has(kBias)) {
     const Tensor& bias = args.tensor(kBias);
-    require(bias.dtype == c.input.dtype && bias.rank() == 1 && bias.sizes[0] == c.filters(), "the bias does not match");
+    require(bias.dtype == input.dtype && bias.rank() == 1 && bias.sizes[0] == call.result_sizes[kChannel],
+            "the bias does not match");
   }
-  const Tensor& input = args.tensor(kInput);
+  const Layout weight = with_height(args.tensor(kWeight));
+  Sizes sizes = call.result_sizes;
+  if (input.rank() == 5) {
+    require(suggested_format(input) == MemoryFormat::Contiguous && suggested_format(weight) == MemoryFormat::Contiguous,
+            kVolumeWithChannelsLast);
+    results.add(dense(input.dtype, sizes));
+    return;
+  }
   const bool is_flat = input.rank() == 3;
+  if (is_flat) sizes.insert(kY, 1);
   // Eager makes an input of one dimension contiguous first.
-  const Layout seen = is_flat && !is_contiguous(input) ? dense(Dtype::F32, c.input.sizes) : c.input;
+  const Layout seen =
+      is_flat && !is_contiguous(input) ? dense(Dtype::F32, with_height(input).sizes) : with_height(input);
   const bool is_last =
-      suggested_format(seen) == MemoryFormat::ChannelsLast || suggested_format(c.weight) == MemoryFormat::ChannelsLast;
+      suggested_format(seen) == MemoryFormat::ChannelsLast || suggested_format(weight) == MemoryFormat::ChannelsLast;
   require(!is_last ||
-              (args.onednn_is_on() && (still_suggests_channels_last(seen) || still_suggests_channels_last(c.weight)) &&
-               (c.groups == 1 || c.outputs(0) * c.outputs(1) != 1)),
+              (args.onednn_is_on() && (still_suggests_channels_last(seen) || still_suggests_channels_last(weight)) &&
+               (call.groups == 1 || sizes[kY] * sizes[kX] != 1)),
           "the result's layout depends on LibTorch's choice of algorithm");
-  Layout& result = results.add(dense(input.dtype, {c.input.sizes[kImage], c.filters(), c.outputs(0), c.outputs(1)},
-                                     is_last ? MemoryFormat::ChannelsLast : MemoryFormat::Contiguous));
-  if (!is_flat) return;
-  result.sizes.erase(kY);
-  result.strides.erase(kY);
+  const Layout result = dense(input.dtype, sizes, is_last ? MemoryFormat::ChannelsLast : MemoryFormat::Contiguous);
+  results.add(is_flat ? without_height(result) : result);
 }
 
-template <class T>
-PerAxis<T> permuted(const PerAxis<T>& items, std::initializer_list<int> axes) {
-  PerAxis<T> result;
-  for (const int axis : axes) result.push_back(items[axis]);
-  return result;
+View convolve(Lowering& l, const View& input, const View& weight, const Slides& slides, int64_t groups);
+
+/// Each slice of the result is an image, whose channels are those of all the slices that its window covers.
+View convolve_volume(Lowering& l, const View& input, const View& weight, const Slides& slides, int64_t groups) {
+  const ir::Slide& deep = slides[0];
+  const Sizes& sizes = input.layout.sizes;
+  const Sizes& kernel = weight.layout.sizes;
+  const Size depth = deep.outputs(sizes[2]);
+  const Size channels = kernel[kChannel];
+  const Dtype dtype = input.layout.dtype;
+  if (deep.padding > 0) require_finite(l, weight);
+  const View slices =
+      l.stored({sizes[kImage], depth, sizes[3], sizes[4], groups, deep.taps, channels}, [&](const Index& at) {
+        const Size slice = at[1] * deep.stride + at[5] * deep.dilation - deep.padding;
+        const Value x = l.load(input, {at[0], at[4] * channels + at[6], clamp(slice, 0, sizes[2] - 1), at[2], at[3]});
+        return select(l.holds(slice) & l.holds(sizes[2] - 1 - slice), widen(x), 0);
+      });
+  const View filters = l.stored({kernel[0], deep.taps, channels, kernel[3], kernel[4]},
+                                [&](const Index& at) { return l.load(weight, {at[0], at[2], at[1], at[3], at[4]}); });
+  View sums = convolve(
+      l,
+      {slices.buffer, dense(Dtype::F32, {sizes[kImage] * depth, sizes[kChannel] * deep.taps, sizes[3], sizes[4]},
+                            MemoryFormat::ChannelsLast)},
+      {filters.buffer, dense(dtype, {kernel[0], channels * deep.taps, kernel[3], kernel[4]})}, {slides[1], slides[2]},
+      groups);
+  Layout& layout = sums.layout;
+  layout.sizes[kImage] = sizes[kImage];
+  layout.sizes.insert(2, depth);
+  layout.strides.insert(2, layout.strides[kImage]);
+  layout.strides[kImage] *= depth;
+  return sums;
 }
 
-/// A stored tensor with the axes of `sizes`, of which the second lies last in memory if `has_channels_last`.
-View store_image(Lowering& l, const Sizes& sizes, bool has_channels_last, Body body) {
-  if (!has_channels_last) return l.stored(sizes, body);
-  const View view = l.stored(permuted(sizes, {kImage, kY, kX, kChannel}),
-                             [&](const Index& at) { return body(permuted(at, {0, 3, 1, 2})); });
-  return {view.buffer, dense(view.layout.dtype, sizes, MemoryFormat::ChannelsLast)};
+View convolve(Lowering& l, const View& input, const View& weight, const Slides& slides, int64_t groups) {
+  if (slides.size() == 3) return convolve_volume(l, input, weight, slides, groups);
+  const bool is_flat = slides.size() == 1;
+  const Convolution c{with_height(input.layout),
+                      with_height(weight.layout),
+                      {is_flat ? ir::Slide{} : slides[0], slides.back()},
+                      groups};
+  const View sums = convolve_image(l, c, input.buffer, weight.buffer);
+  return is_flat ? View{sums.buffer, without_height(sums.layout)} : sums;
 }
 
-class ConvolutionLowering {
+/// Along an axis with a stride of s, the results fall into s phases, and each phase is a plain convolution of the input
+/// with every s-th tap. The phases are computed together, as so many more filters.
+class Transposition {
  public:
-  ConvolutionLowering(const Operands& args, Lowering& l)
-      : args_(args),
-        l_(l),
-        c_(args),
-        input_(l.widened({l.view(kInput).buffer, c_.input})),
-        weight_{l.view(kWeight).buffer, c_.weight},
-        is_depthwise_(c_.groups > 1 && c_.weight.sizes[kChannel] == 1) {
-    c_.input = input_.layout;
+  Transposition(Lowering& l, const Call& call)
+      : l_(l), call_(call), filters_(call.result_sizes[kChannel] / call.groups) {
+    Slides plain;
+    bool has_gaps = false;
+    for (int axis = 0; axis < call.slides.size(); ++axis) {
+      const ir::Slide& slide = call.slides[axis];
+      ir::Slide part{.taps = slide.stride == 1 ? slide.taps : ceil_div(slide.reach(), slide.stride).hint(),
+                     .dilation = slide.stride == 1 ? slide.dilation : 1};
+      skipped_.push_back(
+          std::min((Size(slide.padding - call.output_padding[axis]) / slide.stride).hint(), part.reach() - 1));
+      part.padding = part.reach() - 1 - skipped_.back();
+      has_gaps |= part.taps * slide.stride != slide.taps;
+      phases_ *= slide.stride;
+      plain.push_back(part);
+    }
+    if (has_gaps) require_finite(l, l.view(kInput));
+    sums_ = convolve(l, l.view(kInput), weights_by_phase(plain), plain, call.groups);
   }
 
-  void lower() {
-    const bool is_planar = suits_planes();
-    // Only the tiles that have filters in their lanes widen weights. The others have few weights for their work.
-    if (is_planar || is_depthwise_) weight_ = l_.widened(weight_);
-    const View sums =
-        is_planar ? on_planes(l_, c_, input_, contiguous_weight()) : (is_depthwise_ ? by_channel() : by_product());
-    l_.define([&](Index index) {
-      if (index.size() == 3) index.insert(kY, 0);
-      const Value sum = l_.load(sums, index);
-      return args_.has(kBias) ? sum + widen(l_.element(kBias, {index[kChannel]})) : sum;
-    });
+  Value operator()(Index index) const {
+    Size phase = call_.groups == 1 ? 0 : index[kChannel] / filters_;
+    for (int axis = 0; axis < call_.slides.size(); ++axis) {
+      const ir::Slide& slide = call_.slides[axis];
+      const Size position = index[kY + axis] + slide.padding;
+      phase = phase * slide.stride + position % slide.stride;
+      index[kY + axis] = position / slide.stride - skipped_[axis];
+    }
+    index[kChannel] = phase * filters_ + (call_.groups == 1 ? index[kChannel] : index[kChannel] % filters_);
+    return l_.load(sums_, index);
   }
 
  private:
-  [[nodiscard]] bool has_adjacent_channels() const {
-    return c_.input.strides[kChannel].is(1) || c_.input.sizes[kChannel].is(1);
-  }
-
-  /// Any choice is right, so this goes by the sizes of this call and adds no guard.
-  [[nodiscard]] bool suits_planes() const {
-    const auto [down, across] = c_.window;
-    const int64_t width = c_.outputs(1).hint();
-    if (std::max(down.stride, across.stride) > kMostPhases || c_.outputs(0).hint() * width < kLeastPlanePixels)
-      return false;
-    const bool has_channels_last =
-        c_.input.sizes[kChannel].hint() > 1 && (c_.input.strides[kChannel].is(1) || l_.follows_lead(kInput));
-    const bool is_alone = !has_channels_last && !l_.is_called_later() && l_.result().strides.back().is(1) &&
-                          width >= 4 * (across.reach() - 1);
-    if (is_depthwise_) return !c_.is_pointwise() && (c_.groups < kFewChannels || (is_alone && across.taps > 3));
-    const int64_t filters = c_.filters().hint() / c_.groups;
-    if (filters < kFewChannels)
-      return !has_channels_last || !c_.is_pointwise() || c_.input.sizes[kChannel].hint() < kFewChannels;
-    const int64_t channels = c_.weight.sizes[kChannel].hint();
-    return is_alone && down.taps * across.taps * std::min(channels, filters) < kWorkThatRepaysTransposing;
-  }
-
-  View contiguous_weight() {
-    if (is_contiguous(weight_.layout)) return weight_;
-    return l_.stored(weight_.layout.sizes, [&](const Index& index) { return l_.load(weight_, index); });
-  }
-
-  View padded_input(std::array<int64_t, 2> padding, bool has_channels_last) {
-    Sizes sizes = c_.input.sizes;
-    for (const int axis : {0, 1}) sizes[kY + axis] += 2 * padding[axis];
-    return store_image(l_, sizes, has_channels_last, [&](Index index) {
-      Value is_inside = l_.constant(Dtype::Bool, 1);
-      for (const int axis : {0, 1}) {
-        if (padding[axis] == 0) continue;
-        const Size position = index[kY + axis] - padding[axis];
-        const Size last = c_.input.sizes[kY + axis] - 1;
-        is_inside = is_inside & l_.holds(position) & l_.holds(last - position);
-        index[kY + axis] = clamp(position, 0, last);
+  /// As [group, phases..., filter, channel, taps...], and zero where a phase has no tap.
+  [[nodiscard]] View weights_by_phase(const Slides& plain) const {
+    const View weight = l_.view(kWeight);
+    const int axes = plain.size();
+    const Size channels = weight.layout.sizes[0] / call_.groups;
+    Sizes sizes{call_.groups, filters_, channels};
+    Sizes merged{call_.result_sizes[kChannel] * phases_, channels};
+    for (int axis = 0; axis < axes; ++axis) {
+      sizes.insert(1 + axis, call_.slides[axis].stride);
+      sizes.push_back(plain[axis].taps);
+      merged.push_back(plain[axis].taps);
+    }
+    const View stored = l_.stored(sizes, [&](const Index& at) {
+      Index source{at[0] * channels + at[axes + 2], at[axes + 1]};
+      Value is_tap = l_.constant(Dtype::Bool, 1);
+      for (int axis = 0; axis < axes; ++axis) {
+        const ir::Slide& slide = call_.slides[axis];
+        const Size place =
+            at[1 + axis] + (plain[axis].taps - 1 - at[axes + 3 + axis]) * plain[axis].dilation * slide.stride;
+        is_tap = is_tap & l_.holds(-(place % slide.dilation)) & l_.holds(slide.reach() - 1 - place);
+        source.push_back(min(place / slide.dilation, slide.taps - 1));
       }
-      return select(is_inside, l_.load(input_, index), 0);
+      return select(is_tap, l_.load(weight, source), 0);
     });
+    return {stored.buffer, dense(weight.layout.dtype, merged)};
   }
 
-  /// With few channels a tap is too short for a tile. Then a whole line of the window counts as the channels of one.
-  void merge_lines() {
-    const ir::Slide across = std::exchange(c_.window[1], {});
-    const Size channels = c_.input.sizes[kChannel];
-    const Size width = across.outputs(c_.input.sizes[kX]);
-    input_ = padded_input({0, across.padding}, true);
-    input_.layout.sizes[kChannel] *= across.taps;
-    input_.layout.sizes[kX] = width;
-    input_.layout.strides[kX] *= across.stride;
-    const View lines = l_.stored({c_.filters(), across.taps, channels, c_.window[0].taps},
-                                 [&](const Index& at) { return l_.load(weight_, permuted(at, {0, 2, 3, 1})); });
-    weight_ = {lines.buffer, dense(lines.layout.dtype, {c_.filters(), channels * across.taps, c_.window[0].taps, 1})};
-  }
-
-  /// Groups with few filters would leave most lanes empty. So several become one, whose weights are mostly zero.
-  bool merge_groups() {
-    if (c_.groups == 1) return false;
-    const int64_t filters = c_.filters().fixed() / c_.groups;
-    const int64_t merged = std::gcd(c_.groups, std::max<int64_t>(1, kLeastGroupFilters / filters));
-    if (merged == 1) return false;
-    const Sizes& sizes = c_.weight.sizes;
-    const View blocks = l_.stored(
-        {c_.groups / merged, merged, filters, merged, sizes[kChannel], sizes[kY], sizes[kX]}, [&](const Index& at) {
-          const Value weight = l_.load(weight_, {(at[0] * merged + at[1]) * filters + at[2], at[4], at[5], at[6]});
-          return select(l_.holds(at[1] - at[3]) & l_.holds(at[3] - at[1]), weight, 0);
-        });
-    weight_ = {blocks.buffer,
-               dense(blocks.layout.dtype, {c_.filters(), merged * sizes[kChannel], sizes[kY], sizes[kX]})};
-    c_.groups /= merged;
-    return true;
-  }
-
-  View by_product() {
-    const Sizes sizes = c_.result_sizes();
-    const bool is_padded = c_.is_padded();
-    if (c_.groups == 1 && c_.input.sizes[kChannel] < kFewChannels && c_.window[1].taps > 1 &&
-        c_.window[1].dilation == 1) {
-      merge_lines();
-    } else if (!has_adjacent_channels()) {
-      input_ = padded_input({0, 0}, true);
-    }
-    // A weight that is not finite shows in every row. An input that is not would spoil the groups merged with its own.
-    const int64_t finite_rows = merge_groups() ? INT64_MAX : (is_padded ? 1 : 0);
-    weight_ = contiguous_weight();
-    const Size channels = weight_.layout.sizes[kChannel];
-    const Size depth = channels * c_.window[0].taps * c_.window[1].taps;
-    const Size columns = c_.filters() / c_.groups;
-    return multiply(sizes, channels, restrided(weight_, {c_.groups, depth, columns}, {depth * columns, 1, depth}),
-                    finite_rows);
-  }
-
-  /// `right` is [group, row, filter], and each group takes so many channels.
-  View multiply(const Sizes& sizes, Size channels, const View& right, int64_t finite_rows) {
-    const Size groups = right.layout.sizes[0];
-    const Size columns = right.layout.sizes[2];
-    const View sums = l_.allocate(dense(Dtype::F32, sizes, MemoryFormat::ChannelsLast));
-    const Layout& image = input_.layout;
-    const Size pixels = sizes[kImage] * sizes[kY] * sizes[kX];
-    ir::ProductOf<View> product{
-        .target = restrided(sums, {groups, pixels, columns}, {columns, sizes[kChannel], 1}),
-        .left = restrided(input_, {groups, image.sizes[kImage], image.sizes[kY], image.sizes[kX], channels},
-                          {channels, image.strides[kImage], image.strides[kY], image.strides[kX], 1}),
-        .right = right,
-        .form = {.left_values = args_.tensor(kInput).dtype,
-                 .window = c_.window,
-                 .is_depthwise = is_depthwise_,
-                 .finite_rows = finite_rows}};
-    if (const auto step = even_step(image, {kX, kY, kImage}); step && c_.is_pointwise() && !is_depthwise_) {
-      product.left = restrided(input_, {groups, pixels, channels}, {channels, *step, 1});
-      product.form.window.reset();
-    }
-    l_.multiply(product);
-    l_.lead_layout(sums);
-    return sums;
-  }
-
-  /// [y, x, filter], with the last filter repeated up to so many.
-  View weights_by_tap(Size filters) {
-    const Sizes& sizes = c_.weight.sizes;
-    return l_.stored({sizes[kY], sizes[kX], filters},
-                     [&](const Index& at) { return l_.load(weight_, {min(at[2], sizes[0] - 1), 0, at[0], at[1]}); });
-  }
-
-  View by_channel() {
-    const bool has_channels_last = has_adjacent_channels() || (l_.follows_lead(kInput) && c_.groups >= kFewChannels);
-    const int64_t taps = c_.window[0].taps * c_.window[1].taps;
-    const bool repays_transposing = c_.window[0].taps > 1 && taps > kMostPlanarTaps;
-    const int64_t channels =
-        ceil_div(c_.groups, l_.target().tile.depthwise_lanes).hint() * l_.target().tile.depthwise_lanes;
-    const bool suits_tiles = channels == c_.groups ? has_channels_last || repays_transposing : repays_transposing;
-    if (c_.filters() != c_.groups || !suits_tiles) return by_kernel(has_channels_last);
-    Sizes sizes = c_.result_sizes();
-    if (!has_adjacent_channels() || channels != c_.groups) {
-      Sizes image = c_.input.sizes;
-      image[kChannel] = sizes[kChannel] = channels;
-      input_ = store_image(l_, image, true, [&](Index at) {
-        at[kChannel] = min(at[kChannel], c_.groups - 1);
-        return l_.load(input_, at);
-      });
-    }
-    const View right = restrided(weights_by_tap(channels), {1, taps, channels}, {0, channels, 1});
-    View sums = multiply(sizes, channels, right, c_.is_padded() ? 1 : 0);
-    sums.layout.sizes = c_.result_sizes();
-    return sums;
-  }
-
-  /// A depthwise convolution that suits no tile is a kernel like any other.
-  View by_kernel(bool has_channels_last) {
-    if (c_.is_padded()) require_finite_weights(l_, weight_);
-    if (c_.is_padded() || has_channels_last != has_adjacent_channels()) {
-      input_ = padded_input({c_.window[0].padding, c_.window[1].padding}, has_channels_last);
-    }
-    if (!has_channels_last) return l_.temporary(c_.result_sizes(), [&](const Index& index) { return sum_taps(index); });
-
-    const Sizes& sizes = c_.weight.sizes;
-    weight_ = restrided(weights_by_tap(sizes[0]), sizes, {1, 0, sizes[kX] * sizes[0], sizes[0]});
-    const View sums = l_.temporary(permuted(c_.result_sizes(), {kImage, kY, kX, kChannel}),
-                                   [&](const Index& at) { return sum_taps(permuted(at, {0, 3, 1, 2})); });
-    l_.lead_layout(sums);
-    return {sums.buffer, dense(Dtype::F32, c_.result_sizes(), MemoryFormat::ChannelsLast)};
-  }
-
-  Value sum_taps(const Index& index) {
-    const auto [down, across] = c_.window;
-    const auto pixel = [&, down = down, across = across](Size y, Size x) {
-      return l_.load(input_,
-                     {index[kImage], index[kChannel] / (c_.filters() / c_.groups),
-                      index[kY] * down.stride + y * down.dilation, index[kX] * across.stride + x * across.dilation});
-    };
-    const auto tap = [&](Size y, Size x) { return l_.load(weight_, {index[kChannel], 0, y, x}); };
-    if (down.taps * across.taps > kMostUnrolledWeights) {
-      const auto term = [&](const Index& at) { return pixel(at[0], at[1]) * tap(at[0], at[1]); };
-      return cast(l_.reduce(ir::Op::Sum, {down.taps, across.taps}, term), Dtype::F32);
-    }
-    Value sum = l_.constant(Dtype::F32, 0);
-    for (int64_t y = 0; y < down.taps; ++y) {
-      for (int64_t x = 0; x < across.taps; ++x) sum = fma(pixel(y, x), tap(y, x), sum);
-    }
-    return sum;
-  }
-
-  const Operands& args_;
   Lowering& l_;
-  Convolution c_;
-  View input_;
-  View weight_;
-  bool is_depthwise_;
+  const Call& call_;
+  Size filters_;  // Of a group.
+  int64_t phases_ = 1;
+  PerAxis<int64_t> skipped_;  // The first results of each phase, which the padding cuts off.
+  View sums_;
 };
+
+void lower_convolution(const Operands& args, Lowering& l) {
+  const Call call(args);
+  const auto define = [&](Body sum) {
+    l.define([&](const Index& index) {
+      return args.has(kBias) ? sum(index) + widen(l.element(kBias, {index[kChannel]})) : sum(index);
+    });
+  };
+  if (call.is_transposed) return define(Transposition(l, call));
+  const View sums = convolve(l, l.view(kInput), l.view(kWeight), call.slides, call.groups);
+  define([&](const Index& index) { return l.load(sums, index); });
+}
 
 }  // namespace
 }  // namespace convolution
 
 void add_convolutions(Table& table) {
-  for (const char* name : {"convolution", "_convolution"}) {
-    table
-        .add(name, convolution::convolution_shape,
-             [](const Operands& args, Lowering& l) { convolution::ConvolutionLowering(args, l).lower(); })
-        .weights = convolution::kWeight;
-  }
+  for (const char* name : {"convolution", "_convolution"})
+    table.add(name, convolution::convolution_shape, convolution::lower_convolution).weights = convolution::kWeight;
 }
 
 }  // namespace wick::ops

@@ -206,6 +206,34 @@ void lower_pixel_unshuffle(const Operands& args, Lowering& l) {
   });
 }
 
+void channel_shuffle_shape(const Operands& args, Results& results) {
+  const Tensor& self = args.tensor(0);
+  const int64_t groups = args.size(1).fixed();
+  require(self.rank() > 2 && groups > 0 && !self.is_empty() && self.sizes[1] % groups == 0);
+  results.add(dense(self.dtype, self.sizes, suggested_format(self)));
+}
+
+void lower_channel_shuffle(const Operands& args, Lowering& l) {
+  const int64_t groups = args.size(1).fixed();
+  l.define([&](Index index) {
+    index[1] = index[1] % groups * (args.tensor(0).sizes[1] / groups) + index[1] / groups;
+    return l.element(0, index);
+  });
+}
+
+Layout narrow_part(const Operands& args) {
+  const Tensor& self = args.tensor(0);
+  require(self.rank() > 0, "the tensor has no dimensions");
+  const int axis = args.axis(1, self.rank());
+  const Size start = args.size(2) < 0 ? args.size(2) + self.sizes[axis] : args.size(2);
+  require(start >= 0 && args.size(3) >= 0 && start + args.size(3) <= self.sizes[axis]);
+  return narrowed(self, axis, start, args.size(3));
+}
+
+void narrow_copy_shape(const Operands& args, Results& results) {
+  results.add(dense(args.tensor(0).dtype, narrow_part(args).sizes));
+}
+
 }  // namespace
 
 void add_copies(Table& table) {
@@ -239,9 +267,14 @@ void add_copies(Table& table) {
   table.add("repeat", repeat_shape, lower_repeat);
   table.add("flip", flip_shape, lower_flip);
   table.add("roll", roll_shape, lower_roll);
+  table.add("channel_shuffle", channel_shuffle_shape, lower_channel_shuffle);
+  table.add("narrow_copy", narrow_copy_shape, [](const Operands& args, Lowering& l) {
+    l.define([&](const Index& index) { return l.load({l.view(0).buffer, narrow_part(args)}, index); });
+  });
   table.add("pixel_shuffle", pixel_shuffle_shape, lower_pixel_shuffle);
   table.add("pixel_unshuffle", pixel_unshuffle_shape, lower_pixel_unshuffle);
-  table.transparent.insert(table.transparent.end(), {"stack", "lift_fresh"});
+  table.see_through(
+      {"stack", "lift_fresh", "fill.Scalar", "fill.Tensor", "rot90", "diag_embed", "block_diag", "_chunk_cat"});
 }
 
 }  // namespace wick::ops

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "ir/math.h"
 #include "ops/lowering.h"
 #include "ops/promotion.h"
 #include "ops/strides.h"
@@ -99,6 +100,62 @@ void add_arange(Table& table, const char* name, int count) {
   });
 }
 
+/// Eager counts from the nearer end, in `dtype`.
+Value evenly_spaced(const Operands& args, Lowering& l, Size position, Dtype dtype) {
+  const Dtype stored = l.result().dtype;
+  const Size steps = args.size(2);
+  const Value start = l.scalar(0, stored);
+  const Value end = l.scalar(1, stored);
+  const Value distance = is_float(stored) ? cast(end - start, dtype) : cast(end, dtype) - cast(start, dtype);
+  const Value step = distance / cast(l.position(steps - 1), dtype);
+  const Value value =
+      select(l.holds(steps / 2 - 1 - position), fma(step, cast(l.position(position), dtype), cast(start, dtype)),
+             fma(-step, cast(l.position(steps - 1 - position), dtype), cast(end, dtype)));
+  return select(l.holds(steps - 2), value, cast(start, dtype));
+}
+
+Layout spaced_layout(const Operands& args, int options) {
+  const std::optional<Dtype> requested = tensor_options(args, options);
+  const Dtype dtype = requested ? *requested : args.default_float();
+  require(dtype != Dtype::Bool, "its dtype is not supported");
+  require(!is_half(dtype), "it accumulates in a narrow dtype");
+  for (const int end : {0, 1}) {
+    require(std::abs(args.scalar(end).hint()) < 0x1p52 && args.scalar(end).dtype != Dtype::Bool);
+    require_fits(args.scalar(end), dtype);
+  }
+  return dense(dtype, {args.size(2)});
+}
+
+void add_spaces(Table& table) {
+  table.add(
+      "linspace", [](const Operands& args, Results& results) { results.add(spaced_layout(args, 3)); },
+      [](const Operands& args, Lowering& l) {
+        const Dtype dtype = is_float(l.result().dtype) ? l.result().dtype : Dtype::F64;
+        l.define([&](const Index& index) { return evenly_spaced(args, l, index[0], dtype); });
+      });
+  const auto logspace_shape = [](const Operands& args, Results& results) {
+    require(is_float(results.add(spaced_layout(args, 4)).dtype), "it interpolates integers");
+  };
+  table.add("logspace", logspace_shape, [](const Operands& args, Lowering& l) {
+    l.define([&](const Index& index) {
+      const Value exponent =
+          select(l.holds(args.size(2) - 2), evenly_spaced(args, l, index[0], Dtype::F64), l.scalar(0, Dtype::F64));
+      return ir::pow(l.scalar(3, Dtype::F64), exponent);
+    });
+  });
+}
+
+/// It takes one size or two.
+void add_eye(Table& table, const char* name, int count) {
+  const auto shape = [=](const Operands& args, Results& results) {
+    const std::optional<Dtype> dtype = tensor_options(args, count);
+    results.add(dense(dtype ? *dtype : args.default_float(), {args.size(0), args.size(count - 1)}));
+  };
+  table.add(name, shape, [](const Operands&, Lowering& l) {
+    l.define([&](const Index& at) { return l.holds(at[0] - at[1]) & l.holds(at[1] - at[0]); });
+  });
+}
+
 }  // namespace
 
 void add_factories(Table& table) {
@@ -139,6 +196,10 @@ void add_factories(Table& table) {
   add_arange(table, "arange", 1);
   add_arange(table, "arange.start", 2);
   add_arange(table, "arange.start_step", 3);
+  add_spaces(table);
+  add_eye(table, "eye", 1);
+  add_eye(table, "eye.m", 2);
+  table.see_through({"new_empty_strided"});
 }
 
 }  // namespace wick::ops

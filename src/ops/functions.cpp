@@ -1,69 +1,49 @@
-// Elementary functions and activations.
+// Elementary functions, and the formulas that are made of them.
+#include <cmath>
+#include <numbers>
+
 #include "ir/math.h"
 #include "ops/pointwise.h"
-#include "ops/strides.h"
 
 namespace wick::ops {
 namespace {
 
-template <int kCount>
-void check_parameters(const Operands& args, Dtype common, Results& /*results*/) {
-  require_numbers_fit(args, 1, 1 + kCount, common);
+Value logit(const Elements& x) {
+  Value share = x[0];
+  if (x.args().has(1)) {
+    const Value low = x.rounded(x[1]);
+    const Value high = x.rounded(1 - low);
+    share = select(x[1] < 0, share, select(share < low, low, select(share > high, high, share)));
+  }
+  return ir::log(share / (1 - share));
 }
 
-void check_hardtanh(const Operands& args, Dtype common, Results& /*results*/) {
-  require(args.scalar(1).hint() <= args.scalar(2).hint());
-  require_numbers_fit(args, 1, 3, common);
+void check_logit(const Operands& args, Dtype common, Results& /*results*/) {
+  require(!is_half(common), "eager's rounding of it depends on the layout");
+  require(!args.has(1) || args.scalar(1).hint() <= 0.5);
 }
 
-void check_approximation(const Operands& args, Dtype /*common*/, Results& /*results*/) {
-  require(args.word(1) == "none" || args.word(1) == "tanh");
+Value sinc(Value x) { return select(equal(x, 0), 1, ir::sin(x * std::numbers::pi) / (x * std::numbers::pi)); }
+
+Value hypot(Value a, Value b) {
+  const Value longer = maximum(abs(a), abs(b));
+  const Value ratio = lesser(abs(a), abs(b)) / longer;
+  const Value is_infinite = equal(abs(a), ir::kInfinity) | equal(abs(b), ir::kInfinity);
+  return select(is_infinite, ir::kInfinity, select(equal(longer, 0), 0, longer * sqrt(fma(ratio, ratio, 1))));
 }
 
-void check_prelu(const Operands& args, Dtype common, Results& /*results*/) {
-  require(args.tensor(0).dtype == common && args.tensor(1).dtype == common, "the dtypes differ");
+/// Equal infinities have no difference.
+Value negative_gap(Value a, Value b) { return select(equal(a, b), 0, -abs(a - b)); }
+
+template <Value (*kLogarithm)(Value)>
+Value times_logarithm(Value x, Value y) {
+  return select(is_nan(y), y, select(equal(x, 0), 0, x * kLogarithm(y)));
 }
 
-Value hard_gate(Value x) { return lesser(6, greater(0, x + 3)); }
+Value entropy(Value x) { return select(x < 0, -ir::kInfinity, select(equal(x, 0), 0, -x * ir::log(x))); }
 
-Value elu(Value x, Value alpha, Value scale, Value input_scale) {
-  return select(x < 0, ir::expm1(x * input_scale) * (alpha * scale), x * scale);
-}
-
-Value softplus(Value x, Value beta, Value threshold) {
-  return select(x * beta > threshold, x, ir::log1p(ir::exp(x * beta)) / beta);
-}
-
-std::array<Layout, 2> glu_halves(const Operands& args) {
-  const Tensor& self = args.tensor(0);
-  const int axis = args.axis(1, self.rank());
-  require(is_float(self.dtype) && self.rank() > 0 && self.sizes[axis] % 2 == 0);
-  const Size half = self.sizes[axis] / 2;
-  return {narrowed(self, axis, 0, half), narrowed(self, axis, half, half)};
-}
-
-void glu_shape(const Operands& args, Results& results) {
-  const std::array<Layout, 2> halves = glu_halves(args);
-  follow_operands(results.add(dense(halves[0].dtype, halves[0].sizes)), std::array{halves.data(), &halves[1]});
-}
-
-void lower_glu(const Operands& args, Lowering& l) {
-  l.define([&](const Index& index) {
-    const auto half = [&](int which) { return widen(l.load({l.view(0).buffer, glu_halves(args)[which]}, index)); };
-    return half(0) * ir::sigmoid(half(1));
-  });
-}
-
-void add_log_sigmoid(Table& table) {
-  const auto shape = [](const Operands& args, Results& results) {
-    require(is_float(args.tensor(0).dtype), "its dtype is not supported");
-    results.add(results.add(dense(args.tensor(0).dtype, args.tensor(0).sizes)));
-  };
-  table.add("log_sigmoid_forward", shape, [](const Operands&, Lowering& l) {
-    const auto small = [&](const Index& index) { return ir::exp_of_nonpositive(-abs(widen(l.element(0, index)))); };
-    l.define(0, [&](const Index& index) { return lesser(0, widen(l.element(0, index))) - ir::log1p(small(index)); });
-    l.define(1, small);
-  });
+void check_f32_arithmetic(const Operands& /*args*/, Dtype common, Results& /*results*/) {
+  require(common != Dtype::F64, "it is not compiled in float64");
 }
 
 }  // namespace
@@ -71,43 +51,51 @@ void add_log_sigmoid(Table& table) {
 void add_functions(Table& table) {
   const Pointwise real{.yields = Yields::Float};
   add_pointwise(table, {"exp"}, real, ir::exp);
+  add_pointwise(table, {"exp2"}, real, ir::exp2);
   add_pointwise(table, {"expm1"}, real, ir::expm1);
   add_pointwise(table, {"log"}, real, ir::log);
+  add_pointwise(table, {"log2"}, real, ir::log2);
+  add_pointwise(table, {"log10"}, real, ir::log10);
   add_pointwise(table, {"log1p"}, real, ir::log1p);
   add_pointwise(table, {"sin"}, real, ir::sin);
   add_pointwise(table, {"cos"}, real, ir::cos);
+  add_pointwise(table, {"tan"}, real, ir::tan);
+  add_pointwise(table, {"asin"}, real, ir::asin);
+  add_pointwise(table, {"acos"}, real, ir::acos);
+  add_pointwise(table, {"atan"}, real, ir::atan);
   add_pointwise(table, {"sinh"}, real, ir::sinh);
   add_pointwise(table, {"cosh"}, real, ir::cosh);
   add_pointwise(table, {"tanh"}, real, ir::tanh);
+  add_pointwise(table, {"asinh"}, real, ir::asinh);
+  add_pointwise(table, {"acosh"}, real, ir::acosh);
+  add_pointwise(table, {"atanh"}, real, ir::atanh);
   add_pointwise(table, {"erf"}, real, ir::erf);
+  add_pointwise(table, {"erfc"}, real, ir::erfc);
   add_pointwise(table, {"sigmoid"}, real, ir::sigmoid);
+  add_pointwise(table, {"sinc"}, real, sinc);
+  add_pointwise(table, {"special_entr"}, real, entropy);
+  add_pointwise(table, {"angle"}, real,
+                [](Value x) { return select(x < 0, std::numbers::pi, select(is_nan(x), x, 0)); });
+  add_pointwise(table, {"logit"}, {.yields = Yields::Float, .check = check_logit}, logit);
+  add_pointwise(table, {"erfinv"}, {.yields = Yields::Float, .check = check_f32_arithmetic}, ir::erfinv);
+  add_pointwise(table, {"lgamma"}, {.yields = Yields::Float, .check = check_f32_arithmetic}, ir::lgamma);
 
-  const Pointwise floats{.accepts = Accepts::Floats};
-  add_pointwise(table, {"relu"}, {.accepts = Accepts::Numbers}, [](Value x) { return greater(0, x); });
-  add_pointwise(table, {"silu"}, floats, [](Value x) { return x * ir::sigmoid(x); });
-  add_pointwise(table, {"mish"}, floats, [](Value x) { return x * ir::tanh(ir::log1p(ir::exp(x))); });
-  add_pointwise(table, {"hardsigmoid"}, floats, [](Value x) { return hard_gate(x) / 6; });
-  add_pointwise(table, {"hardswish"}, floats, [](Value x) { return x * hard_gate(x) / 6; });
-  add_pointwise(table, {"gelu"}, {.accepts = Accepts::Floats, .check = check_approximation},
-                [](const Elements& x) { return x.args().word(1) == "tanh" ? ir::gelu_tanh(x[0]) : ir::gelu(x[0]); });
-  add_pointwise(table, {"hardtanh"}, {.accepts = Accepts::Numbers, .follows = Follows::Self, .check = check_hardtanh},
-                [](Value x, Value low, Value high) { return lesser(high, greater(low, x)); });
-  add_pointwise(table, {"leaky_relu"}, {.accepts = Accepts::Floats, .check = check_parameters<1>},
-                [](Value x, Value slope) { return select(x > 0, x, x * slope); });
-  add_pointwise(table, {"_prelu_kernel"},
-                {.operands = 2,
-                 .accepts = Accepts::Floats,
-                 .casts_to_target = false,
-                 .follows = Follows::Self,
-                 .check = check_prelu},
-                [](Value x, Value slope) { return select(x > 0, x, x * slope); });
-  add_pointwise(table, {"elu"}, {.accepts = Accepts::Floats, .check = check_parameters<3>}, elu);
-  add_pointwise(table, {"softplus"}, {.accepts = Accepts::Floats, .check = check_parameters<2>}, softplus);
-  add_pointwise(table, {"threshold"}, {.accepts = Accepts::Numbers, .check = check_parameters<2>},
-                [](Value x, Value threshold, Value value) { return select(x <= threshold, value, x); });
-  table.add("glu", glu_shape, lower_glu);
-  add_log_sigmoid(table);
-  table.transparent.insert(table.transparent.end(), {"celu", "celu_"});
+  const Pointwise real_pair{.operands = 2, .yields = Yields::Float};
+  const Pointwise float_pair{.operands = 2, .accepts = Accepts::Floats};
+  add_pointwise(table, {"atan2"}, real_pair, ir::atan2);
+  add_pointwise(table, {"xlogy.Tensor", "xlogy.Scalar_Other", "xlogy.Scalar_Self"}, real_pair,
+                times_logarithm<ir::log>);
+  add_pointwise(table, {"special_xlog1py", "special_xlog1py.other_scalar", "special_xlog1py.self_scalar"}, real_pair,
+                times_logarithm<ir::log1p>);
+  add_pointwise(table, {"hypot"}, float_pair, hypot);
+  add_pointwise(table, {"logaddexp"}, float_pair,
+                [](Value a, Value b) { return greater(a, b) + ir::log1p(ir::exp(negative_gap(a, b))); });
+  add_pointwise(table, {"logaddexp2"}, float_pair, [](Value a, Value b) {
+    return greater(a, b) + ir::log1p(ir::exp2(negative_gap(a, b))) * std::numbers::log2e;
+  });
+  const Pointwise scaling{.yields = Yields::Float, .follows = Follows::Self};
+  add_pointwise(table, {"deg2rad"}, scaling, [](Value x) { return x * (std::numbers::pi / 180); });
+  add_pointwise(table, {"rad2deg"}, scaling, [](Value x) { return x * (180 / std::numbers::pi); });
 }
 
 }  // namespace wick::ops

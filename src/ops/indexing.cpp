@@ -1,40 +1,14 @@
-// Operators that take positions from a tensor. Each declares the range that eager accepts, and clamps all the same, so
-// that a kernel stays inside the tensor whatever the data.
-#include "ops/lowering.h"
+// Operators that read at positions from a tensor, and those that write at a subscript.
+#include "ops/positions.h"
 #include "ops/strides.h"
 
 namespace wick::ops {
 namespace {
 
-/// What an operator touches of its first operand.
-enum class Touches : uint8_t { Positions, All };
-
-void check_positions(const Operands& args, TensorId id, int axis, bool may_be_negative, Results& results,
-                     Touches touches = Touches::Positions) {
-  const Dtype dtype = args.tensor_with_id(id).dtype;
-  const Size size = args.tensor(0).sizes[axis];
-  require(dtype == Dtype::I64 || dtype == Dtype::I32, "the index is not of int32 or int64");
-  require(size > 0, "the indexed axis is empty");
-  results.require({.tensor = id,
-                   .low = may_be_negative ? -size : 0,
-                   .high = size,
-                   .picked_axis = touches == Touches::Positions ? axis : -1});
-}
-
-/// How many elements into the tensor a position along one axis lies.
-Value offset_along(Lowering& l, const Layout& layout, int axis, Value position, bool may_be_negative = false) {
-  // AVX2 compares and multiplies 64 bits slowly.
-  const Size size = layout.sizes[axis];
-  const Dtype dtype = size.hint() < INT32_MAX && size < INT32_MAX ? Dtype::I32 : Dtype::I64;
-  position = cast(position, dtype);
-  if (may_be_negative) position = select(position < 0, position + cast(l.position(size), dtype), position);
-  return cast(lesser(greater(position, 0), cast(l.position(size - 1), dtype)), Dtype::I64) *
-         l.position(layout.strides[axis]);
-}
-
 Value load_along(Lowering& l, Index index, int axis, Value position) {
+  if (index.empty()) index.push_back(0);
   index[axis] = 0;
-  return l.load(l.view(0), index, offset_along(l, l.view(0).layout, axis, position));
+  return l.load(l.view(0), index, offset_along(l, at_least_1d(l.view(0).layout), axis, position));
 }
 
 void embedding_shape(const Operands& args, Results& results) {
@@ -71,14 +45,13 @@ void lower_index_select(const Operands& args, Lowering& l) {
 }
 
 void gather_shape(const Operands& args, Results& results) {
-  const Tensor& self = args.tensor(0);
-  const Tensor& positions = args.tensor(2);
-  require(self.rank() > 0, "the tensor has no dimensions");
+  const Layout self = at_least_1d(args.tensor(0));
+  const Layout positions = at_least_1d(args.tensor(2));
   require(positions.rank() == self.rank(), "the ranks differ");
   const int gathered = args.axis(1, self.rank());
   for (int axis = 0; axis < self.rank(); ++axis) require(axis == gathered || positions.sizes[axis] <= self.sizes[axis]);
   check_positions(args, args.id(2), gathered, false, results);
-  results.add(dense(self.dtype, positions.sizes));
+  results.add(dense(self.dtype, args.tensor(2).sizes));
 }
 
 void lower_gather(const Operands& args, Lowering& l) {
@@ -119,14 +92,19 @@ class Subscript {
     return layout;
   }
 
+  /// The result's sizes, with ones on all but the new axes.
+  [[nodiscard]] Sizes varying() const {
+    Sizes sizes(self_.rank() - indexed_.size() + shared_.size(), 1);
+    std::ranges::copy(shared_, sizes.begin() + first_);
+    return sizes;
+  }
+
   [[nodiscard]] Layout result() const {
     std::vector<Layout> operands{base()};
-    Sizes placed(operands[0].rank(), 1);
-    std::ranges::copy(shared_, placed.begin() + first_);
     for (const int axis : indexed_) {
       Layout positions = expanded(args_.tensor_with_id(ids_[axis]), shared_);
       if (positions.dtype != Dtype::I64) positions = dense_like(positions, Dtype::I64);
-      operands.push_back(reshaped(positions, placed));
+      operands.push_back(reshaped(positions, varying()));
     }
     std::vector<const Layout*> pointers;
     pointers.reserve(operands.size());
@@ -175,7 +153,7 @@ std::optional<Layout> filled_mask(const Operands& args) {
   const Tensor& self = args.tensor(0);
   Layout mask = static_cast<const Layout&>(args.tensor_with_id(args.list(1)[0]));
   require(self.rank() > 0, "the tensor has no dimensions");
-  require(args.tensor(2).numel() == 1, "how many values it takes depends on the mask");
+  require(!args.is_set(3) && args.tensor(2).numel() == 1, "how many values it takes depends on the mask");
   require(mask.rank() <= self.rank() && std::ranges::equal(mask.sizes, std::span(self.sizes).first(mask.rank())),
           "the mask has other sizes than the tensor");
   while (mask.rank() < self.rank()) {
@@ -186,7 +164,7 @@ std::optional<Layout> filled_mask(const Operands& args) {
 }
 
 void index_put_shape(const Operands& args, Results& results) {
-  require(!args.is_set(3), "it accumulates");
+  if (args.is_set(3)) require_accumulable(args.tensor(0).dtype);
   require(args.tensor(2).dtype == args.tensor(0).dtype, "the dtypes differ");
   results.add(args.tensor(0));
   if (filled_mask(args)) return;
@@ -203,34 +181,31 @@ void lower_index_put(const Operands& args, Lowering& l) {
   }
   const Subscript subscript(args);
   const auto offset = [&](const Index& index) { return subscript.offset(l, index); };
-  l.update({l.view(0).buffer, subscript.base()}, [&](const Index& index) { return l.element(2, index); }, offset);
+  const View base{l.view(0).buffer, subscript.base()};
+  if (args.is_set(3)) return accumulate(l, native::Accumulation::Sum, {base, subscript.varying(), offset}, l.view(2));
+  l.update(base, [&](const Index& index) { return l.element(2, index); }, offset);
 }
 
-void index_copy_shape(Touches touches, const Operands& args, Results& results) {
+void take_shape(const Operands& args, Results& results) {
+  const Size count = args.tensor(0).numel();
+  require(args.tensor(1).dtype == Dtype::I64 && count > 0);
+  results.require({.tensor = args.id(1), .low = -count, .high = count});
+  results.add(dense(args.tensor(0).dtype, args.tensor(1).sizes));
+}
+
+void lower_take(const Operands& args, Lowering& l) {
   const Tensor& self = args.tensor(0);
-  const Tensor& source = args.tensor(3);
-  require(self.rank() > 0, "the tensor has no dimensions");
-  require(args.tensor(2).rank() <= 1 && args.tensor(2).dtype == Dtype::I64 && source.dtype == self.dtype);
-  const int axis = args.axis(1, self.rank());
-  require(std::ranges::equal(source.sizes, narrowed(self, axis, 0, args.tensor(2).numel()).sizes), "the sizes differ");
-  check_positions(args, args.id(2), axis, false, results, touches);
-  results.add(dense(self.dtype, self.sizes));
-}
-
-void lower_index_copy_in_place(const Operands& args, Lowering& l) {
-  const int axis = args.axis(1, args.tensor(0).rank());
-  View target = l.unwritten_result();
-  target.layout.sizes[axis] = args.tensor(3).sizes[axis];
-  target.layout.strides[axis] = 0;
-  const auto offset = [&](const Index& index) {
-    return offset_along(l, l.result(), axis, l.element(2, {index[axis]}));
-  };
-  l.update(target, [&](const Index& index) { return l.element(3, index); }, offset);
-}
-
-void lower_index_copy(const Operands& args, Lowering& l) {
-  l.define([&](const Index& index) { return l.element(0, index); });
-  lower_index_copy_in_place(args, l);
+  l.define([&](const Index& index) {
+    Value rest = offset_along(l, dense(self.dtype, {self.numel()}), 0, l.element(1, index), true);
+    if (is_contiguous(self)) return l.load(l.view(0), Index(self.rank(), 0), rest);
+    Value offset = l.position(0);
+    for (int axis = self.rank() - 1; axis >= 0; --axis) {
+      const Value outer = call(ir::ScalarFunction::TruncDivide, rest, l.position(self.sizes[axis]));
+      offset =
+          offset + (std::exchange(rest, outer) - outer * l.position(self.sizes[axis])) * l.position(self.strides[axis]);
+    }
+    return l.load(l.view(0), Index(self.rank(), 0), offset);
+  });
 }
 
 }  // namespace
@@ -241,10 +216,9 @@ void add_indexing(Table& table) {
   table.add("gather", gather_shape, lower_gather);
   table.add("index.Tensor", index_shape, lower_index);
   table.add("index_put_", index_put_shape, lower_index_put).effect = Effect::Write;
-  table.add("index_copy_", std::bind_front(index_copy_shape, Touches::Positions), lower_index_copy_in_place).effect =
-      Effect::Write;
-  table.add("index_copy", std::bind_front(index_copy_shape, Touches::All), lower_index_copy);
-  table.transparent.emplace_back("index_put");
+  table.add("take", take_shape, lower_take);
+  table.see_through({"index_put", "_unsafe_index.Tensor", "_unsafe_index_put", "_unsafe_masked_index",
+                     "_unsafe_masked_index_put_accumulate"});
 }
 
 }  // namespace wick::ops

@@ -21,7 +21,7 @@ void library_call_shape(const Operands& args, Results& results) {
 }
 
 void lower_library_call(const Operands& args, Lowering& l) {
-  ir::LibraryCall call{};
+  ir::Invocation call{};
   for (const TensorId id : args.list(call_argument::kTensors)) call.operands.push_back(l.view_with_id(id));
   for (int item = 0; item < args[call_argument::kNumbers].count; ++item)
     call.numbers.push_back(args.size(call_argument::kNumbers, item));

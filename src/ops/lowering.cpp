@@ -194,11 +194,22 @@ ir::Recurrence::Round Lowering::round(const ir::ProductOf<View>& product, std::s
   return made;
 }
 
-void Lowering::call(ir::LibraryCall call) {
+void Lowering::call(ir::Invocation call) {
   call.callee = node_->op->callee;
-  call.origin = origin();
   for (int which = 0; which < node_->result_count; ++which) call.results.push_back(unwritten_result(which));
+  invoke(std::move(call));
+}
+
+void Lowering::invoke(ir::Invocation call) {
+  if (call.kind == ir::Invocation::Kind::Update) widenings_.forget();
+  call.origin = origin();
   program_.stages.emplace_back(std::move(call));
+}
+
+View Lowering::plain(int argument, Dtype dtype) {
+  const View source = view(argument);
+  if (source.layout.dtype == dtype && is_contiguous(source.layout)) return source;
+  return stored(source.layout.sizes, [&](const Index& index) { return cast(load(source, index), dtype); });
 }
 
 void Lowering::stop_if_any(const Sizes& sizes, Body condition) {
@@ -213,7 +224,14 @@ void Lowering::check(const Precondition& condition) {
   if (source.layout.is_empty()) return;
   stop_if_any(source.layout.sizes, [&](const Index& index) {
     const Value x = cast(load(source, index), condition.nonzero_as.value_or(Dtype::I64));
-    return condition.nonzero_as ? equal(widen(x), 0) : (x < position(condition.low)) | (x >= position(condition.high));
+    if (condition.nonzero_as) return equal(widen(x), 0);
+    const Value misses = (x < position(condition.low)) | (x >= position(condition.high));
+    if (condition.exempt) return misses & not_equal(x, position(*condition.exempt));
+    if (condition.order == Precondition::Order::Any) return misses;
+    const auto at = [&](Size place) { return cast(load(source, {place}), Dtype::I64); };
+    const Value is_astray = misses | (x < at(max(index[0] - 1, 0))) | not_equal(at(0), position(condition.low));
+    if (condition.order == Precondition::Order::FromLow) return is_astray;
+    return is_astray | not_equal(at(source.layout.sizes[0] - 1), position(condition.high - 1));
   });
 }
 

@@ -80,7 +80,11 @@ class Lowering {
                               absl::FunctionRef<std::vector<Value>(const Index&)> body);
   void recur(ir::Recurrence recurrence) { program_.stages.emplace_back(std::move(recurrence)); }
   /// Has the operator's callee fill all of its results.
-  void call(ir::LibraryCall call);
+  void call(ir::Invocation call);
+  /// Runs a loop of src/native.
+  void invoke(ir::Invocation call);
+  /// An argument as a contiguous tensor of a dtype, which is a copy unless it is one already.
+  View plain(int argument, Dtype dtype);
   /// Hands the graph to LibTorch if the condition holds at any position.
   void stop_if_any(const Sizes& sizes, Body condition);
 

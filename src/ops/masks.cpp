@@ -140,7 +140,7 @@ void add_masks(Table& table) {
     table.add(name, masked_fill_shape, lower_masked_fill).is_pointwise = true;
   add_triangle(table, "tril", -1);
   add_triangle(table, "triu", 1);
-  table.transparent.emplace_back("isinf");
+  table.see_through({"isinf"});
 }
 
 }  // namespace wick::ops

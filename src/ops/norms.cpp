@@ -265,15 +265,46 @@ void lower_batch_norm(const Operands& args, Lowering& l) {
   define_by_planes(args, l, l.view(0), planes, of_channel(statistics.mean), of_channel(statistics.scale));
 }
 
+/// Over all axes but the first, or all but the last.
+Reducer weight_reducer(const Operands& args) {
+  return {args.tensor(0), AxisSet().set().reset(args.axis(2, args.tensor(0).rank()))};
+}
+
+void weight_norm_shape(const Operands& args, Results& results) {
+  const Tensor& direction = args.tensor(0);
+  const Tensor& length = args.tensor(1);
+  require(is_float(direction.dtype) && length.dtype == direction.dtype && direction.rank() > 0 &&
+          !direction.is_empty());
+  require((args.flag(2) == 0 || args.flag(2) == direction.rank() - 1) && is_contiguous(direction) &&
+          is_contiguous(length));
+  require(std::ranges::equal(length.sizes, weight_reducer(args).result_sizes(true)), "the sizes do not match");
+  results.add(dense(direction.dtype, direction.sizes));
+  Layout& norms = results.add(length);
+  norms.dtype = arithmetic_type(length.dtype);
+  norms.offset = 0;
+}
+
+void lower_weight_norm(const Operands& args, Lowering& l) {
+  const Reducer reducer = weight_reducer(args);
+  const auto direction = [&](const Index& index) { return widen(l.element(0, index)); };
+  const Element squares =
+      reducer.reduce(l, ir::Op::Sum, [&](const Index& index) { return direction(index) * direction(index); });
+  const View norms = reducer.partial(l, [&](const Index& at) { return sqrt(cast(squares(at), l.result(1).dtype)); });
+  const View factors = reducer.partial(l, [&](const Index& at) { return widen(l.element(1, at)) / l.load(norms, at); });
+  l.define(0, [&](const Index& index) { return direction(index) * l.load(factors, index); });
+  l.define(1, [&](const Index& index) { return l.load(norms, index); });
+}
+
 }  // namespace
 
 void add_norms(Table& table) {
+  table.add("_weight_norm_interface", weight_norm_shape, lower_weight_norm);
   table.add("_softmax", softmax_shape, [](const Operands& args, Lowering& l) { lower_softmax(args, l, false); });
   table.add("_log_softmax", softmax_shape, [](const Operands& args, Lowering& l) { lower_softmax(args, l, true); });
   table.add("native_layer_norm", layer_norm_shape, lower_layer_norm);
   table.add("native_group_norm", group_norm_shape, lower_group_norm);
   table.add("native_batch_norm", batch_norm_shape, lower_batch_norm);
-  table.transparent.insert(table.transparent.end(), {"_safe_softmax", "_native_batch_norm_legit_no_training"});
+  table.see_through({"_safe_softmax", "_native_batch_norm_legit_no_training"});
   table.add("_native_batch_norm_legit", batch_norm_shape, lower_batch_norm);
 }
 

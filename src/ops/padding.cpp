@@ -70,9 +70,11 @@ void add_edge_pad(Table& table, const char* name, int axes, bool reflects) {
     require(args[1].count == 2 * axes && (self.rank() == axes + 1 || self.rank() == axes + 2) && !self.is_empty());
     require(self.dtype != Dtype::Bool, "its dtype is not supported");
     for (const Margin& margin : margins_of(args)) {
+      require(self.sizes[margin.axis] + margin.before + margin.after > 0, "nothing is left of the tensor");
       for (const Size amount : {margin.before, margin.after})
-        require(amount >= 0 && (!reflects || amount < self.sizes[margin.axis]));
+        require(amount > -self.sizes[margin.axis] && (!reflects || amount < self.sizes[margin.axis]));
     }
+    require(axes < 3 || suggested_format(self) == MemoryFormat::Contiguous, kVolumeWithChannelsLast);
     const bool keeps_format = axes == 2;
     results.add(
         dense(self.dtype, padded_sizes(args), keeps_format ? suggested_format(self) : MemoryFormat::Contiguous));
@@ -114,6 +116,8 @@ void add_padding(Table& table) {
   table.add("_pad_circular", circular_pad_shape, lower_circular_pad);
   add_edge_pad(table, "reflection_pad1d", 1, true);
   add_edge_pad(table, "reflection_pad2d", 2, true);
+  add_edge_pad(table, "reflection_pad3d", 3, true);
+  add_edge_pad(table, "replication_pad3d", 3, false);
   add_edge_pad(table, "replication_pad1d", 1, false);
   add_edge_pad(table, "replication_pad2d", 2, false);
 }

@@ -54,7 +54,7 @@ View on_planes(Lowering& l, const Convolution& c, const View& input, const View&
     product.right = restrided(input, {images, c.groups, channels, columns},
                               {strides[kImage], channels * strides[kChannel], strides[kChannel], 1});
   } else {
-    if (c.is_padded()) require_finite_weights(l, weight);
+    if (c.is_padded()) require_finite(l, weight);
     product.right = padded_planes(l, c, input);
     Layout& planes = product.right.layout;
     planes.sizes[kChannel] = channels;

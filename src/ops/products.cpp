@@ -192,10 +192,12 @@ void add_products(Table& table) {
   add_product(table, "bmm", {3, 3});
   add_product(table, "mv", {2, 1});
   add_product(table, "dot", {1, 1});
+  add_product(table, "vdot", {1, 1});
   add_biased_product(table, "addmv", {2, 1});
   add_biased_product(table, "addmm", {2, 2});
   table.operators.back().weights = 2;
   add_biased_product(table, "baddbmm", {3, 3});
+  table.see_through({"_trilinear", "_euclidean_dist"});
 }
 
 }  // namespace wick::ops

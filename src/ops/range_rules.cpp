@@ -84,6 +84,18 @@ int64_t reduced_count(const Bounds& x) {
 Range position_range(const Bounds& x) { return {0, reduced_count(x) - 1}; }
 Range extreme_range(const Bounds& x) { return x.question().which == 0 ? x[0] : position_range(x); }
 
+/// Of values along an axis, and of their positions.
+Range order_range(const Bounds& x, int axis_argument) {
+  const Tensor& self = x.args().tensor(0);
+  if (x.question().which == 0) return x[0];
+  return {0, self.rank() == 0 ? 0 : self.sizes[x.args().axis(axis_argument, self.rank())].hint() - 1};
+}
+
+Range pooled_range(const Bounds& x) {
+  const Sizes& sizes = x.args().tensor(0).sizes;
+  return x.question().which == 0 ? x[0] : Range{0, (sizes.back() * sizes[sizes.size() - 2]).hint() - 1};
+}
+
 Range cumsum_range(const Bounds& x) {
   const Tensor& self = x.args().tensor(0);
   return x.times(x[0], {1, self.rank() == 0 ? 1 : self.sizes[x.args().axis(1, self.rank())].hint()});
@@ -154,7 +166,9 @@ RangeRule find_range_rule(std::string_view name) {
       {{"copy", "fill", "full", "full_like"}, as_argument<1>},
       {{"new_full"}, as_argument<2>},
       {{"masked_fill", "constant_pad_nd", "index_put"}, as_either<0, 2>},
-      {{"index_copy"}, as_either<0, 3>},
+      {{"index_copy", "index_fill"}, as_either<0, 3>},
+      {{"scatter"},
+       [](const Bounds& x) { return x.question().op.argument_names.size() == 4 ? hull(x[0], x[3]) : x.any(); }},
       {{"where"}, as_either<1, 2>},
       {{"zero", "zeros", "zeros_like", "new_zeros"}, [](const Bounds&) { return kOnlyZero; }},
       {{"ones", "ones_like", "new_ones"}, [](const Bounds&) { return Range{1, 1}; }},
@@ -162,7 +176,12 @@ RangeRule find_range_rule(std::string_view name) {
       {{"arange"}, arange_range},
       {{"cat"}, cat_range},
       {{"argmax", "argmin"}, position_range},
-      {{"max", "min"}, extreme_range},
+      {{"max", "min", "median"}, extreme_range},
+      {{"sort", "topk"}, [](const Bounds& x) { return order_range(x, 2); }},
+      {{"cummax", "cummin"}, [](const Bounds& x) { return order_range(x, 1); }},
+      {{"searchsorted"}, [](const Bounds& x) { return Range{0, x.args().tensor(0).sizes.back().hint()}; }},
+      {{"bucketize"}, [](const Bounds& x) { return Range{0, x.args().tensor(1).sizes.back().hint()}; }},
+      {{"max_pool2d_with_indices"}, pooled_range},
       {{"sum"}, [](const Bounds& x) { return x.times(x[0], {reduced_count(x), reduced_count(x)}); }},
       {{"cumsum"}, cumsum_range},
       {{"add"}, [](const Bounds& x) { return x.plus(x[0], x.times(x[1], x[2])); }},

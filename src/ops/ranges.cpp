@@ -93,6 +93,18 @@ Range RangeProver::bound(TensorId id, Scan scan) {
   return Query(*this, scan).of_tensor(id, indexed_nodes_).value_or(range_of(Dtype::I64));
 }
 
+bool RangeProver::counts_from_zero(TensorId id) const {
+  const Tensor& tensor = graph_.tensors[id];
+  if (tensor.is_input_data || writers_[tensor.home].size() != 1) return false;
+  const Graph::Node& node = graph_.nodes[writers_[tensor.home][0]];
+  const Tensor& whole = graph_.tensors[node.first_result];
+  if (node.op->short_name() != "arange" || tensor.dtype != whole.dtype || !have_same_places(tensor, whole))
+    return false;
+  const Operands args(graph_, node.first_argument, graph_.tensors.data());
+  return node.op->name == "arange" ||
+         (args.scalar(0).hint() == 0 && (node.op->name == "arange.start" || args.scalar(2).hint() > 0));
+}
+
 void RangeProver::clear() {
   if (indexed_nodes_ == 0) return;
   writers_.clear();

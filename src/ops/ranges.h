@@ -32,6 +32,8 @@ class RangeProver {
 
   /// For an integer tensor, after the graph's last node.
   Range bound(TensorId id, Scan scan);
+  /// Whether a tensor that has just been bounded is the whole of an `arange` that starts at zero and rises.
+  [[nodiscard]] bool counts_from_zero(TensorId id) const;
   void clear();
 
  private:

@@ -35,6 +35,7 @@ struct Reducer::Parts {
 
 Value combine(ir::Op reduction, Value so_far, Value next) {
   if (reduction == ir::Op::Sum) return so_far + next;
+  if (reduction == ir::Op::Product) return so_far * next;
   return reduction == ir::Op::Least ? minimum(next, so_far) : maximum(next, so_far);
 }
 
@@ -86,7 +87,7 @@ Size Reducer::flat_position(const Index& index) const {
 
 Value Reducer::at(Lowering& l, const Index& index, ir::Op reduction, Body body) const {
   const Index outer = full_index(index);
-  if (count() == 0) return constant_like(ir::reduce(reduction, body(outer), 0), 0);
+  if (count() == 0) return constant_like(ir::reduce(reduction, body(outer), 0), reduction == ir::Op::Product ? 1 : 0);
   return l.reduce(reduction, reduced_sizes(), [&](const Index& inner) {
     Index full = outer;
     for (int axis = 0, next = 0; axis < sizes_.size(); ++axis) {

@@ -31,7 +31,7 @@ class Reducer {
   /// The position of an element among those that it is reduced with, counted in row-major order.
   [[nodiscard]] Size flat_position(const Index& index) const;
 
-  /// Reduces `body` over the axes, at the rest of `index`. The sum of nothing is zero.
+  /// Reduces `body` over the axes, at the rest of `index`. The sum of nothing is zero, and its product is one.
   Value at(Lowering& l, const Index& index, ir::Op reduction, Body body) const;
   /// As at(), for any index. If the results are too few to share among threads, it first adds a stage that reduces
   /// parts of the tensor. The parts depend on the sizes alone, so the result does not depend on the threads.

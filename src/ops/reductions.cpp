@@ -212,36 +212,53 @@ void lower_logsumexp(const Reducer& reducer, const Operands& /*args*/, Lowering&
   });
 }
 
-void cumsum_shape(const Operands& args, Results& results) {
-  const Tensor& self = args.tensor(0);
-  wrap_axis(args.flag(1), self.rank());
-  const Dtype dtype = args.dtype(2).value_or(is_float(self.dtype) ? self.dtype : Dtype::I64);
-  require(dtype != Dtype::Bool, "it sums booleans as booleans");
-  results.add(dense(dtype, self.sizes));
+void lower_product(const Reducer& reducer, const Operands& /*args*/, Lowering& l) {
+  const Dtype dtype = is_float(l.result().dtype) ? Dtype::F64 : Dtype::I64;
+  l.define(reducer.reduce(l, Op::Product, [&](const Index& index) { return cast(converted(l)(index), dtype); }));
 }
 
-Value cumulative_sum(const Operands& args, Lowering& l, const Index& index) {
-  const Value x = cast(converted(l)(index), is_float(l.result().dtype) ? Dtype::F64 : Dtype::I64);
-  const Size along = index.empty() ? 0 : index[args.axis(1, index.size())];
-  return along.is(0) ? x : running_sum(x, along);
+Dtype product_dtype(const Signature& signature, const Operands& args) {
+  const Dtype dtype = sum_dtype(signature, args);
+  require(!is_half(dtype), "it accumulates in a narrow dtype");
+  return dtype;
 }
 
-void add_cumsum(Table& table) {
-  table.add("cumsum", cumsum_shape, [](const Operands& args, Lowering& l) {
-    l.define([&](const Index& index) { return cumulative_sum(args, l, index); });
+void lower_nansum(const Reducer& reducer, const Operands& /*args*/, Lowering& l) {
+  l.define(reducer.reduce(l, Op::Sum, [&](const Index& index) {
+    const Value x = converted(l)(index);
+    return select(is_nan(x), 0, x);
+  }));
+}
+
+Dtype nansum_dtype(const Signature& signature, const Operands& args) {
+  const Dtype dtype = sum_dtype(signature, args);
+  require(is_float(dtype) || !is_float(args.tensor(0).dtype), "its dtype is not supported");
+  return dtype;
+}
+
+void add_both_extremes(Table& table) {
+  constexpr Signature kBoth{"aminmax", 1, 2};
+  const auto shape = [=](const Operands& args, Results& results) {
+    results.add(results.add(kBoth.result(args, own_dtype(kBoth, args))));
+  };
+  table.add(kBoth.name, shape, [=](const Operands& args, Lowering& l) {
+    l.define(0, kBoth.reducer(args).reduce(l, Op::Least, widened(l)));
+    l.define(1, kBoth.reducer(args).reduce(l, Op::Greatest, widened(l)));
   });
-  const auto in_place_shape = [](const Operands& args, Results& results) {
+}
+
+void add_trace(Table& table) {
+  const auto shape = [](const Operands& args, Results& results) {
     const Tensor& self = args.tensor(0);
-    wrap_axis(args.flag(1), self.rank());
-    require(self.dtype != Dtype::Bool, "it sums booleans as booleans");
-    require(args.dtype(2).value_or(self.dtype) == self.dtype, "its dtype is not supported");
-    results.add(self);
+    require(self.rank() == 2 && !self.is_empty() && !is_half(self.dtype) && self.dtype != Dtype::Bool);
+    results.add(dense(is_float(self.dtype) ? self.dtype : Dtype::I64, {}));
   };
-  const auto lower_in_place = [](const Operands& args, Lowering& l) {
-    const View sums = l.temporary(l.result().sizes, [&](const Index& index) { return cumulative_sum(args, l, index); });
-    l.define([&](const Index& index) { return l.load(sums, index); });
-  };
-  table.add("cumsum_", in_place_shape, lower_in_place).effect = Effect::Write;
+  table.add("trace", shape, [](const Operands& args, Lowering& l) {
+    const Size length = min(args.tensor(0).sizes[0], args.tensor(0).sizes[1]);
+    l.define([&](const Index&) {
+      return l.reduce(Op::Sum, {length}, [&](const Index& at) { return converted(l)({at[0], at[0]}); });
+    });
+  });
 }
 
 }  // namespace
@@ -277,7 +294,17 @@ void add_reductions(Table& table) {
     return args.to_float(own_dtype(signature, args));
   };
   add_reduction(table, {{"logsumexp", 1, 2}}, logsumexp_dtype, lower_logsumexp);
-  add_cumsum(table);
+  add_reduction(table, {{"prod", kAbsent, kAbsent, 1}, {"prod.dim_int", 1, 2, 3}}, product_dtype, lower_product);
+  add_reduction(table, {{"nansum", 1, 2, 3}}, nansum_dtype, lower_nansum);
+  add_reduction(
+      table, {{"count_nonzero.dim_IntList", 1}}, [](const Signature&, const Operands&) { return Dtype::I64; },
+      [](const Reducer& reducer, const Operands&, Lowering& l) {
+        l.define(reducer.reduce(l, Op::Sum,
+                                [&](const Index& index) { return cast(not_equal(widened(l)(index), 0), Dtype::I64); }));
+      });
+  add_both_extremes(table);
+  add_trace(table);
+  table.see_through({"count_nonzero", "dist"});
 }
 
 }  // namespace wick::ops

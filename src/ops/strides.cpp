@@ -273,6 +273,12 @@ Layout reshaped(const Layout& source, const Sizes& sizes) {
   return result;
 }
 
+Layout at_least_1d(const Layout& source) {
+  Layout layout = source;
+  if (layout.rank() == 0) layout.sizes = layout.strides = {1};
+  return layout;
+}
+
 void swap_axes(Layout& layout, int a, int b) {
   if (a == b) return;
   std::swap(layout.sizes[a], layout.sizes[b]);

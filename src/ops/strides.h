@@ -15,6 +15,9 @@ constexpr MemoryFormat channels_last_for(int rank) {
   return rank == 4 ? MemoryFormat::ChannelsLast : MemoryFormat::ChannelsLast3d;
 }
 
+/// A reason to decline, for operators whose kernels disagree on the layout of the result.
+constexpr const char* kVolumeWithChannelsLast = "it has three dimensions, and its channels are last";
+
 inline MemoryFormat memory_format(const Operands& args, int i, MemoryFormat otherwise) {
   return args.has(i) ? static_cast<MemoryFormat>(args.flag(i)) : otherwise;
 }
@@ -42,6 +45,8 @@ void follow_operands(Layout& result, std::span<const Layout* const> operands);
 Layout expanded(const Layout& source, const Sizes& sizes);
 /// The same elements with other sizes, of which one may be -1. Declines if that takes a copy.
 Layout reshaped(const Layout& source, const Sizes& sizes);
+/// A tensor without dimensions as a vector of one element.
+Layout at_least_1d(const Layout& source);
 void swap_axes(Layout& layout, int a, int b);
 Layout narrowed(const Layout& source, int axis, Size start, Size length);
 

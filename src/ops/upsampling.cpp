@@ -1,52 +1,17 @@
-// Nearest and linear resizing. Source positions come from real arithmetic, whose rounding decides which element is
-// read, so each formula keeps eager's type and order.
+// Nearest, linear and cubic resizing. Source positions come from real arithmetic, whose rounding decides which element
+// is read, so each formula keeps eager's type and order.
 #include "ops/reducer.h"
-#include "ops/strides.h"
+#include "ops/resize.h"
 
 namespace wick::ops {
 namespace {
-
-/// One resized axis.
-struct Resize {
-  Resize(const Operands& args, int first_scale, int i)
-      : axis(2 + i), from(args.tensor(0).sizes[axis]), to(args.size(1, i)) {
-    if (args.has(first_scale + i)) scale = args.scalar(first_scale + i).fixed();
-  }
-
-  /// How far the source moves for each step of the result.
-  [[nodiscard]] Value step(Lowering& l, Dtype dtype) const {
-    return scale > 0 ? l.constant(dtype, 1 / scale) : cast(l.position(from), dtype) / cast(l.position(to), dtype);
-  }
-
-  /// The element at or before a source position.
-  [[nodiscard]] Value floor(Lowering& l, Value position) const {
-    return lesser(cast(lesser(cast(position, Dtype::F32), 0x1p62), Dtype::I64), l.position(from - 1));
-  }
-
-  int axis;
-  Size from;
-  Size to;
-  double scale = 0;
-};
-
-void resize_shape(const Operands& args, Results& results, int axes) {
-  const Tensor& self = args.tensor(0);
-  require(self.rank() == axes + 2 && args[1].count == axes, "the tensor has the wrong number of dimensions");
-  require(!self.is_empty(), "the tensor is empty");
-  Sizes sizes = self.sizes;
-  for (int i = 0; i < axes; ++i) {
-    sizes[2 + i] = args.size(1, i);
-    require(sizes[2 + i] > 0, "a size is not positive");
-  }
-  results.add(dense(self.dtype, sizes, suggested_format(self)));
-}
 
 /// Eager has a second kernel for small and for channels-last images. It works in f32 whatever the dtype, and ignores
 /// the scale where the size stays or doubles.
 bool takes_image_kernel(const Operands& args) {
   const Tensor& self = args.tensor(0);
-  return self.rank() == 4 &&
-         ((is_channels_last(self) && self.sizes[1] > 3) || args.size(1, 0) + args.size(1, 1) <= 128);
+  return self.rank() >= 4 && ((is_channels_last(self) && self.sizes[1] > 3) ||
+                              (self.rank() == 4 && args.size(1, 0) + args.size(1, 1) <= 128));
 }
 
 /// How many times each element is repeated, if it is the same for all, and otherwise zero.
@@ -82,11 +47,10 @@ class Resampler {
     if (is_led)
       source_ = temporary_like(l_, order, source_.layout.sizes, [&](const Index& at) { return l_.load(source_, at); });
     int axes = args_[1].count;
-    if (axes == 2 && result.sizes[2].hint() >= source_.layout.sizes[2].hint()) {
-      Sizes sizes = result.sizes;
-      sizes[2] = source_.layout.sizes[2];
-      source_ = temporary_like(l_, order, sizes, [&](const Index& at) { return resample(at, 1, 2, {}); });
-      axes = 1;
+    for (; axes > 1 && result.sizes[axes].hint() >= source_.layout.sizes[axes].hint(); --axes) {
+      Sizes sizes = source_.layout.sizes;
+      sizes[axes + 1] = result.sizes[axes + 1];
+      source_ = temporary_like(l_, order, sizes, [&](const Index& at) { return resample(at, axes - 1, axes, {}); });
     }
     const auto resized = [&](const Index& at) { return resample(at, 0, axes, {}); };
     if (!is_led) return l_.define(resized);
@@ -133,6 +97,23 @@ void lower_nearest(const Operands& args, Lowering& l) {
   Resampler(args, l, [&](int which, Size position, auto at) { return at(l.load(places[which], {position})); }).define();
 }
 
+/// Takes the element under the centre of each position.
+void lower_nearest_exact(const EagerTraits& traits, const Operands& args, Lowering& l) {
+  const bool is_direct = takes_image_kernel(args);
+  const Dtype dtype = l.result().dtype == Dtype::F64 && !is_direct ? Dtype::F64 : Dtype::F32;
+  std::vector<View> places;
+  for (int i = 0; i < args[1].count; ++i) {
+    const Resize resize(args, 2, i);
+    places.push_back(l.stored({resize.to}, [&](const Index& at) {
+      const Value centre = cast(l.position(at[0]), dtype) + 0.5;
+      const Value step = resize.step(l, dtype);
+      return resize.floor(
+          l, is_direct ? step * centre : (traits.resizing_fuses ? fma(step, centre, -0.5) : step * centre - 0.5) + 0.5);
+    }));
+  }
+  Resampler(args, l, [&](int which, Size position, auto at) { return at(l.load(places[which], {position})); }).define();
+}
+
 /// Tables with an entry for each position along a resized axis.
 struct Blend {
   Blend(Lowering& l, const Resize& resize, bool aligns_corners, bool fuses, Dtype weight_dtype) {
@@ -145,8 +126,7 @@ struct Blend {
         const Value centre = real(at[0]) + 0.5;
         return greater(fuses ? fma(step, centre, -0.5) : step * centre - 0.5, 0);
       };
-      const Value moved =
-          aligns_corners ? real(resize.from - 1) / real(max(resize.to - 1, 1)) * real(at[0]) : between_centres();
+      const Value moved = aligns_corners ? resize.corner_step(l, dtype) * real(at[0]) : between_centres();
       return select(is_unchanged, real(at[0]), moved);
     };
     const auto before = [&](const Index& at) { return resize.floor(l, source(at)); };
@@ -183,7 +163,39 @@ void lower_linear_resize(const EagerTraits& traits, const Operands& args, Loweri
   }).define();
 }
 
-void add_resizes(Table& table, const char* nearest, const char* linear, int axes) {
+void lower_cubic_resize(const EagerTraits& traits, const Operands& args, Lowering& l) {
+  const Dtype dtype = l.result().dtype;
+  std::array<std::array<View, 4>, 2> places;
+  std::array<std::array<View, 4>, 2> weights;
+  for (const int which : {0, 1}) {
+    const Resize resize(args, 3, which);
+    const auto source = [&](const Index& at) {
+      const Value position = cast(l.position(at[0]), dtype);
+      if (args.is_set(2)) return resize.corner_step(l, dtype) * position;
+      return traits.resizing_fuses ? fma(resize.step(l, dtype), position + 0.5, -0.5)
+                                   : resize.step(l, dtype) * (position + 0.5) - 0.5;
+    };
+    const auto before = [&](const Index& at) {
+      return resize.floor(l, round(cast(source(at), Dtype::F32), ir::Rounding::Down));
+    };
+    for (int tap = 0; tap < 4; ++tap) {
+      places[which][tap] = l.stored({resize.to}, [&](const Index& at) {
+        return lesser(greater(before(at) + (tap - 1), 0), l.position(resize.from - 1));
+      });
+      weights[which][tap] = l.stored({resize.to}, [&](const Index& at) {
+        return cubic_weights(lesser(greater(source(at) - cast(before(at), dtype), 0), 1))[tap];
+      });
+    }
+  }
+  Resampler(args, l, [&](int which, Size position, auto at) {
+    Value sum = l.constant(dtype, -0.0);
+    for (int tap = 0; tap < 4; ++tap)
+      sum = fma(at(l.load(places[which][tap], {position})), l.load(weights[which][tap], {position}), sum);
+    return sum;
+  }).define();
+}
+
+void add_resizes(Table& table, const char* nearest, const char* exact, const char* linear, int axes) {
   const auto nearest_shape = [=](const Operands& args, Results& results) {
     require(is_float(args.tensor(0).dtype) || args.tensor(0).dtype == Dtype::U8, "its dtype is not supported");
     resize_shape(args, results, axes);
@@ -194,14 +206,17 @@ void add_resizes(Table& table, const char* nearest, const char* linear, int axes
     resize_shape(args, results, axes);
   };
   table.add(nearest, nearest_shape, lower_nearest);
+  table.add(exact, nearest_shape, std::bind_front(lower_nearest_exact, table.traits));
   table.add(linear, linear_shape, std::bind_front(lower_linear_resize, table.traits));
 }
 
 }  // namespace
 
 void add_upsampling(Table& table) {
-  add_resizes(table, "upsample_nearest1d", "upsample_linear1d", 1);
-  add_resizes(table, "upsample_nearest2d", "upsample_bilinear2d", 2);
+  add_resizes(table, "upsample_nearest1d", "_upsample_nearest_exact1d", "upsample_linear1d", 1);
+  add_resizes(table, "upsample_nearest2d", "_upsample_nearest_exact2d", "upsample_bilinear2d", 2);
+  add_resizes(table, "upsample_nearest3d", "_upsample_nearest_exact3d", "upsample_trilinear3d", 3);
+  table.add("upsample_bicubic2d", wide_resize_shape, std::bind_front(lower_cubic_resize, table.traits));
 }
 
 }  // namespace wick::ops

@@ -1,5 +1,5 @@
+#include "ops/lowering.h"
 #include "ops/strides.h"
-#include "ops/table.h"
 
 namespace wick::ops {
 namespace {
@@ -154,6 +154,45 @@ void unfold(const Operands& args, Results& results) {
   result.strides[axis] *= step;
 }
 
+/// Only within the memory of a dense tensor, since a graph knows no more of an input's storage.
+void as_strided(const Operands& args, Results& results) {
+  const Tensor& self = args.tensor(0);
+  Layout& result = results.add(self);
+  result.sizes = args.sizes(1);
+  result.strides = args.sizes(2);
+  const auto is_natural = [](Size number) { return number >= 0; };
+  require(result.strides.size() == result.rank() && std::ranges::all_of(result.sizes, is_natural) &&
+          std::ranges::all_of(result.strides, is_natural));
+  constexpr const char* kOutside = "it may reach outside its operand";
+  if (args.has(3)) {
+    require(self.offset == 0 && args.size(3) >= 0, kOutside);
+    result.offset = args.size(3);
+  }
+  require(is_dense(self) && !result.is_empty() && result.end_byte() <= self.end_byte(), kOutside);
+}
+
+/// The tensor, with the part that a view would show replaced. That view's arguments follow the replacement.
+void add_view_scatter(Table& table, const char* name, const ShapeRule& view) {
+  const auto part_of = [=](const Operands& args) {
+    std::vector<Tensor> part;
+    std::vector<Precondition> none;
+    part.reserve(1);
+    Results results(part, none);
+    view(args.without_second(), results);
+    return static_cast<const Layout&>(part[0]);
+  };
+  const auto shape = [=](const Operands& args, Results& results) {
+    const Tensor& self = args.tensor(0);
+    require(is_dense(self) && self.offset == 0, "eager copies all of its storage");
+    require(std::ranges::equal(part_of(args).sizes, args.tensor(1).sizes), "the sizes differ");
+    results.add(self);
+  };
+  table.add(name, shape, [=](const Operands& args, Lowering& l) {
+    l.define([&](const Index& index) { return l.element(0, index); });
+    l.update({l.unwritten_result().buffer, part_of(args)}, [&](const Index& index) { return l.element(1, index); });
+  });
+}
+
 }  // namespace
 
 void add_views(Table& table) {
@@ -184,6 +223,30 @@ void add_views(Table& table) {
   add("unbind.int", unbind);
   add("diagonal", diagonal);
   add("unfold", unfold);
+  add("as_strided", as_strided);
+  add_view_scatter(table, "select_scatter", select_slice);
+  add_view_scatter(table, "slice_scatter", slice);
+  add_view_scatter(table, "diagonal_scatter", diagonal);
+  table.see_through({"detach_",
+                     "alias_copy",
+                     "as_strided_copy",
+                     "detach_copy",
+                     "diagonal_copy",
+                     "expand_copy",
+                     "permute_copy",
+                     "select_copy.int",
+                     "slice_copy.Tensor",
+                     "split_copy.Tensor",
+                     "split_with_sizes_copy",
+                     "squeeze_copy",
+                     "squeeze_copy.dim",
+                     "squeeze_copy.dims",
+                     "t_copy",
+                     "transpose_copy.int",
+                     "unbind_copy.int",
+                     "unfold_copy",
+                     "unsqueeze_copy",
+                     "view_copy"});
   add_with_in_place("t", "t_", transpose_matrix);
   add_with_in_place("transpose.int", "transpose_", transpose);
   add_with_in_place("unsqueeze", "unsqueeze_", unsqueeze);

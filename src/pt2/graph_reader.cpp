@@ -36,7 +36,12 @@ std::string_view checked_form(std::string_view name) {
 }
 
 /// A graph gives an operator tensors with storages of their own.
-bool must_see_storage(std::string_view name) {
+bool must_see_storage(const Instruction& instruction, const Bytecode& code) {
+  const std::string& name = instruction.op.value().schema().name();
+  if (name == "aten::as_strided") {
+    const Ref offset = instruction.operands.back();
+    return !is_constant(offset) || !code.constants[~offset].isNone();
+  }
   return name.starts_with("aten::as_strided") || name.starts_with("aten::resize") ||
          is_among(name, {"aten::sym_storage_offset", "aten::storage_offset", "aten::is_set_to", "aten::set_",
                          "aten::set", "aten::_print"});
@@ -137,7 +142,7 @@ c10::OperatorHandle GraphReader::find_operator(std::string_view target) {
 
 Instruction GraphReader::make_call(const c10::OperatorHandle& op, OperandSource source) {
   const c10::FunctionSchema& schema = op.schema();
-  Instruction instruction{.op = op, .modes = modes_, .runs_alone = must_see_storage(schema.name())};
+  Instruction instruction{.op = op, .modes = modes_};
   for (const c10::Argument& declared : schema.arguments()) {
     const size_t position = instruction.operands.size();
     std::optional<Ref> operand = source(declared, position);
@@ -150,6 +155,7 @@ Instruction GraphReader::make_call(const c10::OperatorHandle& op, OperandSource 
     }
     instruction.operands.push_back(*operand);
   }
+  instruction.runs_alone = must_see_storage(instruction, code_);
   find_written(instruction, code_);
   return instruction;
 }

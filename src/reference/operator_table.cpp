@@ -9,6 +9,7 @@
 
 #include "ops/table.h"
 #include "reference/plain_tensors.h"
+#include "reference/scalar_kernels.h"
 
 namespace wick::detail {
 namespace {
@@ -68,7 +69,8 @@ const OperatorTable& OperatorTable::get() {
 }
 
 OperatorTable::OperatorTable() {
-  const ops::Table rules = ops::make_table({.resizing_fuses = resizing_fuses(), .nibble_block = nibble_block()});
+  const ops::Table rules = ops::make_table(
+      {.resizing_fuses = resizing_fuses(), .nibble_block = nibble_block(), .scalar_kernels = scalar_kernels()});
   transparent = rules.transparent;
   for (const ops::Operator& rule : rules.operators) bind(rule, aten_handle(rule.name));
   std::vector<c10::OperatorHandle> writing = all_aten_handles();

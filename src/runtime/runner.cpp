@@ -113,8 +113,8 @@ class Runner final : public matrix::Workers {
     absl::InlinedVector<int64_t, 16> numbers;
     for (const Formula& number : step.numbers) numbers.push_back(number(values_));
     const std::span<const Callee::Tensor> all = tensors;
-    step.callee->call(
-        {all.first(step.operand_count), numbers, all.subspan(step.operand_count), step.node, context_.memory.calls});
+    step.callee->call({all.first(step.operand_count), numbers, all.subspan(step.operand_count), step.node,
+                       context_.memory.calls, available_threads(), run_shares});
     return true;
   }
 

@@ -117,7 +117,7 @@ class Fuser {
         for (const BufferId read : product->reads()) stored.insert(read);
       } else if (const auto* attention = std::get_if<ir::Attention>(&stage)) {
         for (const ir::View& operand : operands_of(*attention)) stored.insert(operand.buffer);
-      } else if (std::holds_alternative<ir::Recurrence>(stage) || std::holds_alternative<ir::LibraryCall>(stage)) {
+      } else if (std::holds_alternative<ir::Recurrence>(stage) || std::holds_alternative<ir::Invocation>(stage)) {
         for (const BufferId read : reads_of(dag_, stage)) stored.insert(read);
       } else if (const auto* update = std::get_if<ir::Update>(&stage)) {
         stored.insert(dag_[update->store].buffer());
@@ -181,7 +181,11 @@ class Fuser {
     placed_.push_back({position_});
   }
 
-  void place(const ir::LibraryCall& call) {
+  void place(const ir::Invocation& call) {
+    const auto is_wanted = [&](const ir::View& result) { return is_needed(result.buffer); };
+    const bool updates = call.kind == ir::Invocation::Kind::Update;
+    if (call.kind != ir::Invocation::Kind::Library && std::ranges::none_of(call.results, is_wanted)) return;
+    if (updates) note_update(call.results[0].buffer, static_cast<int>(groups_.size()));
     for (const ir::View& operand : call.operands) facts_[operand.buffer].needed_in_memory_at = position_;
     placed_.push_back({position_});
   }
@@ -190,7 +194,11 @@ class Fuser {
     const BufferId buffer = dag_[update.store].buffer();
     if (!is_needed(buffer)) return;
     facts_[buffer].needed_in_memory_at = position_;
-    const int group = start_group(update.store, update.origin);
+    note_update(buffer, start_group(update.store, update.origin));
+  }
+
+  /// The update runs before all groups with lower numbers.
+  void note_update(BufferId buffer, int group) {
     facts_[buffer].first_update = group;
     if (const int32_t set = program_.buffers[buffer].alias_set; set != 0) first_update_of_set_[set] = group;
   }
@@ -419,7 +427,7 @@ class Fuser {
       steps.emplace_back(*product);
     } else if (const auto* recurrence = std::get_if<ir::Recurrence>(&stage)) {
       steps.emplace_back(*recurrence);
-    } else if (const auto* call = std::get_if<ir::LibraryCall>(&stage)) {
+    } else if (const auto* call = std::get_if<ir::Invocation>(&stage)) {
       steps.emplace_back(*call);
     } else if (!drop_if_clear(steps, std::get<ir::Check>(stage))) {
       steps.emplace_back(std::get<ir::Check>(stage));

@@ -21,7 +21,7 @@ struct FusedAttention {
   bool is_causal = false;
 };
 
-using FusedStep = std::variant<FusedKernel, ir::Product, FusedAttention, ir::Recurrence, ir::Check, ir::LibraryCall>;
+using FusedStep = std::variant<FusedKernel, ir::Product, FusedAttention, ir::Recurrence, ir::Check, ir::Invocation>;
 
 /// The product that gives a step its result, if one does.
 inline const ir::Product* last_product_of(const FusedStep& step) {

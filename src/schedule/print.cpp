@@ -42,7 +42,7 @@ struct StepText {
     return absl::StrCat("encode b", encode.target.buffer, " = ", to_string(encode.source));
   }
   std::string operator()(const ir::Check& check) const { return absl::StrCat("check b", check.flag); }
-  std::string operator()(const ir::LibraryCall& call) const { return to_string(call); }
+  std::string operator()(const ir::Invocation& call) const { return to_string(call); }
 };
 
 void append(std::string& text, const Sequence& sequence) {

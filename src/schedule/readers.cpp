@@ -12,7 +12,8 @@ Readers::Readers(const ir::Program& program, const std::vector<FusedStep>& steps
     };
     if (const auto* kernel = std::get_if<FusedKernel>(&steps[position])) add(*kernel, position);
     if (const ir::Product* product = last_product_of(steps[position])) add_operands(*product);
-    if (const auto* call = std::get_if<ir::LibraryCall>(&steps[position])) {
+    if (const auto* call = std::get_if<ir::Invocation>(&steps[position])) {
+      if (call->kind == ir::Invocation::Kind::Update) updates_.push_back(position);
       for (const ir::View& operand : call->operands) readers_[operand.buffer].push_back(position);
     }
     if (const auto* recurrence = std::get_if<ir::Recurrence>(&steps[position])) {

@@ -35,7 +35,7 @@ struct BufferList {
   void operator()(const Pack& pack) { all.insert(all.end(), {pack.source.buffer, pack.target}); }
   void operator()(const Encode& encode) { all.insert(all.end(), {encode.source.buffer, encode.target.buffer}); }
   void operator()(const ir::Check& check) { all.push_back(check.flag); }
-  void operator()(const ir::LibraryCall& call) {
+  void operator()(const ir::Invocation& call) {
     for (const auto* views : {&call.operands, &call.results})
       std::ranges::transform(*views, std::back_inserter(all), &ir::View::buffer);
   }

@@ -85,7 +85,7 @@ struct Encode {
   ir::WeightFormat format;
 };
 
-using Step = std::variant<Launch, Products, Attention, Recurrence, Pack, Encode, ir::Check, ir::LibraryCall>;
+using Step = std::variant<Launch, Products, Attention, Recurrence, Pack, Encode, ir::Check, ir::Invocation>;
 
 /// The buffers that a step needs in memory.
 std::vector<ir::BufferId> buffers_of(const Step& step);

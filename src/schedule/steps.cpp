@@ -55,7 +55,7 @@ class StepMaker {
         append(steps, *std::move(made_[position]));
       } else if (const auto* check = std::get_if<ir::Check>(&fused_[position])) {
         steps.emplace_back(*check);
-      } else if (const auto* call = std::get_if<ir::LibraryCall>(&fused_[position])) {
+      } else if (const auto* call = std::get_if<ir::Invocation>(&fused_[position])) {
         steps.emplace_back(*call);
       } else if (auto* recurrence = std::get_if<ir::Recurrence>(&fused_[position])) {
         append(steps, *recurrence);

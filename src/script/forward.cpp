@@ -1,5 +1,6 @@
 // A TorchScript module whose forward method has no effects is played as a loaded model is. Any other is traced.
 #include <torch/csrc/jit/api/module.h>
+#include <wick/detail/model.h>
 
 #include "model/player.h"
 #include "reference/plain_tensors.h"
@@ -19,12 +20,13 @@ class ScriptModel final : public Attachment {
     if (Playable* playable = ready_) playable->player.forget();
   }
 
-  std::optional<c10::IValue> try_forward(Session& session, const torch::jit::Module& module, Stack arguments) {
+  std::optional<c10::IValue> try_forward(Session& session, const torch::jit::Module& module, Stack arguments,
+                                         const Keywords& keywords) {
     Playable* playable = module._ivalue() == module_._ivalue() ? find_playable() : nullptr;
     if (playable == nullptr) return std::nullopt;
     const ScriptProgram& program = playable->program;
     arguments.insert(arguments.begin(), module._ivalue());
-    playable->schema.checkAndNormalizeInputs(arguments);
+    playable->schema.checkAndNormalizeInputs(arguments, keywords);
     Frame frame(program.code);
     for (size_t which = 0; which < program.arguments.size(); ++which)
       frame.value(program.arguments[which]) = std::move(arguments[which + 1]);
@@ -93,14 +95,15 @@ void attach_script(Function& function, const torch::jit::Module& module) {
   function.attach(std::make_unique<ScriptModel>(function, module));
 }
 
-c10::IValue forward_script(torch::jit::Module& module, std::vector<c10::IValue> arguments) {
+c10::IValue forward_script(const torch::jit::Module& module, ScriptArguments arguments, const Keywords& keywords) {
   Session* session = is_hook_on() ? Session::current() : nullptr;
   auto* model = session != nullptr ? dynamic_cast<ScriptModel*>(session->function().attachment()) : nullptr;
   if (model != nullptr && session->tape.is_empty() && check_modes() == nullptr) {
-    if (std::optional<c10::IValue> result = model->try_forward(*session, module, arguments)) return *std::move(result);
+    if (std::optional<c10::IValue> result = model->try_forward(*session, module, arguments, keywords))
+      return *std::move(result);
   }
   const ScriptScope scope;
-  return module.forward(std::move(arguments));
+  return module.get_method("forward")(std::move(arguments), keywords);
 }
 
 }  // namespace wick::detail

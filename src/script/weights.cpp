@@ -3,7 +3,7 @@
 #include <torch/csrc/jit/api/module.h>
 #include <torch/csrc/jit/python/update_graph_executor_opt.h>
 #include <torch/csrc/jit/runtime/graph_executor.h>
-#include <wick/detail/call.h>
+#include <wick/detail/model.h>
 
 namespace wick::detail {
 namespace {

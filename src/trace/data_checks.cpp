@@ -73,7 +73,18 @@ bool all_pass(const ops::Precondition& check, const Layout& layout, const char* 
   }
   const uint64_t low = check.low.hint();
   const uint64_t last = check.high.hint() - 1;
-  return all_elements(layout, data, [=](uint64_t value) { return (value - low) | (last - value); });
+  const auto misses = [=](uint64_t value) { return (value - low) | (last - value); };
+  if (check.exempt) {
+    const uint64_t exempt = check.exempt->hint();
+    return all_elements(layout, data, [=](uint64_t value) { return value == exempt ? 0 : misses(value); });
+  }
+  if (check.order == ops::Precondition::Order::Any) return all_elements(layout, data, misses);
+  uint64_t before = low;
+  uint64_t most = low;
+  const bool ascends = all_elements(layout, data, [&](uint64_t value) {
+    return misses(value) | (value - std::exchange(before, value)) | (std::exchange(most, last) - value);
+  });
+  return ascends && (check.order == ops::Precondition::Order::FromLow || before == last);
 }
 
 ops::Range scan_range(const Layout& layout, const char* data) {
@@ -111,7 +122,12 @@ const char* check_preconditions(Session& session, std::span<const ops::Precondit
     if (tensor.is_empty()) continue;
     const bool has_data = tensor.is_input_data && !session.tape.inputs[tensor.home].is_rewritten;
     if (has_data && !all_pass(condition, tensor, tape.inputs.live_data_of(tensor))) return kWillThrow;
-    if (!has_data && !passes(condition, bounds_of(session, condition.tensor))) return kNeedsData;
+    if (has_data) continue;
+    const ops::Range range = bounds_of(session, condition.tensor);
+    if (!passes(condition, range)) return kNeedsData;
+    if (condition.order == ops::Precondition::Order::Any) continue;
+    if (condition.order != ops::Precondition::Order::FromLow || !tape.ranges.counts_from_zero(condition.tensor))
+      return kNeedsData;
   }
   return nullptr;
 }

@@ -15,6 +15,7 @@ constexpr size_t kFewestStripsToShare = 3;
 
 int64_t identity_of(Op reduction, Dtype dtype) {
   if (reduction == Op::Sum) return 0;
+  if (reduction == Op::Product) return ir::constant_bits(dtype, int64_t{1});
   const bool is_least = reduction == Op::Least;
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   if (is_float(dtype)) return ir::constant_bits(dtype, is_least ? kInfinity : -kInfinity);
@@ -117,7 +118,7 @@ Lanes InstructionEmitter::compute(InstructionId id, size_t strip) {
     case Op::ShiftRight: return vectors_.unary(instruction.op, dtype, operand(0), instruction.immediate);
     case Op::Select: return select(instruction, strip);
     case Op::Call:
-      return vectors_.call(static_cast<ir::ScalarFunction>(instruction.immediate), dtype, operand(0), operand(1),
+      return vectors_.call(instruction.immediate, dtype, operand(0), operand(1),
                            instruction.operands[2] == ir::kNoNode ? std::nullopt : std::optional(operand(2)),
                            instruction.is_varying);
     case Op::Finish: return finish(at(instruction.operands[0]), operand(0));
@@ -197,6 +198,7 @@ std::optional<int> InstructionEmitter::spare_operand(InstructionId id) const {
 
 Lanes InstructionEmitter::combine(Op reduction, Dtype dtype, const Lanes& a, const Lanes& b) {
   if (reduction == Op::Sum) return vectors_.binary(Op::Add, dtype, a, b);
+  if (reduction == Op::Product) return vectors_.binary(Op::Mul, dtype, a, b);
   const Lanes extreme = vectors_.binary(reduction == Op::Least ? Op::Min : Op::Max, dtype, b, a);
   if (!is_float(dtype) || reduction == Op::GreatestNumber) return extreme;
   return vectors_.apply_mask(Op::Or, dtype, vectors_.compare(Op::NotEqual, dtype, b, b), extreme);  // A NaN.

@@ -29,7 +29,7 @@ void NarrowLoop::note(const Instruction& instruction) {
   const auto [a, b, c] = instruction.operands;
   fits_.push_back(fit_of(instruction));
   orders_.push_back(is_comparison(instruction.op) ? fits_[a] & fits_[b] : fits_.back());
-  if (instruction.op != Op::Accumulate || kernel_->instructions[a].op == Op::Sum) return;
+  if (instruction.op != Op::Accumulate || kernel_->instructions[a].op < Op::Greatest) return;
   orders_.back() = orders_[a] = fits_[a] = fits_[b];
 }
 

@@ -142,7 +142,7 @@ void VectorEmitter::jump_if_none(const Lanes& condition, const asmjit::Label& ta
   cc_.jz(target);
 }
 
-Lanes VectorEmitter::call(ir::ScalarFunction function, Dtype dtype, const Lanes& a, const Lanes& b,
+Lanes VectorEmitter::call(intptr_t lane_function, Dtype dtype, const Lanes& a, const Lanes& b,
                           const std::optional<Lanes>& is_needed, bool is_varying) {
   const asmjit::Label done = cc_.newLabel();
   store(dtype, scratch(0), a);
@@ -151,7 +151,7 @@ Lanes VectorEmitter::call(ir::ScalarFunction function, Dtype dtype, const Lanes&
   std::array<Gp, 3> registers{cc_.newInt64(), cc_.newInt64(), cc_.newInt64()};
   cc_.lea(registers[0], scratch(0));
   cc_.lea(registers[1], scratch(1));
-  cc_.mov(registers[2], reinterpret_cast<intptr_t>(ir::lane_function(function, dtype)));
+  cc_.mov(registers[2], lane_function);
   asmjit::InvokeNode* invoke = nullptr;
   if (cc_.invoke(&invoke, registers[2], asmjit::FuncSignatureT<void, void*, const void*, int64_t>()) ==
       asmjit::kErrorOk) {

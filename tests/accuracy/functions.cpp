@@ -34,6 +34,17 @@ W exact_gelu_tanh(W x, W /*y*/) {
   return x * logistic(2 * std::numbers::sqrt2_v<W> * std::numbers::inv_sqrtpi_v<W> * (x + W{0.044715} * x * x * x));
 }
 
+/// By Newton's method, which from zero never overshoots.
+double exact_erfinv(double x, double /*y*/) {
+  if (!(std::abs(x) < 1)) return std::abs(x) == 1 ? x * kWrong : std::numeric_limits<double>::quiet_NaN();
+  double root = 0;
+  for (double step = 1; step > root * 1e-12; root += step) {
+    const double miss = root < 1 ? std::abs(x) - std::erf(root) : std::erfc(root) - (1 - std::abs(x));
+    step = miss * std::exp(root * root) / (2 * std::numbers::inv_sqrtpi);
+  }
+  return std::copysign(root, x);
+}
+
 /// The gap between the numbers of type T around `value`.
 template <class T>
 Wider<T> ulp_at(Wider<T> value) {
@@ -68,7 +79,7 @@ std::pair<T, T> sample(std::mt19937_64& random) {
 template <class T>
 std::vector<Function<T>> functions() {
   using W = Wider<T>;
-  return {
+  std::vector<Function<T>> all{
       {"exp", of_x(ir::exp), [](W x, W) { return std::exp(x); }},
       {"exp_of_nonpositive", [](ir::Value x, ir::Value) { return ir::exp_of_nonpositive(x | -0.0); },
        [](W x, W) { return std::exp(-std::abs(x)); }},
@@ -85,7 +96,24 @@ std::vector<Function<T>> functions() {
       {"pow", ir::pow, [](W x, W y) { return std::pow(x, y); }},
       {"gelu", of_x(ir::gelu), exact_gelu<W>, 4, Measure::OfInput},
       {"gelu_tanh", of_x(ir::gelu_tanh), exact_gelu_tanh<W>, 2, Measure::OfInput},
+      {"exp2", of_x(ir::exp2), [](W x, W) { return std::exp2(x); }},
+      {"log2", of_x(ir::log2), [](W x, W) { return std::log2(x); }},
+      {"log10", of_x(ir::log10), [](W x, W) { return std::log10(x); }},
+      {"tan", of_x(ir::tan), [](W x, W) { return std::tan(x); }},
+      {"asin", of_x(ir::asin), [](W x, W) { return std::asin(x); }},
+      {"acos", of_x(ir::acos), [](W x, W) { return std::acos(x); }},
+      {"atan", of_x(ir::atan), [](W x, W) { return std::atan(x); }},
+      {"asinh", of_x(ir::asinh), [](W x, W) { return std::asinh(x); }},
+      {"acosh", of_x(ir::acosh), [](W x, W) { return std::acosh(x); }},
+      {"atanh", of_x(ir::atanh), [](W x, W) { return std::atanh(x); }},
+      {"erfc", of_x(ir::erfc), [](W x, W) { return std::erfc(x); }, 5},
+      {"atan2", ir::atan2, [](W y, W x) { return std::atan2(y, x); }},
   };
+  if constexpr (std::is_same_v<T, float>) {
+    all.push_back({"erfinv", of_x(ir::erfinv), exact_erfinv});
+    all.push_back({"lgamma", of_x(ir::lgamma), [](W x, W) { return std::lgamma(x); }});
+  }
+  return all;
 }
 
 template <class T>

@@ -94,7 +94,7 @@ void check_exported(const std::filesystem::path& path) {
   const auto frozen = wick::compile(module, {.freeze_weights = true});
   for (const auto& sample : samples) {
     CAPTURE(path, sample[0].toTensor().sizes());
-    const Tensor expected = detail::forward(module, sample).toTensor();
+    const Tensor expected = detail::call_model(module, sample).toTensor();
     for (const auto& fast : {as_it_is, frozen}) {
       const Tensor actual = fast(sample).toTensor();
       REQUIRE(actual.sizes() == expected.sizes());
@@ -378,7 +378,7 @@ def forward(self, x, rows, columns):
   const c10::InferenceMode inference;
   const auto fast = wick::compile(module);
   const std::vector<c10::IValue> arguments{at::arange(12).view({3, 4}), at::tensor({2L, 0L}), at::tensor({1L, 3L})};
-  CHECK(difference(fast(arguments).toTensor(), detail::forward(module, arguments).toTensor()).empty());
+  CHECK(difference(fast(arguments).toTensor(), detail::call_model(module, arguments).toTensor()).empty());
   check_wholly_compiled(fast);
 }
 

@@ -55,6 +55,25 @@ void scatter(Builder& b) {
   b.write("index_put_", {x, indices, b.shaped(b.percent(30) ? Ints{} : sizes, x.dtype)});
 }
 
+/// With positions that repeat. The operands are exact, and so is the result, since the order is eager's.
+void accumulate(Builder& b) {
+  const Value x = b.any(1);
+  const int64_t axis = b.below(x.rank());
+  Ints sizes = x.sizes;
+  sizes[axis] = b.extent();
+  b.require_room(product(sizes));
+  const bool takes_slices = b.percent(50);
+  const Value positions = b.indices(takes_slices ? Ints{sizes[axis]} : sizes, 0, x.size(axis));
+  const std::string name = takes_slices ? "index_add" : b.pick({"scatter_add", "scatter"});
+  const std::string overload = name == "scatter" ? ".src" : "";
+  const Arguments arguments{x, axis, positions, b.shaped(sizes, x.dtype)};
+  const bool is_in_place = b.percent(60);
+  b.emit({.op = name + (is_in_place ? "_" : "") + overload,
+          .accuracy = Accuracy::Stepwise,
+          .arguments = arguments,
+          .is_write = is_in_place});
+}
+
 void change_geometry(Builder& b) {
   const Value x = b.any();
   switch (b.below(3)) {
@@ -93,7 +112,7 @@ void interrupt(Builder& b) {
     b.emit({.action = Action::Break});
   } else {
     const Value x = b.any(1);
-    b.call("sort", Accuracy::Stepwise, {x, b.axis(x)});  // wick leaves it to LibTorch.
+    b.call("kthvalue", Accuracy::Stepwise, {x, 1, b.axis(x)});  // wick leaves it to LibTorch.
   }
 }
 
@@ -171,6 +190,7 @@ std::span<const Recipe> effect_recipes() {
       {5, assign_from_itself},
       {4, write_before_use},
       {5, scatter},
+      {5, accumulate},
       {1, change_geometry},
       {2, item},
       {2, read_raw},

@@ -244,6 +244,20 @@ Value convolve(Builder& b, const Value& x) {
                 {x, weight, bias(b, filters), strides, padding, dilation, groups});
 }
 
+Value convolve_transposed(Builder& b, const Value& x) {
+  const int64_t groups = b.percent(75) ? 1 : std::gcd(x.size(1), 12);
+  const int64_t filters = width(b, 40);
+  const int64_t axes = x.rank() - 2;
+  const int64_t stride = b.between(1, 3);
+  const Ints taps(axes, b.pick<int64_t>({stride, 2 * stride, b.between(1, 5)}));
+  const int64_t growth = product(Ints(axes, stride + 1));
+  require(x.size(1) > 0 && product(x.sizes) * filters * product(taps) <= kMostMultiplyAdds);
+  b.require_room(product(x.sizes) / x.size(1) * filters * groups * growth);
+  return b.call(axes == 1 ? "conv_transpose1d" : "conv_transpose2d.input", Product,
+                {x, parameter(b, joined({x.size(1), filters}, taps)), bias(b, filters * groups), Ints(axes, stride),
+                 Ints(axes, b.between(0, 2)), Ints(axes, b.below(stride)), groups, Ints(axes, b.pick({1, 1, 2}))});
+}
+
 /// Frozen weights fold it into the convolution before it.
 Value batch_norm(Builder& b, const Value& x) {
   const Ints channels{x.size(1)};
@@ -256,7 +270,7 @@ Value batch_norm(Builder& b, const Value& x) {
 void convolution(Builder& b) {
   Value x = images(b);
   for (int layers = b.pick({1, 1, 2}); layers > 0; --layers) {
-    x = convolve(b, x);
+    x = b.percent(20) ? convolve_transposed(b, x) : convolve(b, x);
     if (b.percent(30)) x = batch_norm(b, x);
     if (b.percent(30)) x = b.call("relu", Extremum, {x});
     if (b.percent(15) && x.rank() == 4) x = b.call("max_pool2d", Extremum, {x, Ints{3, 3}, Ints{2, 2}, Ints{1, 1}});

@@ -71,6 +71,17 @@ void cumsum(Builder& b) {
   b.call("cumsum", Sum, {x, b.axis(x)});
 }
 
+void order(Builder& b) {
+  const Value x = b.any(1);
+  const int64_t axis = b.axis(x);
+  switch (b.below(4)) {
+    case 0: b.call("sort", Stepwise, {x, axis, b.percent(50)}); break;
+    case 1: b.call("topk", Stepwise, {x, std::min(b.between(1, 3), x.size(axis)), axis}); break;
+    case 2: b.call("median.dim", Stepwise, {x, axis}); break;
+    default: b.call(b.pick({"cummax", "cummin"}), Stepwise, {x, axis});
+  }
+}
+
 void normalize(Builder& b) {
   const Value x = b.real(2);
   const auto affine = [&](const Ints& sizes) { return b.percent(60) ? Argument(b.shaped(sizes, x.dtype)) : None{}; };
@@ -170,6 +181,7 @@ std::span<const Recipe> reduction_recipes() {
       {3, reduce_all},
       {10, softmax},
       {4, cumsum},
+      {3, order},
       {7, normalize},
       {4, pool},
       {2, upsample},

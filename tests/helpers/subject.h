@@ -66,7 +66,7 @@ class MatchesEagerOn : public Catch::Matchers::MatcherGenericBase {
 
   template <class F>
   bool match(const Subject<F>& subject) const {
-    const Tensors expected = outcome([&](auto&... args) { return detail::forward(subject.original, args...); });
+    const Tensors expected = outcome([&](auto&... args) { return detail::call_model(subject.original, args...); });
     difference_ = difference(outcome(subject), expected);
     return difference_.empty();
   }

@@ -28,7 +28,7 @@ namespace wick::test {
 TEST_CASE("explain looks up each call site once, however often it is polled", "[report]") {
   const auto fast = test::compile([](const at::Tensor& x) {
     const at::Tensor scaled = x * (x + 1).sum().item<float>();
-    return scaled.lgamma() + 1;
+    return std::get<0>(scaled.frexp()) + 1;
   });
   const int64_t at_start = looked_up_addresses;
   for (int call = 0; call < 2; ++call) fast(at::ones({4}));

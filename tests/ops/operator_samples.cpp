@@ -1,8 +1,6 @@
 #include "operator_samples.h"
 
-#include <ATen/ATen.h>
-
-#include <cmath>
+#include "sample_writing.h"
 
 namespace wick::test {
 namespace {
@@ -11,23 +9,8 @@ using at::indexing::Ellipsis;
 using at::indexing::None;
 using at::indexing::Slice;
 
-Tensors listed(const at::Tensor& tensor) { return {tensor}; }
-Tensors listed(Tensors tensors) { return tensors; }
-template <class... Ts>
-Tensors listed(const std::tuple<Ts...>& tuple) {
-  return std::apply([](const auto&... tensors) { return Tensors{tensors...}; }, tuple);
-}
-
-/// For eager's running mean, which is infinite or NaN by where in the row an infinity lies.
-at::Tensor no_inf(const at::Tensor& x) { return x.nan_to_num(NAN, 1, -1); }
-
 /// For eager's gelu, which makes NaN of it on some CPUs and layouts.
 at::Tensor no_plus_inf(const at::Tensor& x) { return x.masked_fill(x == INFINITY, 1); }
-
-/// Distinct values within 1/4 of zero, so that long sums of products keep their operands' magnitude.
-at::Tensor weights(at::IntArrayRef sizes) {
-  return at::arange(c10::multiply_integers(sizes), at::kFloat).mul(1.7).add(1).sin().div(4).view(sizes);
-}
 
 /// The four weights of a recurrent layer whose state has 5 features.
 Tensors gate_weights(int64_t gates, const at::Tensor& input) {
@@ -48,15 +31,6 @@ at::Tensor fused_layer(const at::Tensor& x) {
                                             true, false, 0.1, vector + 1, vector, vector + 1, vector, weights({7, n}),
                                             weights({7}), weights({n, 7}), vector);
 }
-
-// Only a macro can quote the expression.
-#define SAMPLE(name, match, ...)                                              \
-  Sample {                                                                    \
-    #name, Match::match, #__VA_ARGS__, [](Operands& operands) {               \
-      [[maybe_unused]] auto& [a, b, c, mask, index, row, channel] = operands; \
-      return listed(__VA_ARGS__);                                             \
-    }                                                                         \
-  }
 
 // One sample on each line.
 // clang-format off
@@ -98,6 +72,9 @@ std::vector<Sample> views() {
       SAMPLE(diagonal, Bits, a.diagonal(1, -1, 0).clone()),
       SAMPLE(diagonal, Bits, a.diagonal(-2)),
       SAMPLE(unfold, Bits, a.unfold(-1, 3, 2).clone()),
+      SAMPLE(as_strided, Bits, a.contiguous().as_strided({2, a.numel() / 2}, {1, 2})),
+      SAMPLE(as_strided, Bits, (a + 1).as_strided({a.numel() / 3, 2}, {2, 1}, a.numel() / 3).clone()),
+      SAMPLE(detach_, Bits, (a + 1).detach_()),
   };
 }
 
@@ -152,8 +129,18 @@ std::vector<Sample> copies() {
       SAMPLE(pad, Bits, at::pad(a, {2, 3}, "replicate")),
       SAMPLE(pad, Bits, at::pad(a, {1, 2, 3, 0}, "replicate")),
       SAMPLE(pad, Bits, at::pad(a, {1, 2}, "circular")),
+      SAMPLE(pad, Bits, at::pad(a, {-1, 2}, "replicate")),
+      SAMPLE(pad, Bits, at::pad(a, {1, 0, 0, 1, 1, -1}, "reflect")),
       SAMPLE(pixel_shuffle, Bits, at::pixel_shuffle(a, 2)),
       SAMPLE(pixel_unshuffle, Bits, at::pixel_unshuffle(a, 2)),
+      SAMPLE(channel_shuffle, Bits, at::channel_shuffle(a, 2)),
+      SAMPLE(narrow_copy, Bits, a.narrow_copy(-1, 1, 2)),
+      SAMPLE(permute_copy, Bits, at::permute_copy(a, {1, 0})),
+      SAMPLE(select_scatter, Bits, at::select_scatter(a.clone(), c.select(-1, 0), -1, -1)),
+      SAMPLE(slice_scatter, Bits, at::slice_scatter(a.clone(), c.slice(0, 1, 9, 2), 0, 1, 9, 2)),
+      SAMPLE(diagonal_scatter, Bits, at::diagonal_scatter(a.clone(), c.diagonal(1), 1)),
+      SAMPLE(diag_embed, Bits, at::diag_embed(a, 1)),
+      SAMPLE(rot90, Bits, a.rot90()),
   };
 }
 
@@ -177,6 +164,10 @@ std::vector<Sample> factories() {
       SAMPLE(arange, Bits, at::arange(2, a.numel(), 3, a.options())),
       SAMPLE(arange, Bits, at::arange(a.numel(), -4, -2, a.options())),
       SAMPLE(arange, Formula, at::arange(0.5, 7.2, 0.3, at::result_type(a, 0.5))),
+      SAMPLE(linspace, Bits, at::linspace(0.3, 11.9, a.numel(), a.options())),
+      SAMPLE(linspace, Bits, at::linspace(100, 1, a.numel() + 3, a.options())),
+      SAMPLE(logspace, Ulps, at::logspace(-1.5, 3, a.numel(), 2, a.options())),
+      SAMPLE(eye, Bits, at::eye(a.numel() % 23, 5, a.options())),
   };
 }
 
@@ -270,6 +261,8 @@ std::vector<Sample> arithmetic() {
       SAMPLE(floor, Bits, at::floor(a)),
       SAMPLE(ceil, Bits, at::ceil(a)),
       SAMPLE(round, Bits, at::round(a)),
+      SAMPLE(round, Bits, at::round(a, 2)),
+      SAMPLE(round, Bits, at::round(a, -1)),
       SAMPLE(trunc, Bits, at::trunc(a)),
       SAMPLE(frac, Bits, at::frac(a)),
       SAMPLE(clamp, Value, a.clamp(-1, 2)),
@@ -300,6 +293,13 @@ std::vector<Sample> arithmetic() {
       SAMPLE(lerp, Combined, a.lerp_(c, b)),
       SAMPLE(nan_to_num, Bits, a.nan_to_num()),
       SAMPLE(nan_to_num, Bits, a.nan_to_num(1, 2, -3)),
+      SAMPLE(fmax, Value, at::fmax(a, b)),
+      SAMPLE(fmin, Value, at::fmin(a, b)),
+      SAMPLE(sgn, Value, a.sgn()),
+      SAMPLE(signbit, Bits, a.signbit()),
+      SAMPLE(copysign, Bits, at::copysign(a, b)),
+      SAMPLE(copysign, Bits, a.copysign_(-2)),
+      SAMPLE(heaviside, Bits, at::heaviside(a, c)),
   };
 }
 
@@ -319,6 +319,75 @@ std::vector<Sample> functions() {
       SAMPLE(erf, Formula, at::erf(a)),
       SAMPLE(sigmoid, Ulps, at::sigmoid(a)),
       SAMPLE(sigmoid, Ulps, a.sigmoid_()),
+      SAMPLE(exp2, Ulps, at::exp2(a)),
+      SAMPLE(log2, Ulps, at::log2(a)),
+      SAMPLE(log10, Ulps, at::log10(a)),
+      SAMPLE(tan, Ulps, at::tan(a)),
+      SAMPLE(asin, Ulps, at::asin(a)),
+      SAMPLE(acos, Ulps, at::acos(a)),
+      SAMPLE(atan, Ulps, at::atan(a)),
+      SAMPLE(asinh, Ulps, at::asinh(a)),
+      SAMPLE(acosh, Ulps, at::acosh(a)),
+      SAMPLE(atanh, Ulps, at::atanh(a)),
+      SAMPLE(erfc, Ulps, at::erfc(a)),
+      SAMPLE(erfinv, Ulps, at::erfinv(a / 5)),
+      SAMPLE(lgamma, Formula, at::lgamma(a)),
+      SAMPLE(atan2, Ulps, at::atan2(a, b)),
+      SAMPLE(hypot, Ulps, at::hypot(a, b)),
+      SAMPLE(logaddexp, Formula, at::logaddexp(a, b)),
+      SAMPLE(logaddexp2, Formula, at::logaddexp2(a, b)),
+      SAMPLE(logit, Formula, at::logit(a / 5)),
+      SAMPLE(logit, Formula, at::logit(a / 5, 0.01)),
+      SAMPLE(sinc, Formula, at::sinc(a)),
+      SAMPLE(angle, Bits, at::angle(a)),
+      SAMPLE(deg2rad, Bits, at::deg2rad(a)),
+      SAMPLE(rad2deg, Bits, at::rad2deg(a)),
+      SAMPLE(xlogy, Ulps, at::xlogy(a, b)),
+      SAMPLE(xlogy, Ulps, at::xlogy(2, a)),
+      SAMPLE(special_xlog1py, Ulps, at::special_xlog1py(a, b)),
+      SAMPLE(special_entr, Ulps, at::special_entr(a)),
+  };
+}
+
+std::vector<Sample> special() {
+  return {
+      SAMPLE(digamma, Combined, at::digamma(a)),
+      SAMPLE(i0, Combined, at::i0(a)),
+      SAMPLE(special_i0e, Combined, at::special_i0e(a)),
+      SAMPLE(special_i1, Combined, at::special_i1(a)),
+      SAMPLE(special_i1e, Combined, at::special_i1e(a)),
+      SAMPLE(special_erfcx, Combined, at::special_erfcx(a)),
+      SAMPLE(special_log_ndtr, Combined, at::special_log_ndtr(a)),
+      SAMPLE(special_airy_ai, Combined, at::special_airy_ai(a)),
+      SAMPLE(special_bessel_j0, Combined, at::special_bessel_j0(a)),
+      SAMPLE(special_bessel_j1, Combined, at::special_bessel_j1(a)),
+      SAMPLE(special_bessel_y0, Combined, at::special_bessel_y0(a)),
+      SAMPLE(special_bessel_y1, Combined, at::special_bessel_y1(a)),
+      SAMPLE(special_modified_bessel_i0, Combined, at::special_modified_bessel_i0(a)),
+      SAMPLE(special_modified_bessel_i1, Combined, at::special_modified_bessel_i1(a)),
+      SAMPLE(special_modified_bessel_k0, Combined, at::special_modified_bessel_k0(a)),
+      SAMPLE(special_modified_bessel_k1, Combined, at::special_modified_bessel_k1(a)),
+      SAMPLE(special_scaled_modified_bessel_k0, Combined, at::special_scaled_modified_bessel_k0(a)),
+      SAMPLE(special_scaled_modified_bessel_k1, Combined, at::special_scaled_modified_bessel_k1(a)),
+      SAMPLE(special_spherical_bessel_j0, Combined, at::special_spherical_bessel_j0(a)),
+      SAMPLE(special_ndtri, Combined, at::special_ndtri(a / 5)),
+      SAMPLE(polygamma, Combined, at::polygamma(1, a.abs())),
+      SAMPLE(polygamma, Combined, at::polygamma(3, a.abs())),
+      SAMPLE(special_zeta, Combined, at::special_zeta(a, b.abs())),
+      SAMPLE(igamma, Combined, at::igamma(a, b)),
+      SAMPLE(igammac, Combined, at::igammac(a, b)),
+      SAMPLE(special_chebyshev_polynomial_t, Combined, at::special_chebyshev_polynomial_t(no_inf(a), no_inf(b))),
+      SAMPLE(special_chebyshev_polynomial_u, Combined, at::special_chebyshev_polynomial_u(no_inf(a), no_inf(b))),
+      SAMPLE(special_chebyshev_polynomial_v, Combined, at::special_chebyshev_polynomial_v(no_inf(a), no_inf(b))),
+      SAMPLE(special_chebyshev_polynomial_w, Combined, at::special_chebyshev_polynomial_w(no_inf(a), no_inf(b))),
+      SAMPLE(special_shifted_chebyshev_polynomial_t, Combined, at::special_shifted_chebyshev_polynomial_t(no_inf(a), no_inf(b))),
+      SAMPLE(special_shifted_chebyshev_polynomial_u, Combined, at::special_shifted_chebyshev_polynomial_u(no_inf(a), no_inf(b))),
+      SAMPLE(special_shifted_chebyshev_polynomial_v, Combined, at::special_shifted_chebyshev_polynomial_v(no_inf(a), no_inf(b))),
+      SAMPLE(special_shifted_chebyshev_polynomial_w, Combined, at::special_shifted_chebyshev_polynomial_w(no_inf(a), no_inf(b))),
+      SAMPLE(special_hermite_polynomial_h, Combined, at::special_hermite_polynomial_h(no_inf(a), no_inf(b))),
+      SAMPLE(special_hermite_polynomial_he, Combined, at::special_hermite_polynomial_he(no_inf(a), no_inf(b))),
+      SAMPLE(special_laguerre_polynomial_l, Combined, at::special_laguerre_polynomial_l(no_inf(a), no_inf(b))),
+      SAMPLE(special_legendre_polynomial_p, Combined, at::special_legendre_polynomial_p(no_inf(a), no_inf(b))),
   };
 }
 
@@ -353,6 +422,8 @@ std::vector<Sample> activations() {
       SAMPLE(glu, Ulps, at::glu(a, 0)),
       SAMPLE(log_sigmoid, Ulps, at::log_sigmoid(a)),
       SAMPLE(threshold, Bits, at::threshold(a, 0.1, 2)),
+      SAMPLE(hardshrink, Bits, at::hardshrink(a, 1.3)),
+      SAMPLE(softshrink, Value, at::softshrink(a, 1.5)),
   };
 }
 
@@ -442,6 +513,9 @@ std::vector<Sample> indexing() {
       SAMPLE(index_put, Bits, a.index_put_({Ellipsis, index - 2}, a.new_ones({1}))),
       SAMPLE(index_put, Bits, a.index_put({index}, c[0])),
       SAMPLE(index_put, Bits, at::index_put_(a, {index, index}, c.flatten()[0])),
+      SAMPLE(index_put, Staged, a.index_put_({index.clamp_max(1)}, c[0], true)),
+      SAMPLE(take, Bits, a.take(index)),
+      SAMPLE(take, Bits, a.take(-index)),
   };
 }
 
@@ -506,6 +580,18 @@ std::vector<Sample> reductions() {
       SAMPLE(cumsum, Combined, a.cumsum(-1, at::kChar)),
       SAMPLE(cumsum, Combined, a.cumsum_(-1)),
       SAMPLE(cumsum, Combined, (a.cumsum(-1) * c).cumsum(0)),
+      SAMPLE(cumprod, Shares, a.cumprod(-1)),
+      SAMPLE(cumprod, Shares, a.cumprod(0, at::kDouble)),
+      SAMPLE(cummax, Bits, a.cummax(-1)),
+      SAMPLE(cummin, Bits, a.cummin(0)),
+      SAMPLE(logcumsumexp, Staged, a.logcumsumexp(-1)),
+      SAMPLE(prod, Shares, a.clamp(-2, 2).prod(-1)),
+      SAMPLE(prod, Shares, a.sign().prod()),
+      SAMPLE(aminmax, Value, a.aminmax()),
+      SAMPLE(aminmax, Value, a.aminmax(0, true)),
+      SAMPLE(nansum, Staged, a.nansum(-1)),
+      SAMPLE(count_nonzero, Bits, a.count_nonzero(at::IntArrayRef{0})),
+      SAMPLE(trace, Combined, a.trace()),
   };
 }
 
@@ -528,43 +614,8 @@ std::vector<Sample> norms() {
       SAMPLE(batch_norm, Staged, at::batch_norm(a, channel, {}, {}, {}, true, 0.1, 0.1, false)),
       SAMPLE(batch_norm, Staged,
              at::_native_batch_norm_legit_no_training(a, {}, {}, channel, channel.abs(), 0.1, 0.1)),
-  };
-}
-
-std::vector<Sample> pools() {
-  return {
-      SAMPLE(max_pool1d, Value, at::max_pool1d(a, 2)),
-      SAMPLE(max_pool1d, Value, at::max_pool1d(a, 3, 2, 1, 2, true)),
-      SAMPLE(max_pool1d, Value, at::max_pool1d_with_indices(a, 3, 1, 1)),
-      SAMPLE(max_pool2d, Value, at::max_pool2d(a, 2)),
-      SAMPLE(max_pool2d, Value, at::max_pool2d(a, 3, 2, 1)),
-      SAMPLE(max_pool2d, Value, at::max_pool2d(a, {2, 3}, {1, 2}, {1, 0}, {2, 1}, true)),
-      SAMPLE(max_pool2d, Value, at::max_pool2d(a, 9, 1, 4)),
-      SAMPLE(max_pool2d, Value, at::max_pool2d_with_indices(a, 3, 2, 1, 1, true)),
-      SAMPLE(max_pool2d, Value, at::max_pool2d_with_indices(a, 7, 3, 3)),
-      SAMPLE(avg_pool1d, Combined, at::avg_pool1d(a, 2)),
-      SAMPLE(avg_pool1d, Combined, at::avg_pool1d(a, 3, 2, 1, true, false)),
-      SAMPLE(avg_pool2d, Combined, at::avg_pool2d(a, 2)),
-      SAMPLE(avg_pool2d, Combined, at::avg_pool2d(a, 3, 2, 1, true)),
-      SAMPLE(avg_pool2d, Combined, at::avg_pool2d(a, {2, 3}, 1, 1, false, false)),
-      SAMPLE(avg_pool2d, Combined, at::avg_pool2d(a, 7, 2, 3, true, true, 5)),
-      SAMPLE(adaptive_avg_pool1d, Combined, at::adaptive_avg_pool1d(a, 1)),
-      SAMPLE(adaptive_avg_pool1d, Combined, at::adaptive_avg_pool1d(a, 3)),
-      SAMPLE(adaptive_avg_pool2d, Combined, at::adaptive_avg_pool2d(a, {1, 1})),
-      SAMPLE(adaptive_avg_pool2d, Combined, at::adaptive_avg_pool2d(a, {2, 7})),
-      SAMPLE(adaptive_avg_pool2d, Combined, at::adaptive_avg_pool2d(a, {a.size(-2), 1})),
-      SAMPLE(upsample_nearest1d, Bits, at::upsample_nearest1d(a, 7)),
-      SAMPLE(upsample_nearest1d, Bits, at::upsample_nearest1d(a, std::nullopt, at::ArrayRef<double>{2.5})),
-      SAMPLE(upsample_nearest2d, Bits, at::upsample_nearest2d(a, {5, 23})),
-      SAMPLE(upsample_nearest2d, Bits, at::upsample_nearest2d(a, std::nullopt, at::ArrayRef<double>{2, 3})),
-      SAMPLE(upsample_nearest2d, Bits, at::upsample_nearest2d(a, std::nullopt, at::ArrayRef<double>{1.1, 0.7})),
-      SAMPLE(upsample_linear1d, Combined, at::upsample_linear1d(a, 7, false)),
-      SAMPLE(upsample_bilinear2d, Combined, at::upsample_bilinear2d(a, {5, 23}, false)),
-      SAMPLE(upsample_bilinear2d, Combined, at::upsample_bilinear2d(a, {1, 9}, true)),
-      SAMPLE(upsample_bilinear2d, Combined,
-             at::upsample_bilinear2d(a, std::nullopt, false, at::ArrayRef<double>{2, 2})),
-      SAMPLE(upsample_bilinear2d, Combined,
-             at::upsample_bilinear2d(a, std::nullopt, false, at::ArrayRef<double>{1.1, 0.7})),
+      SAMPLE(_weight_norm, Staged, at::_weight_norm(no_inf(a).contiguous(), at::norm_except_dim(c.cos(), 2, 0), 0)),
+      SAMPLE(_weight_norm, Staged, at::_weight_norm(no_inf(a).contiguous(), at::norm_except_dim(c.cos(), 2, a.dim() - 1), a.dim() - 1)),
   };
 }
 
@@ -598,21 +649,7 @@ std::vector<Sample> products() {
              at::scaled_dot_product_attention(a / 4, c, c, weights({a.size(-2), a.size(-2)}))),
       SAMPLE(scaled_dot_product_attention, Combined,
              at::scaled_dot_product_attention((a / 4).repeat({1, 2, 1, 1}), c, c, {}, 0, false, {}, true)),
-  };
-}
-
-std::vector<Sample> convolutions() {
-  return {
-      SAMPLE(conv1d, Combined, at::conv1d(a, weights({5, a.size(-2), 3}), weights({5}), 1, 1)),
-      SAMPLE(conv1d, Combined, at::conv1d(a, weights({18, a.size(-2), 2}), {}, 2, 3, 2)),
-      SAMPLE(conv1d, Combined, at::conv1d(a, weights({a.size(-2), 1, 4}), {}, 1, 2, 1, a.size(-2))),
-      SAMPLE(conv2d, Combined, at::conv2d(a, weights({19, a.size(-3), 1, 1}))),
-      SAMPLE(conv2d, Combined, at::conv2d(a, weights({7, a.size(-3), 3, 3}), weights({7}), 1, 1)),
-      SAMPLE(conv2d, Combined, at::conv2d(a, weights({4, a.size(-3), 2, 3}), {}, {2, 1}, {1, 2}, {1, 2})),
-      SAMPLE(conv2d, Combined, at::conv2d(a, weights({3, a.size(-3), 3, 5}), {}, 1, "same")),
-      SAMPLE(conv2d, Combined, at::conv2d(a, weights({6, a.size(-3) / 2, 3, 3}), weights({6}), 2, 2, 1, 2)),
-      SAMPLE(conv2d, Combined, at::conv2d(a, weights({a.size(1), 1, 3, 3}), channel, 1, 2, 1, a.size(1))),
-      SAMPLE(conv2d, Combined, at::conv2d(a, weights({2 * a.size(1), 1, 5, 5}), {}, 2, 3, 1, a.size(1))),
+      SAMPLE(cross, Combined, at::linalg_cross(a, c)),
   };
 }
 
@@ -641,12 +678,17 @@ const std::vector<Family>& operator_families() {
       {"Factories", factories()},
       {"Arithmetic", arithmetic()},
       {"Functions", functions()},
+      {"Special", special()},
       {"Activations", activations()},
       {"Masks", masks()},
       {"Indexing", indexing()},
+      {"Scatters", scatters()},
+      {"Order", orders()},
       {"Reductions", reductions()},
       {"Norms", norms()},
+      {"Losses", losses()},
       {"Pools", pools()},
+      {"Resampling", resampling()},
       {"Products", products(), true},
       {"Convolutions", convolutions(), true},
       {"Recurrent and fused", recurrent_and_fused(), true},

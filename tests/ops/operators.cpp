@@ -26,6 +26,11 @@ constexpr std::array kAllowedDeclines{
     "it interpolates integers",
     "it sums booleans as booleans",
     "the tensor has no dimensions",
+    "it accumulates in a narrow dtype",
+    "it averages integers",
+    "it has three dimensions, and its channels are last",
+    "it is not compiled in float64",
+    "eager's rounding of it depends on the layout",
     "adaptive_avg_pool2d: the tensor has the wrong number of dimensions",
 };
 

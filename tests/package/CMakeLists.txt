@@ -1,6 +1,9 @@
 add_test(NAME package.exports
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_exports.sh ${CMAKE_NM} ${CMAKE_READELF} $<TARGET_FILE:wick>)
 
+add_test(NAME package.misuse COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_misuse.sh ${CMAKE_CXX_COMPILER}
+  "-I$<JOIN:$<TARGET_PROPERTY:plugin_code,INCLUDE_DIRECTORIES>,;-I>" COMMAND_EXPAND_LISTS)
+
 add_library(old_release MODULE old_release.cpp)
 add_test(NAME package.archive COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_archive.sh
   ${CMAKE_CPACK_COMMAND} $<TARGET_FILE:old_release> $<BOOL:${WICK_BUILD_TOOLS}>)

@@ -14,11 +14,27 @@ from torch.utils._pytree import tree_map
 
 import wick
 from apart import run_apart
-from outcomes import difference, is_plain, outcome
+from outcomes import difference, is_as_accurate, is_plain, outcome, widened
 
-DTYPES = {"f32": torch.float32, "f64": torch.float64, "bf16": torch.bfloat16, "f16": torch.float16, "i64": torch.int64, "bool": torch.bool}
+DTYPES = {
+    "f32": torch.float32,
+    "f64": torch.float64,
+    "bf16": torch.bfloat16,
+    "f16": torch.float16,
+    "i64": torch.int64,
+    "bool": torch.bool,
+}
 # Their elements are whatever the memory held.
-UNWRITTEN = ("empty", "new_empty", "empty_like", "empty_strided", "new_empty_strided", "empty_permuted", "resize_", "resize_as_")
+UNWRITTEN = (
+    "empty",
+    "new_empty",
+    "empty_like",
+    "empty_strided",
+    "new_empty_strided",
+    "empty_permuted",
+    "resize_",
+    "resize_as_",
+)
 COMPILED_SHARE = 0.8  # Of an operator's samples. Nearly each has some that are empty or otherwise odd.
 
 
@@ -47,6 +63,8 @@ def compare(op, function, fast, sample, tally):
     tally.calls += 1
     has_values = op.name not in UNWRITTEN
     problem = difference(actual, expected, has_values)
+    if problem and is_as_accurate(actual, expected, outcome(function, *widened((args, kwargs)))):
+        problem = None
     if problem and not difference(outcome(function, args, kwargs), expected, has_values):  # Unless eager is erratic.
         tally.differences.append(f"{describe(args, kwargs)}: {problem}")
     is_whole = (after.fallback_ops, after.reference_runs) == (before.fallback_ops, before.reference_runs)
@@ -98,7 +116,10 @@ def run_dtype(label, operators, args):
         print(f"falls back {label} {name} ({tally.compiled} of {tally.samples} compile): {causes}")
     differing = sum(len(tally.differences) for tally in tallies.values())
     calls = sum(tally.calls for tally in tallies.values())
-    print(f"{label}: {len(tried) - len(left)} of {len(tried)} operators compile; {differing} of {calls} calls differ", flush=True)
+    print(
+        f"{label}: {len(tried) - len(left)} of {len(tried)} operators compile; {differing} of {calls} calls differ",
+        flush=True,
+    )
     return differing
 
 
@@ -107,7 +128,9 @@ def main():
     parser.add_argument("names", nargs="*", help="of operators, as OpInfo has them (default: all)")
     parser.add_argument("--dtype", choices=DTYPES, action="append")
     parser.add_argument("--samples", type=int, default=60, help="the most for each operator and dtype")
-    parser.add_argument("--slice", type=int, metavar="COUNT", help="so many operators for each dtype, drawn by a fixed seed")
+    parser.add_argument(
+        "--slice", type=int, metavar="COUNT", help="so many operators for each dtype, drawn by a fixed seed"
+    )
     parser.add_argument("--verbose", action="store_true", help="list the operators that fall back, and why")
     args = parser.parse_args()
     warnings.simplefilter("ignore")

@@ -21,7 +21,9 @@ def fresh(values):
         storage = value.untyped_storage()
         if storage._cdata not in storages:
             storages[storage._cdata] = storage.clone()
-        return torch.empty(0, dtype=value.dtype).set_(storages[storage._cdata], value.storage_offset(), value.shape, value.stride())
+        return torch.empty(0, dtype=value.dtype).set_(
+            storages[storage._cdata], value.storage_offset(), value.shape, value.stride()
+        )
 
     return tree_map(copy, values)
 
@@ -40,11 +42,19 @@ def value_difference(actual, expected):
     if not (expected.is_floating_point() or expected.is_complex()):
         return None if torch.equal(actual, expected) else "the values differ"
     tolerance = TOLERANCES.get(expected.real.dtype if expected.is_complex() else expected.dtype, 0)
-    actual, expected = (tensor.to(torch.complex128 if expected.is_complex() else torch.float64) for tensor in (actual, expected))
+    actual, expected = (
+        tensor.to(torch.complex128 if expected.is_complex() else torch.float64) for tensor in (actual, expected)
+    )
     scale = expected.abs().nan_to_num(0, 0, 0).max().item()
     if torch.allclose(actual, expected, 0, tolerance * scale, equal_nan=True):
         return None
-    worst = (actual - expected).abs().nan_to_num(torch.inf).masked_fill(actual.isnan() & expected.isnan() | (actual == expected), 0).argmax()
+    worst = (
+        (actual - expected)
+        .abs()
+        .nan_to_num(torch.inf)
+        .masked_fill(actual.isnan() & expected.isnan() | (actual == expected), 0)
+        .argmax()
+    )
     return f"{actual.flatten()[worst].item()} for {expected.flatten()[worst].item()}, beside {scale}"
 
 
@@ -60,6 +70,31 @@ def leaf_difference(actual, expected, has_values):
     if is_plain(expected) and actual.stride() != expected.stride():
         return f"the strides {actual.stride()} for {expected.stride()}, with sizes {list(expected.shape)}"
     return value_difference(actual.to_dense(), expected.to_dense()) if has_values else None
+
+
+def widened(values):
+    """With f64 in place of every other real dtype."""
+
+    def widen(value):
+        if isinstance(value, torch.dtype):
+            return torch.float64 if value.is_floating_point else value
+        return value.double() if is_plain(value) and value.is_floating_point() else value
+
+    return tree_map(widen, values)
+
+
+def is_as_accurate(actual, expected, exact):
+    """Where terms cancel, eager's result is noise too. Then wick's may be up to twice as far from that in f64."""
+    if any(isinstance(each, Exception) for each in (actual, expected, exact)) or len(exact) != len(expected):
+        return False
+    for ours, theirs, right in zip(actual, expected, exact, strict=True):
+        if leaf_difference(ours, theirs, has_values=True) is None:
+            continue
+        if leaf_difference(ours, theirs, has_values=False) or not (is_plain(theirs) and theirs.is_floating_point()):
+            return False
+        if not (ours - right).abs().max() <= 2 * (theirs - right).abs().max() < torch.inf:
+            return False
+    return True
 
 
 def difference(actual, expected, has_values=True):

@@ -103,7 +103,7 @@ TEST_CASE("a branch on data follows each call", "[trace]") {
 
 TEST_CASE("what wick declines runs in LibTorch, and is counted and explained", "[trace]") {
   const std::vector<std::pair<std::string, Unary>> cases{
-      {"aten::sort: wick has no rule", [](const Tensor& y) { return std::get<0>(y.sort()); }},
+      {"aten::frexp: wick has no rule", [](const Tensor& y) { return std::get<0>(y.frexp()); }},
       {"aten::nonzero", [](const Tensor& y) { return y.nonzero(); }},
       {"custom operator", call_custom_operator},
       {"aten::rand_like", [](const Tensor& y) { return at::manual_seed(3), y + at::rand_like(y); }},
@@ -164,7 +164,7 @@ TEST_CASE("fullgraph throws at a break or a fallback, but not in wick::eager", "
     return wick::compile(f, {.name = "strict", .fullgraph = true})(at::randn({4}));
   };
   CHECK_THROWS_AS(run([](const Tensor& x) { return x * (x + 1).sum().item(); }), GraphBreakError);
-  CHECK_THROWS_AS(run([](const Tensor& x) { return std::get<0>(x.sort()); }), GraphBreakError);
+  CHECK_THROWS_AS(run([](const Tensor& x) { return std::get<0>(x.frexp()); }), GraphBreakError);
   CHECK_THROWS_AS(run([](const Tensor& x) {
                     return x * std::async(std::launch::async, [y = x + 1] { return y.sum().item(); }).get();
                   }),
@@ -172,7 +172,7 @@ TEST_CASE("fullgraph throws at a break or a fallback, but not in wick::eager", "
   CHECK_THROWS_WITH(
       run([](const Tensor& x) { return double_by_pointer(x + 1); }),
       ContainsSubstring("strict") && ContainsSubstring("breaks.cpp:") && ContainsSubstring("double_by_pointer"));
-  CHECK(run([](const Tensor& x) { return eager([y = x + 1] { return std::get<0>(y.sort()); }) * 2; }).numel() == 4);
+  CHECK(run([](const Tensor& x) { return eager([y = x + 1] { return std::get<0>(y.frexp()); }) * 2; }).numel() == 4);
 }
 
 TEST_CASE("a repeated break is one row and one log line for each site", "[trace]") {
@@ -236,7 +236,7 @@ TEST_CASE("when the function throws, its pending work runs first", "[trace]") {
 TEST_CASE("wick stops tracing what tracing cannot help, and tries again later", "[trace]") {
   bool is_hopeless = true;
   const auto f = [&](Tensor x) {
-    for (int step = 0; step < 6; ++step) x = is_hopeless ? std::get<0>(x.sort()) : x * 2;
+    for (int step = 0; step < 6; ++step) x = is_hopeless ? std::get<0>(x.frexp()) : x * 2;
     return x;
   };
   const auto fast = wick::compile(f);

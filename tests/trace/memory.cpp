@@ -33,7 +33,7 @@ TEST_CASE("a write through a raw pointer comes after the reads before it", "[tra
       around_writes,
       [&](const Tensor& x) { return around_writes(x + 1); },
       [&](const Tensor& x) { return around_writes(x.slice(0, 1)); },
-      [&](const Tensor& x) { return around_writes(std::get<0>(x.sort())); },
+      [&](const Tensor& x) { return around_writes(std::get<0>(x.frexp())); },
       [&](const Tensor& x) { return around_writes(at::empty_like(x).copy_(x)); },
       [](const Tensor& x) {
         auto* data = x.data_ptr<float>();

@@ -1,6 +1,6 @@
 # All but main(), so that the tests need not start a process for each case.
 add_library(wick_bench_program STATIC
-  arguments.cpp contender.cpp difference.cpp error.cpp files.cpp input_spec.cpp json.cpp measure.cpp progress.cpp
+  arguments.cpp contender.cpp difference.cpp error.cpp files.cpp input_spec.cpp json.cpp measure.cpp progress.cpp quantisation.cpp
   run.cpp samples.cpp text.cpp)
 target_include_directories(wick_bench_program INTERFACE .. PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(wick_bench_program PRIVATE AT_PER_OPERATOR_HEADERS)

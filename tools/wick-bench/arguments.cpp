@@ -13,6 +13,7 @@ constexpr const char* kFooter = R"(Inputs, one for each argument of the method, 
   'f32[1,3,224,224]'        A tensor. Reals are normally distributed; integers are 0 or 1.
                             Dtypes: f32 f64 f16 bf16 i64 i32 i16 i8 u8 bool
   'f32[1..8,80]'            A size that varies between calls.
+  'f32[1,3,64..640:32,64]'  One that varies in steps of 32.
   'i64[b=1..8,n=16..128]'   Named sizes, which a later input can share: 'i64[b,n]'
   'i64[4,32]=0..30521'      Values drawn evenly from a range, ends included, or one value: =1
   @inputs.pt                A tensor or a tuple of arguments, from torch.save.

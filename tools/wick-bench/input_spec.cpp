@@ -159,9 +159,16 @@ class Parser {
   }
 
   size_t add_size(std::string_view text) {
-    inputs.sizes.push_back(parse_range<int64_t>(text));
-    if (inputs.sizes.back().low < 0)
-      throw UserError("a size is negative. For one that varies, write a range such as 1..8.");
+    const size_t colon = text.find(':');
+    Range<int64_t>& size = inputs.sizes.emplace_back(parse_range<int64_t>(text.substr(0, colon)));
+    if (size.low < 0) throw UserError("a size is negative. For one that varies, write a range such as 1..8.");
+    if (colon != std::string_view::npos) {
+      if (text.substr(0, colon).find("..") == std::string_view::npos)
+        throw UserError("a step follows a range, as in 64..640:32.");
+      size.step = parse_number<int64_t>(text.substr(colon + 1));
+      if (size.step < 1) throw UserError("a step is at least 1, as in 64..640:32.");
+      size.high -= (size.high - size.low) % size.step;
+    }
     return inputs.sizes.size() - 1;
   }
 

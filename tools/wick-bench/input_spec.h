@@ -17,6 +17,7 @@ template <class T>
 struct Range {
   T low;
   T high;
+  T step = 1;  ///< Of a size.
 
   bool operator==(const Range&) const = default;
 };

@@ -13,7 +13,12 @@ Json json_of(const SampleTimes& sample) {
   return {{"inputs", sample.inputs}, {"eager", json_of(sample.eager)}, {"wick", json_of(sample.wick)}};
 }
 
-Json json_of(const wick::Event& event) { return {{"what", event.what}, {"hint", event.hint}, {"count", event.count}}; }
+Json json_of(const wick::Event& event) {
+  return {{"what", event.what},
+          {"hint", event.hint},
+          {"count", event.count},
+          {"ms", std::chrono::duration<double, std::milli>(event.time).count()}};
+}
 
 template <class T>
 Json json_of(const std::vector<T>& items) {

@@ -11,6 +11,7 @@
 
 #include "contender.h"
 #include "progress.h"
+#include "quantisation.h"
 
 namespace wick_bench {
 namespace {
@@ -35,6 +36,7 @@ wick::Report without_call_sites(wick::Report report) {
       auto twin = std::ranges::find(merged, event.what, &wick::Event::what);
       if (twin == merged.end()) twin = merged.insert(twin, {event.what, "", event.hint, 0});
       twin->count += event.count;
+      twin->time += event.time;
     }
     *events = std::move(merged);
   }
@@ -58,8 +60,7 @@ class Bench {
     result.runs = std::max<int>(args_.runs, std::ssize(samples_));
     {
       const std::unique_ptr<Contender> wick = compile(/*profile=*/false);
-      repeat("warming up", kWarmUpRounds * samples_.size(),
-             [&](size_t i) { check(*wick, samples_[i], result.difference); });
+      repeat("warming up", kWarmUpRounds * samples_.size(), [&](size_t i) { check(*wick, samples_[i], result); });
       time(*wick, result);
       result.stats = wick->controls().stats();
       result.report = without_call_sites(wick->controls().explain());
@@ -85,19 +86,22 @@ class Bench {
     }
   }
 
-  void check(const Contender& wick, const Sample& sample, Difference& difference) const {
+  void check(const Contender& wick, const Sample& sample, Measurement& result) const {
     const auto outcome = [&](const Contender& contender) {
       at::Generator(at::detail::getDefaultCPUGenerator()).set_current_seed(args_.seed);
       const Sample arguments = copy_of(sample);
       return std::pair(contender.call(arguments), c10::IValue(c10::ivalue::Tuple::create(arguments)));
     };
-    const auto [expected, expected_arguments] = outcome(*eager_);
+    c10::IValue expected;
+    c10::IValue expected_arguments;
+    result.is_quantised |= quantises_activations([&] { std::tie(expected, expected_arguments) = outcome(*eager_); });
     const auto [actual, actual_arguments] = outcome(wick);
     const bool is_rounded = precision_of(args_) != wick::Precision::Exact;
-    const std::optional<double> tolerance = is_rounded ? args_.tolerance.value_or(kAnyNumber) : args_.tolerance;
+    std::optional<double> tolerance = args_.tolerance;
+    if (!tolerance && (is_rounded || result.is_quantised)) tolerance = is_rounded ? kAnyNumber : kQuantisationNoise;
     const std::string prefix = StrCat("On ", describe(sample), ", ");
-    compare(expected, actual, prefix + "result", tolerance, difference);
-    compare(expected_arguments, actual_arguments, prefix + "after the call, input", tolerance, difference);
+    compare(expected, actual, prefix + "result", tolerance, result.difference);
+    compare(expected_arguments, actual_arguments, prefix + "after the call, input", tolerance, result.difference);
   }
 
   /// The calls alternate, so that a change in the machine's load or clock affects both alike.

@@ -31,6 +31,7 @@ struct Measurement {
   std::vector<SampleTimes> samples;
   double speedup = 0;  ///< Of the sum of the samples' medians.
   Difference difference;
+  bool is_quantised = false;  ///< Whether the model rounds its own activations.
   wick::Stats stats;
   wick::Report report;
   wick::Report profile;  ///< Only for --html.

@@ -22,8 +22,9 @@ class Sampler {
 
   Sample draw(int number) {
     sizes_.clear();
-    for (const auto& [low, high] : inputs_.sizes) {
-      sizes_.push_back(number > 1 ? std::uniform_int_distribution(low, high)(random_) : number == 0 ? low : high);
+    for (const auto& [low, high, step] : inputs_.sizes) {
+      std::uniform_int_distribution<int64_t> steps(0, (high - low) / step);
+      sizes_.push_back(number > 1 ? low + steps(random_) * step : number == 0 ? low : high);
     }
     Sample sample;
     for (const InputSpec& spec : inputs_.specs) std::visit([&](const auto& kind) { append(kind, sample); }, spec);

@@ -31,12 +31,15 @@ void append_samples(std::string& text, const std::vector<SampleTimes>& samples) 
   }
 }
 
-void append_verdict(std::string& text, const Arguments& args, const Difference& difference) {
+void append_verdict(std::string& text, const Arguments& args, const Measurement& measurement) {
+  const Difference& difference = measurement.difference;
   StrAppendFormat(&text, "Largest difference  %.2g (relative: %.2g)\n", difference.largest, difference.relative);
   const bool is_rounded = precision_of(args) != wick::Precision::Exact;
-  if (is_rounded) StrAppendFormat(&text, "Least cosine        %.6f\n", difference.cosine);
-  const std::string match =
-      is_rounded && !args.tolerance ? "are those of " + args.precision + ". Set a limit with --tolerance." : "match";
+  if (is_rounded || measurement.is_quantised) StrAppendFormat(&text, "Least cosine        %.6f\n", difference.cosine);
+  std::string match = "match";
+  if (measurement.is_quantised && !args.tolerance)
+    match = "match, within the noise of the model's quantised activations";
+  if (is_rounded && !args.tolerance) match = "are those of " + args.precision + ". Set a limit with --tolerance.";
   StrAppend(&text, "Results             ", difference.mismatch.empty() ? match : "DIFFER. " + difference.mismatch + ".",
             "\n");
   if (difference.has_nan) text += "Eager's results have NaNs. For a better check, give inputs with realistic values.\n";
@@ -45,9 +48,12 @@ void append_verdict(std::string& text, const Arguments& args, const Difference& 
 void append_events(std::string& text, std::string_view title, std::vector<wick::Event> events, int64_t calls) {
   if (events.empty()) return;
   StrAppend(&text, "\n", title, ", in ", counted(calls, "call"), ":\n");
-  std::ranges::stable_sort(events, std::greater(), &wick::Event::count);
+  std::ranges::stable_sort(events, std::greater(),
+                           [](const wick::Event& event) { return std::pair(event.time, event.count); });
   for (const wick::Event& event : events) {
-    StrAppendFormat(&text, "%7dx %s.\n", event.count, event.what);
+    const double seconds = std::chrono::duration<double>(event.time).count();
+    StrAppendFormat(&text, "%7dx %s.%s\n", event.count, event.what,
+                    seconds > 0 ? " It took " + duration(seconds) + " in all." : "");
     if (!event.hint.empty()) StrAppendFormat(&text, "%9s%s\n", "", event.hint);
   }
 }
@@ -67,7 +73,7 @@ std::string summary_text(const Arguments& args, const Measurement& measurement) 
   StrAppendFormat(&text, "Compile time        %s, in %s\n",
                   duration(std::chrono::duration<double>(measurement.stats.compile_time).count()),
                   counted(measurement.stats.compiles, "compile"));
-  append_verdict(text, args, measurement.difference);
+  append_verdict(text, args, measurement);
   return text;
 }
 

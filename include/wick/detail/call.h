@@ -15,13 +15,6 @@
 #include <utility>
 #include <vector>
 
-namespace torch::nn {
-class Module;
-}
-namespace torch::jit {
-struct Module;
-}
-
 namespace wick::detail {
 
 class Function;
@@ -40,9 +33,6 @@ WICK_API Report explain(const Function& function);
 WICK_API void seal(Function& function);
 WICK_API void wait(Function& function);
 WICK_API void reset(Function& function);
-WICK_API Weights script_weights(const torch::jit::Module& module);
-WICK_API void attach_script(Function& function, const torch::jit::Module& module);
-WICK_API c10::IValue forward_script(torch::jit::Module& module, std::vector<c10::IValue> arguments);
 
 /// Traces the current thread from construction until finish().
 class WICK_API Call {
@@ -73,26 +63,6 @@ class WICK_API EagerScope {
   Session* session_;
 };
 
-/// Keeps TorchScript from fusing operators where the tracer cannot see them.
-class WICK_API ScriptScope {
- public:
-  ScriptScope();
-  ScriptScope(const ScriptScope&) = delete;
-  ScriptScope& operator=(const ScriptScope&) = delete;
-  ~ScriptScope();
-
- private:
-  bool was_optimizing_;
-};
-
-template <class F>
-concept ScriptModule = std::is_class_v<F> && std::is_base_of_v<torch::jit::Module, F>;
-
-template <class F>
-concept ModulePointer = requires(F& f) {
-  { f.operator->() } -> std::convertible_to<const torch::nn::Module*>;
-};
-
 template <class... Ts>
 void add_arguments(Call& call, const std::tuple<Ts...>& tuple);
 
@@ -119,47 +89,6 @@ void add_arguments(Call& call, const T& value) {
 template <class... Ts>
 void add_arguments(Call& call, const std::tuple<Ts...>& tuple) {
   std::apply([&](const auto&... elements) { (add_arguments(call, elements), ...); }, tuple);
-}
-
-template <class F>
-Weights weights_of(F& f) {
-  if constexpr (ScriptModule<F>) {
-    return script_weights(f);
-  } else if constexpr (ModulePointer<F>) {
-    return {f->parameters(), f->buffers()};
-  } else {
-    return {};
-  }
-}
-
-template <class T>
-concept ScriptStack = std::is_same_v<std::remove_cvref_t<T>, std::vector<c10::IValue>>;
-
-/// It depends on F, so that only a program which has a module needs IValue's header.
-template <class F>
-using ScriptStackFor = std::vector<std::conditional_t<ScriptModule<F>, c10::IValue, void>>;
-
-template <class F, class... Args>
-decltype(auto) forward(F& f, Args&&... args) {
-  if constexpr (ScriptModule<F>) {
-    const auto call = [&](auto&& stack) -> decltype(auto) {
-      if constexpr (std::is_same_v<F, torch::jit::Module>) {
-        return forward_script(f, std::forward<decltype(stack)>(stack));
-      } else {  // It may have a forward() of its own.
-        const ScriptScope scope;
-        return f.forward(std::forward<decltype(stack)>(stack));
-      }
-    };
-    if constexpr (sizeof...(Args) == 1 && (ScriptStack<Args> && ...)) {
-      return call(std::forward<Args>(args)...);
-    } else {
-      return call(ScriptStackFor<F>{std::forward<Args>(args)...});
-    }
-  } else if constexpr (ModulePointer<F>) {
-    return f->forward(std::forward<Args>(args)...);
-  } else {
-    return std::invoke(f, std::forward<Args>(args)...);
-  }
 }
 
 /// Runs `body` and then finishes the call, so that the body's locals are gone and need not be stored.

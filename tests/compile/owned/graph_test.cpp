@@ -46,10 +46,10 @@ TEST_CASE_METHOD(Arrays, "one thread compiles a graph whose maker is gone, and a
   REQUIRE(version->plan != nullptr);
   Counter bytes;
   Resources resources{ArenaPool(bytes), {bytes, {}}, journal.counters.kernel_launches};
-  CHECK(version->plan->run(memory(), values.data(), resources));
+  CHECK(version->plan->run(memory(), values.data(), nullptr, resources));
   CHECK(result == std::vector<float>{49, 64, 1, 4, 49, 64});
   index[1] = 4;
-  CHECK_FALSE(version->plan->run(memory(), values.data(), resources));
+  CHECK_FALSE(version->plan->run(memory(), values.data(), nullptr, resources));
 }
 
 TEST_CASE_METHOD(Arrays, "without a tracer, a broken precondition is LibTorch's own error") {

@@ -28,10 +28,13 @@ def forward(self, ids, mask, scale: float = 2.0):
     return (torch.embedding(self.table, ids) * mask.unsqueeze(-1) * scale).softmax(-1)
 
 def rough(self, x):
-    y = torch.lgamma(x + 1)
+    y = torch.frexp(x + 1)[0]
     if bool((y * y).sum() < 0):
         y = y + 1
     return {"y": [y * 2]}
+
+def quantised(self, x):
+    return torch.fake_quantize_per_tensor_affine(x.tanh() * 3, 0.001, 0, -9000, 9000)
 
 def stateful(self, x):
     self.table.add_(1)
@@ -210,9 +213,24 @@ TEST_CASE_METHOD(Files, "breaks and fallbacks come with their hints") {
   CHECK(json.at("match") == true);
   CHECK(json.at("breaks").size() == 1);
   const nlohmann::json& fallback = json.at("fallbacks").at(0);
-  CHECK_THAT(fallback.at("what"), ContainsSubstring("lgamma"));
+  CHECK_THAT(fallback.at("what"), ContainsSubstring("frexp"));
+  CHECK(fallback.at("ms") > 0);
   CHECK_FALSE(fallback.at("hint").get<std::string>().empty());
   CHECK_THAT(bench({model, "--method", "rough", "-i", "f32[9]"}).out, ContainsSubstring(fallback.at("hint")));
+}
+
+TEST_CASE_METHOD(Files, "a model's own rounding of activations is no difference") {
+  const Outcome outcome = bench({model, "--method", "quantised", "-i", "f32[200000]"});
+  CHECK(outcome.status == kMatch);
+  CHECK_THAT(outcome.out, ContainsSubstring("quantised activations"));
+}
+
+TEST_CASE("sizes are drawn in their steps") {
+  const std::vector<Sample> samples = draw_samples(parse_inputs({"f32[n=64..200:32,n]"}), 20, 1);
+  CHECK(samples[1][0].toTensor().size(1) == 192);
+  for (const Sample& sample : samples) CHECK(sample[0].toTensor().size(0) % 32 == 0);
+  for (const char* text : {"f32[1..8:0]", "f32[1:8]", "f32[1..8:]", "f32[1..8:2:2]"})
+    CHECK_THROWS(parse_inputs({text}));
 }
 
 TEST_CASE_METHOD(Files, "state, writes to inputs and random draws make no difference") {

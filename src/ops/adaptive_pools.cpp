@@ -1,0 +1,124 @@
+// Pooling to a given size.
+#include "ops/pool_windows.h"
+#include "ops/reducer.h"
+#include "ops/strides.h"
+
+namespace wick::ops {
+namespace {
+
+using ir::Op;
+
+Layout adaptive_layout(const Operands& args, int axes) {
+  const Tensor& self = args.tensor(0);
+  check_image(self, axes);
+  require(is_float(self.dtype), "its dtype is not supported");
+  require(args[1].count == axes && std::ranges::all_of(args.sizes(1), [](Size size) { return size > 0; }));
+  Sizes sizes = self.sizes;
+  std::ranges::copy(args.sizes(1), sizes.end() - axes);
+  return dense(self.dtype, sizes, suggested_format(self));
+}
+
+Span adaptive_span(Size size, Size count, Size position) {
+  if (count == 1) return {0, size, 1, 0, size};
+  if (size % count == 0) return {position * (size / count), size / count, 1, 0, size, INT64_MAX};
+  const Size start = position * size / count;
+  const int64_t fewest = symbolic::both_constant(size, count) ? ceil_div(size, count).hint() : 0;
+  return {start, size / count + 2, 1, start, ceil_div((position + 1) * size, count), fewest};
+}
+
+Size length_of(const Span& span) { return span.safe_taps == INT64_MAX ? span.taps : span.end - span.first; }
+
+/// Tall windows without long runs are first summed down their columns, which reads whole lines at a time and leaves
+/// little for the rest.
+void lower_adaptive(const Operands& args, Lowering& l) {
+  constexpr int64_t kLeastLines = 12;
+  constexpr int64_t kLongRun = 32;
+  const Layout& self = args.tensor(0);
+  const int down = self.rank() - 2;
+  const auto span_along = [&](int axis, const Index& index) {
+    return adaptive_span(self.sizes[axis], l.result().sizes[axis], index[axis]);
+  };
+  const auto area_at = [&](const Index& index) {
+    return length_of(span_along(down, index)) * length_of(span_along(down + 1, index));
+  };
+  const int64_t width = self.sizes.back().hint();
+  const int64_t columns_of_result = l.result().sizes.back().hint();
+  const bool has_long_runs =
+      self.strides.back().hint() == 1 && width % columns_of_result == 0 && width >= kLongRun * columns_of_result;
+  if (has_long_runs && l.result().sizes[down].is(1) && l.result().sizes.back().is(1)) {
+    const auto element = [&](const Index& index) { return widen(l.element(0, index)); };
+    return l.define(Reducer(self, AxisSet().set(down).set(down + 1)).mean(l, element));
+  }
+  const int64_t least_lines = width % columns_of_result == 0 ? kLeastLines : 2;
+  if (has_long_runs || self.strides.back().hint() >= kLongRun ||
+      self.strides[down].hint() < self.strides.back().hint() ||
+      self.sizes[down].hint() < least_lines * l.result().sizes[down].hint()) {
+    return l.define([&](const Index& index) {
+      return average(l, {span_along(down, index), span_along(down + 1, index)}, index, area_at(index));
+    });
+  }
+  const auto sum_along = [&](int axis, const View& source, const Index& index) {
+    const Span span = span_along(axis, index);
+    return l.reduce(Op::Sum, {span.taps}, [&](const Index& place) {
+      const Size position = span.start + place[0];
+      const bool is_exact = same(length_of(span), span.taps);
+      Index at = index;
+      at[axis] = is_exact ? position : min(position, self.sizes[axis] - 1);
+      const Value element = widen(l.load(source, at));
+      return is_exact ? element : select(l.holds(span.end - 1 - position), element, 0);
+    });
+  };
+  Sizes sizes = self.sizes;
+  sizes[down] = l.result().sizes[down];
+  const View columns =
+      temporary_like(l, self.strides, sizes, [&](const Index& index) { return sum_along(down, l.view(0), index); });
+  l.pin(columns);
+  const Dtype dtype = arithmetic_type(self.dtype);
+  l.define([&](const Index& index) {
+    return cast(sum_along(down + 1, columns, index), dtype) / cast(l.position(area_at(index)), dtype);
+  });
+}
+
+Window adaptive_window(const Operands& args, const Index& index) {
+  Window window;
+  for (int i = 0; i < args[1].count; ++i) {
+    const int axis = index.size() - args[1].count + i;
+    window.push_back(adaptive_span(args.tensor(0).sizes[axis], args.size(1, i), index[axis]));
+  }
+  return window;
+}
+
+void adaptive_volume_shape(const Operands& args, Results& results) {
+  require(!is_half(results.add(adaptive_layout(args, 3)).dtype), "it accumulates in a narrow dtype");
+}
+
+void lower_adaptive_volume(const Operands& args, Lowering& l) {
+  l.define([&](const Index& index) {
+    const Window window = adaptive_window(args, index);
+    return average(l, window, index, length_of(window[0]) * length_of(window[1]) * length_of(window[2]));
+  });
+}
+
+void add_adaptive_maximum(Table& table, const char* name, int axes) {
+  table.add(
+      name,
+      [=](const Operands& args, Results& results) {
+        results.add(results.add(adaptive_layout(args, axes))).dtype = Dtype::I64;
+      },
+      [](const Operands& args, Lowering& l) {
+        define_greatest(l, [&](const Index& index) { return adaptive_window(args, index); });
+      });
+}
+
+}  // namespace
+
+void add_adaptive_pools(Table& table) {
+  for (const char* name : {"adaptive_avg_pool2d", "_adaptive_avg_pool2d"})
+    table.add(
+        name, [](const Operands& args, Results& results) { results.add(adaptive_layout(args, 2)); }, lower_adaptive);
+  table.add("_adaptive_avg_pool3d", adaptive_volume_shape, lower_adaptive_volume);
+  add_adaptive_maximum(table, "adaptive_max_pool2d", 2);
+  add_adaptive_maximum(table, "adaptive_max_pool3d", 3);
+}
+
+}  // namespace wick::ops
