@@ -7,7 +7,9 @@ with torch.inference_mode():
 
 from __future__ import annotations
 
+import atexit
 import os
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Generic, Literal, ParamSpec, TypeVar, get_args
 
@@ -102,6 +104,19 @@ class Compiled(Generic[_Arguments, _Result]):
         _native.reset(self._function, _addresses(parameters), _addresses(buffers))
 
 
+_in_background: weakref.WeakSet[Compiled[..., Any]] = weakref.WeakSet()
+
+
+def _finish_compiling() -> None:
+    """The compiling thread needs the GIL to let go of a weight, and cannot get it during a fork or an exit."""
+    for function in list(_in_background):
+        function.wait()
+
+
+atexit.register(_finish_compiling)
+os.register_at_fork(before=_finish_compiling)
+
+
 def compile(
     function: Callable[_Arguments, _Result],
     /,
@@ -127,9 +142,12 @@ def compile(
         raise TypeError("weights must hold only tensors")
     choices = (("dynamic", dynamic, Dynamic), ("backend", backend, Backend), ("precision", precision, Precision))
     flags = fullgraph, freeze_weights, verify, profile, background
-    return Compiled(
+    compiled = Compiled(
         function, listed, name, *(_number_of(*each) for each in choices), recompile_limit, max_graphs, *flags
     )
+    if background:
+        _in_background.add(compiled)
+    return compiled
 
 
 def eager(body: Callable[_Others, _Other], /, *args: _Others.args, **kwargs: _Others.kwargs) -> _Other:

@@ -88,8 +88,9 @@ std::shared_ptr<Version> Executor::find_ready(const ops::Graph& graph, const Gra
   const std::shared_ptr<Version> version =
       cache_.is_sealed() ? cache_.find(graph, lookup) : cache_.find_without_compiling(graph, lookup);
   const Plan* plan = version != nullptr ? version->plan.get() : nullptr;
-  const bool needs_packing =
-      plan != nullptr && plan->has_constants() && plan->find_binding(memory, lookup.values.data()) == nullptr;
+  const bool needs_packing = plan != nullptr && plan->has_constants() &&
+                             plan->find_binding(memory, lookup.values.data()) == nullptr &&
+                             Loan::can_keep(memory.frozen_storages);
   if (!needs_packing && (version != nullptr || cache_.is_sealed())) return version;
   const size_t key = absl::HashOf(lookup.structure, lookup.slots, absl::MakeConstSpan(memory.serials));
   if (background_.accepts(key))

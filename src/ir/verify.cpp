@@ -82,7 +82,9 @@ struct StageFault {
   const char* operator()(const Check& /*check*/) const { return nullptr; }
   const char* operator()(const Invocation& call) const {
     const auto fits = [&](const View& result) { return fits_buffer(result); };
-    return std::ranges::all_of(call.results, fits) ? nullptr : "is larger than its buffer";
+    return call.kind == Invocation::Kind::Update || std::ranges::all_of(call.results, fits)
+               ? nullptr
+               : "is larger than its buffer";
   }
 
   [[nodiscard]] bool fits_buffer(const View& view) const {

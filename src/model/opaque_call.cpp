@@ -186,7 +186,7 @@ void OpaqueCall::deliver(const Stack& results, std::span<const Callee::Tensor> p
   const auto require = [&](bool is_as_declared) {
     if (is_as_declared) return;
     is_misdeclared_ = true;
-    throw Misdeclared();
+    throw Misdeclared(instruction_, results);
   };
   for (size_t which = 0; which < results.size(); ++which) {
     const size_t count = is_in_place_ ? 1 : instruction_.declared.value()[which].size();

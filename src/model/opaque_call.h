@@ -23,7 +23,12 @@ struct CallLog {
 namespace detail {
 
 /// The operator has given other results than the model declares. From now on it runs outside graphs.
-class Misdeclared : public std::exception {};
+struct Misdeclared : std::exception {
+  Misdeclared(const Instruction& culprit, Stack given) : instruction(&culprit), results(std::move(given)) {}
+
+  const Instruction* instruction;
+  Stack results;  // It may have drawn random numbers for them, so it must not run again.
+};
 
 class OpaqueCall final : public Callee {
  public:

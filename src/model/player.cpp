@@ -45,6 +45,7 @@ struct Player::Turn {
   Session* session;  // Suspended. Only a run_if_pure() has one.
   CallLog calls{};
   bool has_stopped = false;
+  std::optional<Misdeclared> misdeclared{};
 };
 
 Counter& Player::report(const Cause& cause, const CallSite* site) {
@@ -152,8 +153,9 @@ std::shared_ptr<const Segment> Player::play(Turn& turn) {
       if (entrance == nullptr) return play_afresh(turn, {});
       const std::shared_ptr<const Segment> segment = replay(turn, *entrance);
       return segment != nullptr ? segment : play_afresh(turn, entrance->reads);
-    } catch (const Misdeclared&) {  // No write comes before such a call, so the graph can begin again without it.
+    } catch (const Misdeclared& found) {  // No write comes before such a call, so the graph can begin again without it.
       turn.has_stopped = false;
+      turn.misdeclared = found;
       forget();
     }
   }
@@ -184,6 +186,12 @@ void Player::run(Frame& frame, const WeightFacts& weights) {
       Turn turn{position, frame, weights, nullptr};
       segment = play(turn);
       position = segment->end;
+      const Instruction* next = position != code_.end() ? &code_.instructions[position] : nullptr;
+      if (turn.misdeclared && turn.misdeclared->instruction == next && next->written.empty()) {
+        frame.retire(*next, turn.misdeclared->results);
+        ++position;
+        continue;
+      }
     }
     if (segment == nullptr || segment->hands_over) position = run_alone(position, frame, segment.get(), weights);
   }

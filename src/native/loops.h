@@ -17,7 +17,8 @@ class Loop final : public Callee {
 
 // These take rows of i32 or i64 keys, along the last axis, and give i64 positions in those rows.
 
-/// In ascending order, and equal keys as they came.
+/// In ascending order. Equal keys stay as they came if its number is set, and otherwise end up as std::sort leaves
+/// them.
 extern const Loop kSort;
 /// Of the least keys, with ties as LibTorch's topk breaks them. Its number says whether they must be in order.
 extern const Loop kSelectLeast;

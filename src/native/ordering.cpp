@@ -27,6 +27,15 @@ class Orderer {
     give(positions);
   }
 
+  void sort_unstably(Row row, Positions positions) {
+    constexpr size_t kMostInserted = 16;  // std::sort is stable for so few.
+    sort(row, positions);
+    if (row.size() <= kMostInserted || !has_ties(row, positions)) return;
+    load(row);
+    std::sort(items_.begin(), items_.end());
+    give(positions);
+  }
+
   /// Eager's ties are those of these algorithms of the standard library, so a shortcut must not change their course.
   void select_least(Row row, Positions positions, bool is_sorted) {
     constexpr size_t kSparseness = 64;
@@ -65,6 +74,10 @@ class Orderer {
     uint32_t position;
   };
 
+  static bool has_ties(Row row, Positions sorted) {
+    return std::ranges::adjacent_find(sorted, {}, [&](int64_t position) { return row[position]; }) != sorted.end();
+  }
+
   void load(Row row) {
     items_.resize(row.size());
     for (uint32_t position = 0; position < row.size(); ++position) items_[position] = {row[position], position};
@@ -98,9 +111,7 @@ class Orderer {
     if (std::ssize(row) > kMostRanked && positions.size() * kLeastShare < row.size()) return false;
     order_.resize(row.size());
     sort(row, order_);
-    for (size_t rank = 1; rank < std::min(positions.size() + 1, row.size()); ++rank) {
-      if (row[order_[rank - 1]] == row[order_[rank]]) return false;
-    }
+    if (has_ties(row, Positions(order_).first(std::min(positions.size() + 1, row.size())))) return false;
     std::copy_n(order_.begin(), positions.size(), positions.begin());
     return true;
   }
@@ -186,7 +197,9 @@ void order_rows(const Arguments& arguments, const Order& order) {
 }  // namespace
 
 constinit const Loop kSort([](const Arguments& arguments) {
-  order_rows(arguments, [](auto& orderer, auto row, auto positions) { orderer.sort(row, positions); });
+  order_rows(arguments, [&](auto& orderer, auto row, auto positions) {
+    arguments.numbers[0] != 0 ? orderer.sort(row, positions) : orderer.sort_unstably(row, positions);
+  });
 });
 
 constinit const Loop kSelectLeast([](const Arguments& arguments) {

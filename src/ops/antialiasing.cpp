@@ -87,6 +87,8 @@ class FilterPass {
 
 void antialiased_shape(const Operands& args, Results& results) {
   wide_resize_shape(args, results);
+  require(args.size(1, 1) != 1,
+          "eager's kernel is at fault for this layout");  // It repeats one row of a result so narrow.
   require(args.tensor(0).sizes[2] < 1 << 24 && args.tensor(0).sizes[3] < 1 << 24, "the axis is too long");
 }
 

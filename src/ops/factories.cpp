@@ -88,7 +88,13 @@ void add_arange(Table& table, const char* name, int count) {
     std::optional<Dtype> dtype = tensor_options(args, count);
     if (!dtype) dtype = sequence.is_integral() ? Dtype::I64 : args.default_float();
     require(dtype != Dtype::Bool && (sequence.is_integral() || is_float(*dtype)), "its dtype is not supported");
-    for (const Scalar& number : {sequence.start, sequence.end}) require_fits(number, *dtype);
+    for (const Scalar& number : {sequence.start, sequence.end}) {
+      require_fits(number, *dtype);
+      // Eager rounds the first value of each vector, and counts on from that.
+      require(
+          !is_half(*dtype) || (sequence.is_integral() && std::abs(number.hint()) <= (dtype == Dtype::F16 ? 2048 : 256)),
+          "eager's rounding of it depends on the layout");
+    }
     results.add(dense(*dtype, {sequence.length()}));
   };
   table.add(name, shape, [=](const Operands& args, Lowering& l) {
@@ -117,7 +123,7 @@ Value evenly_spaced(const Operands& args, Lowering& l, Size position, Dtype dtyp
 Layout spaced_layout(const Operands& args, int options) {
   const std::optional<Dtype> requested = tensor_options(args, options);
   const Dtype dtype = requested ? *requested : args.default_float();
-  require(dtype != Dtype::Bool, "its dtype is not supported");
+  require(dtype != Dtype::Bool, "it interpolates integers");
   require(!is_half(dtype), "it accumulates in a narrow dtype");
   for (const int end : {0, 1}) {
     require(std::abs(args.scalar(end).hint()) < 0x1p52 && args.scalar(end).dtype != Dtype::Bool);

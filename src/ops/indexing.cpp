@@ -50,6 +50,8 @@ void gather_shape(const Operands& args, Results& results) {
   require(positions.rank() == self.rank(), "the ranks differ");
   const int gathered = args.axis(1, self.rank());
   for (int axis = 0; axis < self.rank(); ++axis) require(axis == gathered || positions.sizes[axis] <= self.sizes[axis]);
+  if (positions.dtype == Dtype::I32 && self.rank() > 1 && gathered == 0)
+    require(positions.sizes[1] != 1 && positions.strides[1] != 0, kNarrowPositions);
   check_positions(args, args.id(2), gathered, false, results);
   results.add(dense(self.dtype, args.tensor(2).sizes));
 }

@@ -78,15 +78,21 @@ Size row_length(const Operands& args, int place) {
   return length;
 }
 
-void sort_shape(const Operands& args, Results& results) {
+void sort_shape(SortTies ties, const Operands& args, Results& results) {
+  constexpr int64_t kLeastRadixSorted = 1 << 15;  // Whether eager then sorts stably depends on its build.
+  const Tensor& self = args.tensor(0);
+  const Size length = row_length(args, 2);
+  const bool may_take_radix =
+      self.rank() == 1 && is_integer(self.dtype) && !args.is_set(3) && length >= kLeastRadixSorted;
   require(args.has(1));
-  row_length(args, 2);
-  results.add(results.add(dense_like(args.tensor(0), args.tensor(0).dtype))).dtype = Dtype::I64;
+  require(args.is_set(1) || ties == SortTies::Stable || (ties == SortTies::Standard && !may_take_radix),
+          "eager's order of equal elements is not known");
+  results.add(results.add(dense_like(self, self.dtype))).dtype = Dtype::I64;
 }
 
-void lower_sort(const Operands& args, Lowering& l) {
+void lower_sort(SortTies ties, const Operands& args, Lowering& l) {
   OrderedRows rows(l, l.view(0), args.axis(2, args.tensor(0).rank()));
-  rows.choose(native::kSort, row_length(args, 2), args.is_set(3), 0);
+  rows.choose(native::kSort, row_length(args, 2), args.is_set(3), args.is_set(1) || ties == SortTies::Stable ? 1 : 0);
   rows.define_both();
 }
 
@@ -124,6 +130,8 @@ void add_median(Table& table, const char* of_all, const char* along_axis, native
   const auto shape = [](const Operands& args, Results& results) {
     const Tensor& self = args.tensor(0);
     require(self.dtype != Dtype::Bool && row_length(args, 1) > 0 && !self.is_empty());
+    require(row_length(args, 1) == 1 || self.strides[args.axis(1, self.rank())] != 0,
+            "eager's kernel is at fault for this layout");
     const Reducer reducer(self.sizes, AxisSet().set(args.axis(1, self.rank())));
     results.add(results.add(dense(self.dtype, reducer.result_sizes(args.is_set(2))))).dtype = Dtype::I64;
   };
@@ -137,7 +145,8 @@ void add_median(Table& table, const char* of_all, const char* along_axis, native
 }  // namespace
 
 void add_ordering(Table& table) {
-  table.add("sort.stable", sort_shape, lower_sort);
+  table.add("sort.stable", std::bind_front(sort_shape, table.traits.sort_ties),
+            std::bind_front(lower_sort, table.traits.sort_ties));
   table.add("topk", topk_shape, lower_topk);
   add_median(table, "median", "median.dim", native::Nans::Win);
   add_median(table, "nanmedian", "nanmedian.dim", native::Nans::AreSkipped);

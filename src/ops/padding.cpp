@@ -71,8 +71,10 @@ void add_edge_pad(Table& table, const char* name, int axes, bool reflects) {
     require(self.dtype != Dtype::Bool, "its dtype is not supported");
     for (const Margin& margin : margins_of(args)) {
       require(self.sizes[margin.axis] + margin.before + margin.after > 0, "nothing is left of the tensor");
-      for (const Size amount : {margin.before, margin.after})
-        require(amount > -self.sizes[margin.axis] && (!reflects || amount < self.sizes[margin.axis]));
+      for (const Size amount : {margin.before, margin.after}) {
+        require(amount > -self.sizes[margin.axis], "nothing is left of the tensor");
+        require(!reflects || amount < self.sizes[margin.axis]);
+      }
     }
     require(axes < 3 || suggested_format(self) == MemoryFormat::Contiguous, kVolumeWithChannelsLast);
     const bool keeps_format = axes == 2;

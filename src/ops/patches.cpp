@@ -41,7 +41,7 @@ Patches patches_of_image(const Operands& args) {
 void im2col_shape(const Operands& args, Results& results) {
   const Tensor& self = args.tensor(0);
   const Patches patches = patches_of_image(args);
-  require(is_float(self.dtype), "its dtype is not supported");
+  require(!is_integer(self.dtype), "its dtype is not supported");
   Sizes sizes{self.sizes[self.rank() - 3] * patches.taps(), patches.count(0) * patches.count(1)};
   if (self.rank() == 4) sizes.insert(0, self.sizes[0]);
   results.add(dense(self.dtype, sizes));
@@ -73,8 +73,8 @@ void col2im_shape(const Operands& args, Results& results) {
   constexpr int64_t kMostTaps = 256;
   const Tensor& self = args.tensor(0);
   const Patches patches = patches_of_result(args);
-  require((self.rank() == 2 || self.rank() == 3) && !self.is_empty() && is_float(self.dtype));
-  require(!is_half(self.dtype), "it accumulates in a narrow dtype");
+  require((self.rank() == 2 || self.rank() == 3) && !self.is_empty() && !is_integer(self.dtype));
+  require(bytes_of(self.dtype) >= 4, "it accumulates in a narrow dtype");
   require(patches.taps() <= kMostTaps, "its window is very large");
   const Size rows = self.sizes[self.rank() - 2];
   require(rows % patches.taps() == 0 && self.sizes.back() == patches.count(0) * patches.count(1),

@@ -98,7 +98,9 @@ void max_pool2d_shape(const Operands& args, Results& results) {
 }
 
 void max_pool3d_shape(const Operands& args, Results& results) {
-  require(is_float(args.tensor(0).dtype), "its dtype is not supported");
+  const Tensor& self = args.tensor(0);
+  require(self.dtype != Dtype::Bool, "its dtype is not supported");
+  require(self.rank() != 4 || is_contiguous(self) || self.strides[0] != 1, kVolumeWithChannelsLast);
   results.add(results.add(SlidingWindows(args, 3, true).result(args.tensor(0).dtype))).dtype = Dtype::I64;
 }
 

@@ -10,6 +10,9 @@ namespace wick::ops {
 /// What an operator touches of its first operand.
 enum class Touches : uint8_t { Positions, All };
 
+/// A reason to decline.
+constexpr const char* kNarrowPositions = "some of eager's kernels refuse an index of int32";
+
 /// For positions along an axis of the first operand.
 void check_positions(const Operands& args, TensorId id, int axis, bool may_be_negative, Results& results,
                      Touches touches = Touches::Positions);

@@ -250,7 +250,8 @@ void add_both_extremes(Table& table) {
 void add_trace(Table& table) {
   const auto shape = [](const Operands& args, Results& results) {
     const Tensor& self = args.tensor(0);
-    require(self.rank() == 2 && !self.is_empty() && !is_half(self.dtype) && self.dtype != Dtype::Bool);
+    require(self.rank() == 2 && !self.is_empty() && self.dtype != Dtype::Bool);
+    require(!is_half(self.dtype), "it accumulates in a narrow dtype");
     results.add(dense(is_float(self.dtype) ? self.dtype : Dtype::I64, {}));
   };
   table.add("trace", shape, [](const Operands& args, Lowering& l) {

@@ -68,6 +68,11 @@ void lower_scan(Scan scan, const Operands& args, Lowering& l) {
   if (is_narrow) l.define([&](const Index& at) { return l.load(totals, at); });
 }
 
+void cumprod_shape(const Operands& args, Results& results) {
+  require(!is_half(args.dtype(2).value_or(args.tensor(0).dtype)), "it accumulates in a narrow dtype");
+  cumsum_shape(args, results);
+}
+
 void running_extreme_shape(const Operands& args, Results& results) {
   wrap_axis(args.flag(1), args.tensor(0).rank());
   results.add(results.add(dense(args.tensor(0).dtype, args.tensor(0).sizes))).dtype = Dtype::I64;
@@ -83,7 +88,7 @@ void logcumsumexp_shape(const Operands& args, Results& results) {
 
 void add_scans(Table& table) {
   add_cumsum(table);
-  table.add("cumprod", cumsum_shape, std::bind_front(lower_scan, Scan::Product));
+  table.add("cumprod", cumprod_shape, std::bind_front(lower_scan, Scan::Product));
   table.add("logcumsumexp", logcumsumexp_shape, std::bind_front(lower_scan, Scan::LogSumExp));
   table.add("cummax", running_extreme_shape, std::bind_front(lower_scan, Scan::Greatest));
   table.add("cummin", running_extreme_shape, std::bind_front(lower_scan, Scan::Least));

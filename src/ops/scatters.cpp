@@ -61,7 +61,7 @@ struct Scatter {
     const Sizes written = sizes(args);
     require(written.size() == self.rank() && (picks == Picks::Elements || positions.rank() <= 1), "the ranks differ");
     for (int other = 0; other < self.rank(); ++other) require(other == axis || written[other] <= self.sizes[other]);
-    require(positions.dtype == Dtype::I64 || picks == Picks::Elements || accumulates());
+    require(positions.dtype == Dtype::I64 || (picks == Picks::Elements) != accumulates(), kNarrowPositions);
     check_source(args, written);
     if (accumulates()) {
       require_accumulable(self.dtype);
@@ -184,23 +184,36 @@ void put_shape(const Operands& args, Results& results) {
   require(args.tensor(1).dtype == Dtype::I64 && args.tensor(2).dtype == self.dtype && self.numel() > 0);
   require(args.tensor(1).numel() == args.tensor(2).numel(), "the sizes differ");
   require(is_contiguous(self), "the tensor is not contiguous");
+  for (const int i : {1, 2})
+    require(args.tensor(i).rank() < 2 || is_contiguous(args.tensor(i)),
+            "the order of its writes depends on the layout");
   if (args.is_set(3)) require_accumulable(self.dtype);
   results.require({.tensor = args.id(1), .low = -self.numel(), .high = self.numel()});
   results.add(self);
 }
 
+/// An argument with its last axes as one, so that a kernel meets those elements in row-major order.
+View with_flat_tail(Lowering& l, int argument, int axes) {
+  View view = l.plain(argument, l.view(argument).layout.dtype);
+  Sizes sizes = view.layout.sizes;
+  Size tail = 1;
+  for (; axes > 0; --axes, sizes.erase(sizes.size() - 1)) tail *= sizes.back();
+  sizes.push_back(tail);
+  view.layout = reshaped(view.layout, sizes);
+  return view;
+}
+
 void lower_put(const Operands& args, Lowering& l) {
-  const Sizes& sizes = args.tensor(1).sizes;
   if (args.tensor(1).is_empty()) return;
+  const View positions = with_flat_tail(l, 1, args.tensor(1).rank());
+  const View values = with_flat_tail(l, 2, args.tensor(2).rank());
   View base = l.unwritten_result();
-  base.layout.sizes = sizes;
-  base.layout.strides = Sizes(sizes.size(), 0);
+  base.layout.sizes = positions.layout.sizes;
+  base.layout.strides = {0};
   const auto offset = [&](const Index& index) {
-    return offset_along(l, dense(base.layout.dtype, {l.result().numel()}), 0, l.element(1, index), true);
+    return offset_along(l, dense(base.layout.dtype, {l.result().numel()}), 0, l.load(positions, index), true);
   };
-  View values = l.plain(2, base.layout.dtype);
-  values.layout = reshaped(values.layout, sizes);
-  if (args.is_set(3)) return accumulate(l, Accumulation::Sum, {base, sizes, offset}, values);
+  if (args.is_set(3)) return accumulate(l, Accumulation::Sum, {base, base.layout.sizes, offset}, values);
   l.update(base, [&](const Index& index) { return l.load(values, index); }, offset);
 }
 
@@ -225,11 +238,14 @@ void add_unpooling(Table& table, const char* name, int axes) {
     Layout plane = dense(l.result().dtype, {product(args.sizes(2))});
     plane.strides[0] = l.result().strides.back();
     View base = l.unwritten_result();
-    base.layout.sizes = args.tensor(0).sizes;
-    std::fill_n(base.layout.strides.end() - axes, axes, 0);
+    const View values = with_flat_tail(l, 0, axes);
+    const View positions = with_flat_tail(l, 1, axes);
+    base.layout.sizes = values.layout.sizes;
+    while (base.layout.strides.size() > base.layout.rank()) base.layout.strides.erase(base.layout.rank());
+    base.layout.strides.back() = 0;
     l.update(
-        base, [&](const Index& index) { return l.element(0, index); },
-        [&](const Index& index) { return offset_along(l, plane, 0, l.element(1, index)); });
+        base, [&](const Index& index) { return l.load(values, index); },
+        [&](const Index& index) { return offset_along(l, plane, 0, l.load(positions, index)); });
   });
 }
 

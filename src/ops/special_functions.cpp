@@ -8,7 +8,7 @@ namespace {
 using Form = ScalarKernel::Form;
 
 void check_no_half(const Operands& /*args*/, Dtype common, Results& /*results*/) {
-  require(!is_half(common), "its dtype is not supported");
+  require(!is_half(common), "it is not compiled in float16 or bfloat16");
 }
 
 Value call_kernel(const ScalarKernel& kernel, Value a, Value b) {

@@ -22,10 +22,14 @@ struct ScalarKernel {
   ir::LaneFunction f64;
 };
 
+/// Where equal elements end up in a sort that need not be stable.
+enum class SortTies : uint8_t { Stable, Standard /* as std::sort leaves them */, Unknown };
+
 /// What depends on the release of LibTorch, and on its compiler.
 struct EagerTraits {
   bool resizing_fuses = true;  // Whether its general kernel for linear resizing rounds a source position only once.
   int64_t nibble_block = 0;    // The columns that it packs together at four bits, or 0 if it packs them another way.
+  SortTies sort_ties = SortTies::Standard;
   std::span<const ScalarKernel> scalar_kernels{};
 };
 

@@ -127,7 +127,7 @@ c10::Storage Archive::read(const std::string& name, size_t most_bytes) {
   const std::string_view bytes = file_->bytes().substr(offset, size);
   check(bytes);
   if (offset % c10::gAlignment != 0) return storage_of_record(c10::GetCPUAllocator()->clone(bytes.data(), size), size);
-  mapped_.push_back({bytes, checksum});
+  mapped_.push_back({bytes, checksum != 0 ? checksum : checksum_of(bytes)});
   const auto release = [](void* owner) { delete static_cast<std::shared_ptr<MappedFile>*>(owner); };
   return storage_of_record({file_->data() + offset, new std::shared_ptr(file_), release, c10::kCPU}, size);
 }

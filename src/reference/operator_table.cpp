@@ -1,11 +1,13 @@
 #include "reference/operator_table.h"
 
 #include <ATen/ops/_convert_weight_to_int4pack_for_cpu.h>
+#include <ATen/ops/arange.h>
 #include <ATen/ops/full.h>
 #include <ATen/ops/upsample_linear1d.h>
 #include <absl/base/no_destructor.h>
 
 #include <cmath>
+#include <numeric>
 
 #include "ops/table.h"
 #include "reference/plain_tensors.h"
@@ -30,6 +32,21 @@ int64_t nibble_block() {
   for (const int64_t column : {0, 16, 32}) nibbles[column].fill_(std::max<int64_t>(1, column / 8));
   const uint8_t first = *at::_convert_weight_to_int4pack_for_cpu(nibbles, 2).const_data_ptr<uint8_t>();
   return first % 16 == 1 ? first - 1 : 0;
+}
+
+ops::SortTies sort_ties() {
+  const PlainMode plain;
+  std::array<int64_t, 70> order{};
+  const at::Tensor eager = std::get<1>(at::arange(std::ssize(order), at::kFloat).fmod(3).sort());
+  const auto is_as = [&](const auto& sort) {
+    std::iota(order.begin(), order.end(), 0);
+    sort([](int64_t a, int64_t b) { return a % 3 < b % 3; });
+    return std::equal(order.begin(), order.end(), eager.const_data_ptr<int64_t>());
+  };
+  if (is_as([&](const auto& less) { std::ranges::stable_sort(order, less); })) return ops::SortTies::Stable;
+  return is_as([&](const auto& less) { std::sort(order.data(), order.data() + order.size(), less); })
+             ? ops::SortTies::Standard
+             : ops::SortTies::Unknown;
 }
 
 bool is_flag(const c10::Argument& argument) {
@@ -69,8 +86,10 @@ const OperatorTable& OperatorTable::get() {
 }
 
 OperatorTable::OperatorTable() {
-  const ops::Table rules = ops::make_table(
-      {.resizing_fuses = resizing_fuses(), .nibble_block = nibble_block(), .scalar_kernels = scalar_kernels()});
+  const ops::Table rules = ops::make_table({.resizing_fuses = resizing_fuses(),
+                                            .nibble_block = nibble_block(),
+                                            .sort_ties = sort_ties(),
+                                            .scalar_kernels = scalar_kernels()});
   transparent = rules.transparent;
   for (const ops::Operator& rule : rules.operators) bind(rule, aten_handle(rule.name));
   std::vector<c10::OperatorHandle> writing = all_aten_handles();

@@ -33,7 +33,7 @@ std::span<const ops::ScalarKernel> scalar_kernels() {
   static constexpr std::array kAll{
       scalar_kernel("digamma", Form::UnaryWithHalves, [](auto x) { return calc_digamma(x); }),
       scalar_kernel("i0", Form::UnaryWithHalves, [](auto x) { return calc_i0(x); }),
-      scalar_kernel("special_i0e", Form::UnaryWithHalves, [](auto x) { return calc_i0e(x); }),
+      scalar_kernel("special_i0e", Form::Unary, [](auto x) { return calc_i0e(x); }),
       scalar_kernel("special_i1", Form::UnaryWithHalves, [](auto x) { return calc_i1(x); }),
       scalar_kernel("special_i1e", Form::UnaryWithHalves, [](auto x) { return calc_i1e(x); }),
       scalar_kernel("special_erfcx", Form::Unary, [](auto x) { return calc_erfcx(x); }),

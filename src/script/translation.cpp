@@ -33,9 +33,28 @@ bool is_layout_query(const jit::Node& node) {
   return std::ranges::count(names, node.kind().toUnqualString()) > 0;
 }
 
+/// Whether a tensor is an argument or an attribute, or a view of one.
+bool comes_from_outside(const jit::Value* value) {
+  for (;; value = value->node()->input(0)) {
+    const c10::FunctionSchema* schema = value->node()->maybeSchema();
+    if (schema == nullptr) return true;
+    if (value->node()->inputs().empty() || schema->returns().empty() || schema->returns()[0].alias_info() == nullptr)
+      return false;
+  }
+}
+
+/// A rehearsal knows nothing of autograd.
+bool changes_autograd_flags(const jit::Node& node, const c10::FunctionSchema& schema) {
+  const std::optional<int> flag = schema.argumentIndexWithName("requires_grad");
+  if (flag) return jit::toIValue(node.input(*flag)) != c10::IValue(false) || schema.is_mutable();
+  const std::string_view name = node.kind().toUnqualString();
+  return (name.starts_with("detach") || name == "data") && comes_from_outside(node.input(0));
+}
+
 bool is_pure(const jit::Node& node, const jit::Operator& op) {
   const c10::Symbol kind = node.kind();
   if (!(kind.is_aten() || kind.is_prim()) || node.hasSideEffects() || node.inputs().empty()) return false;
+  if (changes_autograd_flags(node, op.schema())) return false;
   // A stand-in has its own storage, and is never the same tensor as another.
   if (std::string_view(kind.toUnqualString()).starts_with("as_strided")) return false;
   if (kind == c10::aten::__is__ || kind == c10::aten::__isnot__)

@@ -115,6 +115,13 @@ ops::Range bounds_of(Session& session, ops::TensorId tensor) {
   });
 }
 
+bool is_proved(Session& session, const ops::Precondition& condition) {
+  using Order = ops::Precondition::Order;
+  return passes(condition, bounds_of(session, condition.tensor)) &&
+         (condition.order == Order::Any ||
+          (condition.order == Order::FromLow && session.tape.ranges.counts_from_zero(condition.tensor)));
+}
+
 const char* check_preconditions(Session& session, std::span<const ops::Precondition> preconditions) {
   const Tape& tape = session.tape;
   for (const ops::Precondition& condition : preconditions) {
@@ -122,12 +129,7 @@ const char* check_preconditions(Session& session, std::span<const ops::Precondit
     if (tensor.is_empty()) continue;
     const bool has_data = tensor.is_input_data && !session.tape.inputs[tensor.home].is_rewritten;
     if (has_data && !all_pass(condition, tensor, tape.inputs.live_data_of(tensor))) return kWillThrow;
-    if (has_data) continue;
-    const ops::Range range = bounds_of(session, condition.tensor);
-    if (!passes(condition, range)) return kNeedsData;
-    if (condition.order == ops::Precondition::Order::Any) continue;
-    if (condition.order != ops::Precondition::Order::FromLow || !tape.ranges.counts_from_zero(condition.tensor))
-      return kNeedsData;
+    if (!has_data && !is_proved(session, condition)) return kNeedsData;
   }
   return nullptr;
 }

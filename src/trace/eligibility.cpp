@@ -33,7 +33,9 @@ const char* check_input(const c10::TensorImpl& tensor) {
 }
 
 const char* check_determinism(const ops::Operator& op) {
-  const bool is_affected = !op.lower || op.name.starts_with("index_put") || op.name.starts_with("index_copy");
+  constexpr std::array kAffected{"index_put", "index_copy", "put_", "max_unpool"};
+  const bool is_affected =
+      !op.lower || std::ranges::any_of(kAffected, [&](const char* name) { return op.name.starts_with(name); });
   return is_affected && at::globalContext().deterministicAlgorithms() ? "deterministic algorithms are on" : nullptr;
 }
 

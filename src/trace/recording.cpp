@@ -325,8 +325,7 @@ const char* Recording::check_for_errors() const {
 
 void Recording::rehearse(const ops::Graph::Node& node) {
   for (const ops::Precondition& condition : preconditions()) {
-    if (!tape_.graph.tensors[condition.tensor].is_empty() &&
-        !passes(condition, bounds_of(session_, condition.tensor))) {
+    if (!tape_.graph.tensors[condition.tensor].is_empty() && !is_proved(session_, condition)) {
       tape_.graph.meets_preconditions = false;
     }
   }

@@ -53,12 +53,20 @@ Loan::Loan(std::span<c10::StorageImpl* const> storages) : state_(std::make_share
     if (state_->storages.insert(storage).second)
       storages_.emplace_back(c10::intrusive_ptr<c10::StorageImpl>::reclaim_copy(storage));
   }
+  state_->is_spoiled = !can_keep(storages);
   alarms_.reserve(storages_.size());
   Registry::get().add(state_);
   for (const c10::Storage& storage : storages_) {
     alarms_.push_back(Alarm::set(storage, &Registry::get(), false));
     if (alarms_.back()->quiet_since() == Alarm::kNever) state_->is_spoiled = true;
   }
+}
+
+bool Loan::can_keep(std::span<c10::StorageImpl* const> storages) {
+  return std::ranges::all_of(storages, [](c10::StorageImpl* storage) {
+    const c10::DataPtr& memory = storage->_mutable_data_ptr_no_checks();
+    return memory.get_context() != nullptr || !memory;
+  });
 }
 
 Loan::~Loan() {

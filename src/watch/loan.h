@@ -15,6 +15,9 @@ class Loan {
   Loan& operator=(const Loan&) = delete;
   ~Loan();
 
+  /// False if a storage does not own its memory, whose owner may then free it unheard.
+  static bool can_keep(std::span<c10::StorageImpl* const> storages);
+
   /// Does nothing if a weight may have changed since. Otherwise any writer waits until `read` has returned.
   void use(absl::FunctionRef<void()> read) const;
 

@@ -173,5 +173,21 @@ TEST_CASE("a child that is forked in the middle of a compile goes on compiling",
 }
 #endif
 
+TEST_CASE("borrowed weights are read only during calls", "[background]") {
+  const c10::InferenceMode inference;
+  auto memory = std::make_unique<std::vector<float>>(512 * 512, 0.5F);
+  const at::Tensor weight = at::from_blob(memory->data(), {512, 512});
+  const auto fast = wick::compile([&](const at::Tensor& x) { return at::linear(x, weight); },
+                                  {.freeze_weights = true, .weights = {weight}, .background = true});
+  const at::Tensor x = at::ones({8, 512});
+  fast(x);
+  fast.wait();
+  CHECK(fast(x).eq(256).all().item<bool>());
+  CHECK(fast.stats().reference_runs == (generates_code() ? 1 : 2));
+  fast(at::ones({1, 512}));
+  memory.reset();
+  fast.wait();
+}
+
 }  // namespace
 }  // namespace wick::test

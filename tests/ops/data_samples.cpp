@@ -40,7 +40,7 @@ std::vector<Sample> scatters() {
       SAMPLE(put, Bits, a.contiguous().put(places(c.sizes(), a.numel()), c)),
       SAMPLE(put, Bits, a.contiguous().put(-index, c.take(index), true)),
       SAMPLE(embedding_bag, Combined, bags(a, 0)),
-      SAMPLE(embedding_bag, Combined, bags(a, 0, 1, weights({11}))),
+      SAMPLE(embedding_bag, Combined, bags(a, 0, 1, at::arange(11) / 8)),
       SAMPLE(embedding_bag, Combined, bags(a, 1, 0)),
       SAMPLE(embedding_bag, Bits, bags(a, 2)),
   };
@@ -58,7 +58,7 @@ std::vector<Sample> orders() {
       SAMPLE(topk, Bits, a.flatten().repeat(70).topk(a.numel() / 8 + 1)),
       SAMPLE(median, Value, a.median()),
       SAMPLE(median, Bits, a.median(-1)),
-      SAMPLE(nanmedian, Bits, a.nanmedian(0, true)),
+      SAMPLE(nanmedian, Bits, a.clone().nanmedian(0, true)),
       SAMPLE(searchsorted, Bits, at::searchsorted(std::get<0>(a.sort()).contiguous(), c.contiguous())),
       SAMPLE(searchsorted, Bits, at::searchsorted(a.contiguous(), c.contiguous(), true, false, "right", a.argsort().contiguous())),
       SAMPLE(bucketize, Bits, at::bucketize(b.contiguous(), row.contiguous())),

@@ -9,7 +9,8 @@ at::Tensor grid_for(const at::Tensor& image) {
   std::vector<int64_t> sizes(std::max<int64_t>(image.dim(), 2), 3);
   sizes[0] = image.size(0);
   sizes.back() = std::ssize(sizes) - 2;
-  return (weights(sizes) * 6).to(image.scalar_type());
+  return (at::arange(c10::multiply_integers(sizes)).mul(37).remainder(101).view(sizes) / 32 - 1.5)
+      .to(image.scalar_type());
 }
 
 }  // namespace

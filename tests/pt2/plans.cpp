@@ -114,5 +114,17 @@ TEST_CASE("a loaded model goes on after seal(), reset() and eviction", "[pt2]") 
   CHECK(model.stats().memory_bytes == 0);
 }
 
+TEST_CASE("an operator whose result is not as declared draws its random numbers once", "[pt2]") {
+  const Loaded model = load_for_plans("default_noise");
+  const at::Tensor x = at::zeros({4, 8});
+  c10::set_default_dtype(c10::scalarTypeToTypeMeta(at::kDouble));
+  at::manual_seed(1);
+  const at::Tensor actual = model(x).toTensor();
+  at::manual_seed(1);
+  const at::Tensor expected = model.eager(x).toTensor();
+  c10::set_default_dtype(c10::scalarTypeToTypeMeta(at::kFloat));
+  CHECK(difference(actual, expected) == "");
+}
+
 }  // namespace
 }  // namespace wick::test

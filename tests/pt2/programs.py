@@ -165,7 +165,7 @@ def training_norm():
 def library_calls():
     def function(self, x):
         ordered, order = self.layer(x).relu().add(x).sort(-1)
-        spread = torch.zeros_like(x).scatter_(1, order, ordered * 2)
+        spread = torch.zeros_like(x).scatter_(1, order, ordered * 2).renorm_(2, 0, 9)
         return torch.linalg.inv(spread.t() @ spread + 40 * torch.eye(8)).tanh(), ordered.cummax(0).values + 1
 
     return of_rows(function)
@@ -181,6 +181,10 @@ def random():
         return F.embedding(x[:, 0].long() + 4, self.layer.weight) * noise + torch.empty_like(x).normal_()
 
     return of_rows(function, (4, 4, 6))
+
+
+def default_noise():
+    return of_rows(lambda self, x: x + torch.randn(x.shape))
 
 
 def sizes_from_data():
@@ -286,6 +290,7 @@ ALL = (
     library_calls,
     complex_values,
     random,
+    default_noise,
     sizes_from_data,
     cond,
     while_loop,

@@ -98,5 +98,22 @@ TEST_CASE("a played module's errors are TorchScript's own", "[script]") {
   CHECK(pick(1).equal(first));
 }
 
+TEST_CASE("a TorchScript module's autograd flags are eager's", "[script]") {
+  const auto asking = wick::compile(scripted("def forward(self, x):\n  return (x.requires_grad_(True) * x).sum()\n"));
+  CHECK(asking(at::ones({8})).toTensor().requires_grad());
+  const torch::jit::Module module = scripted("def forward(self):\n  return self.inner.weight.t().detach()\n");
+  module.attr("inner").toModule().attr("weight").toTensor().set_requires_grad(true);
+  const c10::NoGradGuard no_grad;
+  CHECK_FALSE(wick::compile(module)().toTensor().requires_grad());
+}
+
+TEST_CASE("a played module's bags must start at zero", "[script]") {
+  const c10::NoGradGuard no_grad;
+  const auto fast =
+      wick::compile(scripted("def forward(self, rows):\n  return torch.embedding_bag(self.inner.weight, rows.clamp(0, "
+                             "7), torch.arange(1, 6, 2))[0]\n"));
+  CHECK_THROWS(fast(at::arange(6)));
+}
+
 }  // namespace
 }  // namespace wick::test

@@ -83,6 +83,13 @@ TEST_CASE("deterministic algorithms fill what empty makes", "[modes]") {
   for (const Tensor& result : fast(at::ones({3}))) CHECK(result.isnan().all().item<bool>());
 }
 
+TEST_CASE("what deterministic algorithms forbid stays forbidden", "[modes]") {
+  const auto fast = compile([](const Tensor& x) { return x.put(at::arange(1), at::ones({1})); });
+  at::globalContext().setDeterministicAlgorithms(true, false);
+  CHECK_THROWS_AS(fast(at::zeros({3})), c10::Error);
+  at::globalContext().setDeterministicAlgorithms(false, false);
+}
+
 TEST_CASE("switching oneDNN off after a convolution does not stop its compile", "[modes]") {
   const auto fast = compile([](const Tensor& x, const Tensor& filter) {
     const Tensor result = at::conv2d(x, filter);
