@@ -51,7 +51,10 @@ target_include_directories(wick_compiler PUBLIC src include)
 target_link_libraries(wick_compiler PUBLIC wick_asmjit wick_abseil $<LINK_LIBRARY:WHOLE_ARCHIVE,wick_cpuinfo>)
 wick_target_defaults(wick_compiler)
 wick_hide_symbols(wick_compiler)
-wick_unity_groups(wick_compiler ops|graph native|matrix|x86 schedule ir|target|symbolic|support)
+wick_unity_groups(wick_compiler ops|graph matrix|x86 schedule ir|target|symbolic|support)
+# At -O2, GCC vectorises no loop of unknown length unless it is asked to.
+file(GLOB native_sources RELATIVE ${PROJECT_SOURCE_DIR} src/native/*.cpp)
+set_property(SOURCE ${native_sources} PROPERTY COMPILE_OPTIONS -ftree-vectorize)
 # GCC would merge the code of two InlinedVectors of one size, and then warn that their types differ.
 target_compile_options(wick_compiler PUBLIC $<$<CXX_COMPILER_ID:GNU>:-fno-ipa-icf>)
 
@@ -74,6 +77,7 @@ wick_target_defaults(wick)
 wick_hide_symbols(wick)
 wick_unity_groups(wick api|report|dispatch|decompose|script pt2|model trace|watch
   cache|compile|guard|weights|reference|runtime|journal)
+set_property(SOURCE src/reference/scalar_kernels.cpp PROPERTY COMPILE_OPTIONS -ffp-contract=fast)
 # LibTorch's dispatcher keeps pointers to wick's kernels, so dlclose must not unload them.
 target_link_options(wick PRIVATE LINKER:-z,nodelete LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
 if(NOT WICK_SANITIZE)  # Clang leaves the sanitizers' symbols to the executable.

@@ -14,8 +14,18 @@ struct Walk {
   int64_t value;
 };
 
+struct Spacing {
+  [[nodiscard]] int64_t operator()(int64_t position) const {
+    return static_cast<int64_t>(std::min(static_cast<uint64_t>(position), last)) * stride;
+  }
+
+  uint64_t last;
+  int64_t stride;
+};
+
 template <Accumulation kKind, class T>
 T accumulated(T total, T x) {
+  if (kKind == Accumulation::Last) return x;
   if (kKind == Accumulation::Sum) return static_cast<Wrapping<T>>(total) + static_cast<Wrapping<T>>(x);
   if (kKind == Accumulation::Product) return static_cast<Wrapping<T>>(total) * static_cast<Wrapping<T>>(x);
   return std::isnan(x) || (kKind == Accumulation::Greatest ? x > total : x < total) ? x : total;
@@ -28,7 +38,8 @@ WICK_VECTORISED void accumulate_row(int64_t count, T* __restrict target, const T
 
 /// There are at least two walks.
 template <Accumulation kKind, class T>
-WICK_VECTORISED void accumulate(std::span<const Walk> walks, T* target, const int64_t* offsets, const T* values) {
+WICK_VECTORISED void accumulate(std::span<const Walk> walks, Spacing spacing, T* target, const int64_t* offsets,
+                                const T* values) {
   const Walk outer = walks[0];
   const Walk inner = walks[1];
   const bool has_rows = inner.offset == 0 && inner.target == 1 && inner.value == 1;
@@ -37,12 +48,12 @@ WICK_VECTORISED void accumulate(std::span<const Walk> walks, T* target, const in
     const int64_t* places = offsets + step * outer.offset;
     const T* from = values + step * outer.value;
     if (walks.size() > 2) {
-      accumulate<kKind>(walks.subspan(1), to, places, from);
+      accumulate<kKind>(walks.subspan(1), spacing, to, places, from);
     } else if (has_rows) {
-      accumulate_row<kKind>(inner.count, to + *places, from);
+      accumulate_row<kKind>(inner.count, to + spacing(*places), from);
     } else {
       for (int64_t i = 0; i < inner.count; ++i) {
-        T& total = to[i * inner.target + places[i * inner.offset]];
+        T& total = to[i * inner.target + spacing(places[i * inner.offset])];
         total = accumulated<kKind>(total, from[i * inner.value]);
       }
     }
@@ -68,7 +79,8 @@ void accumulate_all(const Arguments& arguments) {
               std::vector<Walk> part = walks;
               first *= unit;
               part[cut].count = std::min(end * unit, whole.count) - first;
-              accumulate<kKind, T>(part, elements<T>(operands[0]) + first * whole.target,
+              accumulate<kKind, T>(part, {static_cast<uint64_t>(arguments.numbers[1]), arguments.numbers[2]},
+                                   elements<T>(operands[0]) + first * whole.target,
                                    elements<int64_t>(operands[1]) + first * whole.offset,
                                    elements<T>(operands[2]) + first * whole.value);
             });
@@ -83,6 +95,7 @@ constinit const Loop kAccumulate([](const Arguments& arguments) {
       case Sum: return accumulate_all<Sum, T>(arguments);
       case Product: return accumulate_all<Product, T>(arguments);
       case Greatest: return accumulate_all<Greatest, T>(arguments);
+      case Last: return accumulate_all<Last, T>(arguments);
       case Least: return accumulate_all<Least, T>(arguments);
     }
   });

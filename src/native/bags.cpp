@@ -77,12 +77,23 @@ class BagReducer {
     if constexpr (kVectors > 1) {
       add_up<kVectors / 2>(first, end, column, sums);
     } else {
-      std::fill(sums + column, sums + width_, 0);
-      for (int64_t position = first; position < end; ++position) {
-        if (rows_[position] == skipped_) continue;
-        for (int64_t i = column; i < width_; ++i) sums[i] += row_at(position)[i] * weight_at(position);
-      }
+      add_up_rest<kLanes - 1>(first, end, column, sums);
     }
+  }
+
+  template <int64_t kColumns>
+  WICK_VECTORISED void add_up_rest(int64_t first, int64_t end, int64_t column, T* sums) const {
+    if constexpr (kColumns > 1) {
+      if (column + kColumns > width_) return add_up_rest<kColumns - 1>(first, end, column, sums);
+    }
+    std::array<T, kColumns> totals{};
+    for (int64_t position = first; position < end; ++position) {
+      if (rows_[position] == skipped_) continue;
+      const T* row = row_at(position) + column;
+      const T weight = weight_at(position);
+      for (int64_t i = 0; i < kColumns; ++i) totals[i] += row[i] * weight;
+    }
+    std::ranges::copy(totals, sums + column);
   }
 
   WICK_VECTORISED void find_greatest(int64_t first, int64_t end, T* __restrict values,

@@ -30,8 +30,9 @@ enum class Scan : uint8_t { Product, LogSumExp, Greatest, Least };
 /// Along the middle axis of three, of f32, f64, i32 or i64. Its number is a Scan. The extremes also give positions.
 extern const Loop kScan;
 
-enum class Accumulation : uint8_t { Sum, Product, Greatest, Least };
-/// Its operands have one shape and any strides: a target, i64 offsets into it, and values of the dtypes of kScan.
+enum class Accumulation : uint8_t { Sum, Product, Greatest, Least, Last };
+/// Its operands have one shape and any strides: a target, i64 positions, and values of the dtypes of kScan. Its numbers
+/// are an Accumulation, the last position, to which they are clamped, and the elements from one to the next.
 /// Two values meet only if they differ along no axis on which the target moves, and then in row-major order.
 extern const Loop kAccumulate;
 

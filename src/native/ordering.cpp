@@ -40,6 +40,7 @@ class Orderer {
   void select_least(Row row, Positions positions, bool is_sorted) {
     constexpr size_t kSparseness = 64;
     const auto count = std::ssize(positions);
+    if (count == 1 && try_least(row, positions[0])) return;
     if (positions.size() * kSparseness <= row.size()) {
       load_contenders(row, count);
       std::partial_sort(items_.begin(), items_.begin() + count, items_.end());
@@ -105,15 +106,45 @@ class Orderer {
     }
   }
 
-  /// Sorts all, if that is quicker than to select. It fails if a tie would show.
+  /// Fails on a tie.
+  WICK_VECTORISED static bool try_least(Row row, int64_t& position) {
+    Key least = row[0];
+    for (const Key key : row) least = std::min(least, key);
+    uint32_t matches = 0;
+    uint32_t place = 0;
+    for (uint32_t i = 0; i < row.size(); ++i) {
+      matches += row[i] == least ? 1 : 0;
+      place += row[i] == least ? i : 0;
+    }
+    position = place;
+    return matches == 1;
+  }
+
+  /// Orders one more than are wanted, by a quicker way than eager's. It fails if there is none, or if a tie would show.
   bool try_without_ties(Row row, Positions positions) {
     constexpr size_t kLeastShare = 4;
-    if (std::ssize(row) > kMostRanked && positions.size() * kLeastShare < row.size()) return false;
+    constexpr size_t kMostInserted = 16;
+    constexpr size_t kShortRow = 32;
+    const size_t count = std::min(positions.size() + 1, row.size());
     order_.resize(row.size());
-    sort(row, order_);
-    if (has_ties(row, Positions(order_).first(std::min(positions.size() + 1, row.size())))) return false;
+    if (row.size() <= kShortRow || count * kLeastShare >= row.size()) {
+      sort(row, order_);
+    } else if (count <= kMostInserted) {
+      insert_least(row, count);
+    } else {
+      return false;
+    }
+    if (has_ties(row, Positions(order_).first(count))) return false;
     std::copy_n(order_.begin(), positions.size(), positions.begin());
     return true;
+  }
+
+  void insert_least(Row row, size_t count) {
+    for (size_t position = 0; position < row.size(); ++position) {
+      size_t rank = std::min(position, count);
+      for (; rank > 0 && row[position] < row[order_[rank - 1]]; --rank) order_[rank] = order_[rank - 1];
+      order_[rank] = static_cast<int64_t>(position);
+    }
   }
 
   /// Leaves out the keys that a heap of the least so far would pass over.

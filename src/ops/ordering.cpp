@@ -25,6 +25,10 @@ class OrderedRows {
 
   /// Has `loop` choose so many positions in each row.
   void choose(const native::Loop& loop, Size count, bool descends, int64_t number) {
+    if (source_.layout.sizes[axis_].is(1)) {
+      positions_ = l_.temporary({}, [&](const Index&) { return l_.position(0); });
+      return;
+    }
     View rows = source_;
     rows.layout.sizes = along_last(rows.layout.sizes);
     rows.layout.strides = along_last(rows.layout.strides);

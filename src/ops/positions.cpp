@@ -31,14 +31,15 @@ void require_accumulable(Dtype dtype) { require(bytes_of(dtype) >= 4, "it accumu
 void accumulate(Lowering& l, native::Accumulation kind, const Landing& landing, const View& values) {
   const Layout& base = landing.base.layout;
   if (base.is_empty()) return;
-  const View offsets = l.stored(landing.varying, landing.offset);
+  const auto [offsets, last, stride] =
+      landing.direct ? *landing.direct : Landing::Direct{l.stored(landing.varying, landing.offset), INT64_MAX, 1};
   View whole = landing.base;
   whole.layout.sizes = whole.layout.strides = {};
   l.invoke({.callee = &native::kAccumulate,
             .operands = {landing.base,
                          {offsets.buffer, expanded(offsets.layout, base.sizes)},
                          {values.buffer, expanded(values.layout, base.sizes)}},
-            .numbers = {static_cast<int64_t>(kind)},
+            .numbers = {static_cast<int64_t>(kind), last, stride},
             .results = {whole},
             .kind = ir::Invocation::Kind::Update});
 }

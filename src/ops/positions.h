@@ -25,6 +25,13 @@ struct Landing {
   View base;      // It has an axis for each of the values', and stands still where they are picked.
   Sizes varying;  // Its sizes, with ones where the offsets do not change.
   std::function<Value(const Index&)> offset;  // From the base.
+  /// If the offsets are just a tensor of i64 positions along one axis, it serves as it is.
+  struct Direct {
+    View positions;
+    Size last;
+    Size stride;
+  };
+  std::optional<Direct> direct{};
 };
 
 /// Declines the dtypes in which eager's rounding depends on its choice of algorithm, or that are too narrow.

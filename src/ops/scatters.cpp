@@ -104,6 +104,12 @@ struct Scatter {
       if (other != axis && (picks == Picks::Slices || args.tensor(kPositions).strides[other].is(0)))
         landing.varying[other] = 1;
     }
+    if (View positions = l.view(kPositions); positions.layout.dtype == Dtype::I64 && combines != Combines::Fills) {
+      positions.layout = at_least_1d(positions.layout);
+      if (picks == Picks::Slices) positions.layout.strides = Sizes(whole.rank(), positions.layout.strides[0]);
+      positions.layout.sizes = landing.varying;
+      landing.direct = {positions, whole.sizes[axis] - 1, whole.strides[axis]};
+    }
     return landing;
   }
 
@@ -121,6 +127,11 @@ struct Scatter {
   void lower(const Operands& args, Lowering& l) const {
     const Landing place = landing(args, l, l.unwritten_result());
     if (place.base.layout.is_empty()) return;
+    // A kernel's scattered writes stay on one thread, and the loop's do not.
+    constexpr int64_t kLeastShared = 1 << 16;
+    if (!accumulates() && picks == Picks::Elements && bytes_of(l.result().dtype) >= 4 &&
+        place.base.layout.numel().hint() >= kLeastShared)
+      return accumulate(l, Accumulation::Last, place, values(args, l));
     if (!accumulates())
       return l.update(place.base, [&](const Index& index) { return l.element(kSource, index); }, place.offset);
     const Accumulation kind = accumulation(args);

@@ -2,6 +2,8 @@
 
 #include <ATen/native/Math.h>
 
+#include "target/vectorised.h"
+
 namespace wick::detail {
 namespace {
 
@@ -16,9 +18,15 @@ T apply_to_pair(T a, T b) {
   }
 }
 
+/// With fused multiply-adds, as in eager's own build of them.
+template <class T, class F>
+WICK_VECTORISED [[gnu::flatten]] void apply_to_lanes(void* a, const void* b, int64_t count) {
+  ir::apply<T, apply_to_pair<T, F>>(a, b, count);
+}
+
 template <class F>
 constexpr ops::ScalarKernel scalar_kernel(const char* name, Form form, F /*function*/) {
-  return {name, form, ir::apply<float, apply_to_pair<float, F>>, ir::apply<double, apply_to_pair<double, F>>};
+  return {name, form, apply_to_lanes<float, F>, apply_to_lanes<double, F>};
 }
 
 template <class T>

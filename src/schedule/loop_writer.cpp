@@ -33,7 +33,12 @@ InstructionId LoopWriter::open_loop(const Atom* variable, int64_t flags) {
 void LoopWriter::close_loop(InstructionId loop) {
   const InstructionId end = append({.op = Op::EndLoop});
   if (launch_.kernel.instructions[end - 1].op != Op::EndLoop && shared_ != nullptr) {
-    launch_.work += volume_of(open_) * (end - loop);
+    constexpr int64_t kInstructionsOfCall = 100;  // For each lane.
+    const auto is_call = [](const ir::Instruction& each) {
+      return each.op == Op::Call && each.operands[2] == ir::kNoNode;
+    };
+    const int64_t calls = std::ranges::count_if(std::span(launch_.kernel.instructions).subspan(loop), is_call);
+    launch_.work += volume_of(open_) * (end - loop + calls * kInstructionsOfCall);
   }
   if (vector_ == open_.back()) vector_ = nullptr;
   if (shared_ == open_.back()) shared_ = nullptr;

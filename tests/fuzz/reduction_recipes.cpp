@@ -77,7 +77,9 @@ void order(Builder& b) {
   switch (b.below(4)) {
     case 0: b.call("sort", Stepwise, {x, axis, b.percent(50)}); break;
     case 1: b.call("topk", Stepwise, {x, std::min(b.between(1, 3), x.size(axis)), axis}); break;
-    case 2: b.call("median.dim", Stepwise, {x, axis}); break;
+    case 2:
+      b.call("median.dim", Stepwise, {b.move("contiguous", {x}), axis});
+      break;  // Eager crashes if it is expanded.
     default: b.call(b.pick({"cummax", "cummin"}), Stepwise, {x, axis});
   }
 }

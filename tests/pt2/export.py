@@ -1,5 +1,6 @@
 """Usage: export.py FOLDER [NAME...]. Writes the files that the tests of wick::load read."""
 
+import logging
 import sys
 import warnings
 import zipfile
@@ -31,6 +32,7 @@ def save_others(folder):
 
 def main():
     warnings.simplefilter("ignore")
+    logging.disable(logging.WARNING)
     torch.set_num_threads(1)
     root, names = Path(sys.argv[1]), sys.argv[2:]
     for family in (programs, architectures):

@@ -184,5 +184,14 @@ TEST_CASE("bad requests neither pause tracing nor drop frozen weights", "[errors
   CHECK(fast.stats().memory_bytes == before.memory_bytes);
 }
 
+TEST_CASE("a view of a detached inference tensor cannot be written outside InferenceMode", "[errors]") {
+  const at::Tensor x = [] {
+    const c10::InferenceMode inference;
+    return at::ones({2, 3});
+  }();
+  const auto fast = compile([](const at::Tensor& a) { a.detach().t().zero_(); });
+  CHECK_THROWS_AS(fast(x), c10::Error);
+}
+
 }  // namespace
 }  // namespace wick::test
