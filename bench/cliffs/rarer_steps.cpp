@@ -117,7 +117,7 @@ class RarerStepMaker : StepTools {
   std::optional<Step> transposed() {
     if (rank() < 3) return {};
     const int64_t stride = rank() == 3 ? random_.pick({2, 4, 8}) : 2;
-    const int64_t taps = random_.pick<int64_t>({stride, stride + 1, 2 * stride, 2 * stride});
+    const auto taps = random_.pick<int64_t>({stride, stride + 1, 2 * stride, 2 * stride});
     const int64_t padding = (taps - stride + 1) / 2;
     const int64_t window = taps * (rank() == 4 ? taps : 1);
     const int64_t filters = size_beside(std::max(count_ / sizes_[1], sizes_[1]) * window, 256);

@@ -24,7 +24,7 @@ class Contender:
             if name in IN_LIBTORCH
             else [sys.executable, Path(__file__).with_name("peer.py"), name]
         )
-        command = [*program, folder, str(args.threads)]
+        command = [str(word) for word in (*program, folder, args.threads)]
         self.name = name
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
         self.first_seconds = self.read()

@@ -26,7 +26,7 @@ Model open_model(const std::string& contender, const Path& folder, const Options
     };
   }
   torch::jit::Module module = torch::jit::load((folder / "model.pt").string());
-  const auto fast = wick::compile(module, options);
+  auto fast = wick::compile(module, options);
   if (contender == "torchscript") return fast;
   return [fast, module](const Arguments& arguments) mutable {
     return fast.run([&](const Arguments& given) { return module.forward(given); }, arguments);

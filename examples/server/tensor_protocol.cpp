@@ -221,7 +221,8 @@ std::string outputs_json(const Outputs& outputs) {
   for (const auto& [name, value] : outputs) {
     absl::StrAppend(&json, json.back() == '{' ? "" : ",", text_of(name), ":");
     if (value.isTensor() && value.toTensor().defined()) {
-      if ((elements += value.toTensor().numel()) > kMostElements)
+      elements += value.toTensor().numel();
+      if (elements > kMostElements)
         throw BadRequest(
             absl::StrCat("The answer would have more than ", kMostElements, " numbers. Send less at once."));
       append_tensor(json, value.toTensor());

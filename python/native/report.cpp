@@ -40,7 +40,7 @@ struct Converter {
 }  // namespace
 
 Object to_python(std::string_view text) {
-  return owned(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+  return owned(PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "replace"));
 }
 
 Object to_python(const Stats& stats) {

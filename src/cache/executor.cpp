@@ -85,7 +85,7 @@ bool Executor::try_to_run(const std::shared_ptr<Version>& version, const ops::Gr
 }
 
 std::shared_ptr<Version> Executor::find_ready(const ops::Graph& graph, const GraphMemory& memory, Lookup& lookup) {
-  const std::shared_ptr<Version> version =
+  std::shared_ptr<Version> version =
       cache_.is_sealed() ? cache_.find(graph, lookup) : cache_.find_without_compiling(graph, lookup);
   const Plan* plan = version != nullptr ? version->plan.get() : nullptr;
   const bool needs_packing = plan != nullptr && plan->has_constants() &&

@@ -26,7 +26,7 @@ Ref add_list(Bytecode& code, const c10::TypePtr& element_type, std::span<const R
     c10::impl::GenericList list(element_type);
     list.reserve(stack.size());
     for (c10::IValue& item : stack) list.push_back(std::move(item));
-    stack.assign(1, std::move(list));
+    stack.assign(1, list);
   });
 }
 

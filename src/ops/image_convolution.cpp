@@ -32,9 +32,9 @@ View store_image(Lowering& l, const Sizes& sizes, bool has_channels_last, Body b
 
 class ConvolutionLowering {
  public:
-  ConvolutionLowering(Lowering& l, const Convolution& c, ir::BufferId input, ir::BufferId weight)
+  ConvolutionLowering(Lowering& l, Convolution c, ir::BufferId input, ir::BufferId weight)
       : l_(l),
-        c_(c),
+        c_(std::move(c)),
         input_(l.widened({input, c_.input})),
         weight_{weight, c_.weight},
         is_depthwise_(c_.groups > 1 && c_.weight.sizes[kChannel] == 1) {

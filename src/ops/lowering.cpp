@@ -207,7 +207,7 @@ void Lowering::invoke(ir::Invocation call) {
 }
 
 View Lowering::plain(int argument, Dtype dtype) {
-  const View source = view(argument);
+  View source = view(argument);
   if (source.layout.dtype == dtype && is_contiguous(source.layout)) return source;
   return stored(source.layout.sizes, [&](const Index& index) { return cast(load(source, index), dtype); });
 }

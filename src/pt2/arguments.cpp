@@ -89,7 +89,7 @@ Ref GraphReader::make_list(const c10::TypePtr& element, std::span<const Ref> ite
   if (!std::ranges::all_of(items, is_constant)) return add_list(code_, element, items);
   c10::impl::GenericList list(element);
   for (const Ref item : items) list.push_back(code_.constants[~item]);
-  return code_.add_constant(std::move(list));
+  return code_.add_constant(list);
 }
 
 Ref GraphReader::read_operand(Json argument, const c10::Argument& declared, const Scope& scope) {

@@ -14,7 +14,7 @@ namespace {
 
 class ScriptModel final : public Attachment {
  public:
-  ScriptModel(Function& function, const torch::jit::Module& module) : function_(function), module_(module) {}
+  ScriptModel(Function& function, torch::jit::Module module) : function_(function), module_(std::move(module)) {}
 
   void reset() override {
     if (Playable* playable = ready_) playable->player.forget();

@@ -57,8 +57,8 @@ PendingTensor::PendingTensor(c10::Storage storage, const ops::Tensor& layout, Ta
 PendingTensor::PendingTensor(const c10::TensorImpl& base, const ops::Tensor& layout, TapePlace where)
     : TensorImpl(VIEW, c10::Storage(base.unsafe_storage()), kInferenceKeys, type_of(layout)), place(where) {
   key_set_ = base.key_set();
-  if (!base.is_inference())
-    version_counter_ = base.version_counter();  // One that was detached has a counter of its own.
+  if (key_set_.has(c10::DispatchKey::ADInplaceOrView))
+    version_counter_ = base.version_counter();  // Not so for an inference tensor, even if it was detached.
   lay_out(layout);
 }
 

@@ -38,9 +38,11 @@ W exact_gelu_tanh(W x, W /*y*/) {
 double exact_erfinv(double x, double /*y*/) {
   if (!(std::abs(x) < 1)) return std::abs(x) == 1 ? x * kWrong : std::numeric_limits<double>::quiet_NaN();
   double root = 0;
-  for (double step = 1; step > root * 1e-12; root += step) {
+  double step = 1;
+  while (step > root * 1e-12) {
     const double miss = root < 1 ? std::abs(x) - std::erf(root) : std::erfc(root) - (1 - std::abs(x));
     step = miss * std::exp(root * root) / (2 * std::numbers::inv_sqrtpi);
+    root += step;
   }
   return std::copysign(root, x);
 }

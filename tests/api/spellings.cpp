@@ -38,12 +38,13 @@ TEST_CASE("a module may be given in any way, and its weights are found", "[api]"
   const auto net = std::make_shared<Shifted>();
   const torch::NoGradGuard no_grad;
   const at::Tensor x = at::randn({3, 40});
-  const auto check = [&](auto model) {
+  const auto check = [&](const auto& model) {
     auto fast = wick::compile(model, {.freeze_weights = true});
     for (const at::Tensor& y : {fast(x), fast.forward(x), fast->forward(x)})
-      CHECK(difference(y, net->forward(x)) == "");
+      CHECK(difference(y, net->forward(x)).empty());
     CHECK(fast->stats().graph_runs == 3);
-    CHECK(detail::weights_of(detail::model_of(model)).parameters.at(0).is_same(net->weight));
+    auto copy = model;
+    CHECK(detail::weights_of(detail::model_of(copy)).parameters.at(0).is_same(net->weight));
   };
   check(net);
   check(net.get());
@@ -68,7 +69,7 @@ TEST_CASE("a pointer or a reference sees later changes, and a result may be name
 TEST_CASE("TorchScript takes braces and keywords, by value or through a pointer", "[api]") {
   const auto module = std::make_shared<torch::jit::Module>(scaling_script());
   const at::Tensor x = at::ones({4});
-  const auto check = [&](auto model) {
+  const auto check = [&](const auto& model) {
     const auto fast = wick::compile(model);
     const auto first = [](const c10::IValue& y) { return y.toTensor()[0].item<float>(); };
     CHECK(first(fast({x})) == 1);

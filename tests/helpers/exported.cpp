@@ -81,8 +81,8 @@ void check_recorded_calls(const Loaded& model, const std::string& name, bool is_
     at::manual_seed(seed++);
     const c10::IValue result =
         is_compiled ? model(call.arguments, call.keywords) : model.eager(call.arguments, call.keywords);
-    CHECK(difference(result, call.results) == "");
-    CHECK(difference(c10::ivalue::Tuple::create(call.arguments), call.arguments_after) == "");
+    CHECK(difference(result, call.results).empty());
+    CHECK(difference(c10::ivalue::Tuple::create(call.arguments), call.arguments_after).empty());
   }
 }
 

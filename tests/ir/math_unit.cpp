@@ -87,6 +87,13 @@ void check_exact_results() {
   CHECK(evaluate<T>(ir::exp_of_nonpositive, -kInfinity) == 0);
   CHECK(evaluate<T>(ir::expm1, -kInfinity) == -1);
   CHECK(evaluate<T>(ir::log, 1) == 0);
+  for (int n = 0; n <= 10; ++n) {
+    CHECK(evaluate<T>(ir::log10, static_cast<T>(std::pow(10, n))) == n);
+    CHECK(evaluate<T>(ir::log2, std::ldexp(T{1}, 13 * n - 9)) == 13 * n - 9);
+    CHECK(evaluate<T>(ir::exp2, 13 * n - 9) == std::ldexp(T{1}, 13 * n - 9));
+  }
+  CHECK(evaluate<T>(ir::acos, 1) == 0);
+  CHECK(evaluate<T>(ir::acosh, 1) == 0);
   CHECK(evaluate<T>(ir::cos, 0) == 1);
   CHECK(evaluate<T>(ir::cos, std::numbers::pi_v<T>) == -1);
   CHECK(evaluate<T>(ir::sin, std::numbers::pi_v<T> / 2) == 1);

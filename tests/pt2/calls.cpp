@@ -47,11 +47,12 @@ TEST_CASE("arguments come by position, by name or by path, and results are neste
   const c10::IValue& batch = call.arguments[1];
   const c10::IValue& pair = call.keywords.at("pair");
   const c10::IValue result = model(x, batch, 3, pair);
-  CHECK(difference(result, call.results) == "");
-  CHECK(difference(model(Keywords{{"pair", pair}, {"repeats", 3}, {"batch", batch}, {"x", x}}), call.results) == "");
+  CHECK(difference(result, call.results).empty());
+  CHECK(difference(model(Keywords{{"pair", pair}, {"repeats", 3}, {"batch", batch}, {"x", x}}), call.results).empty());
   const auto& ends = pair.toTupleRef().elements();
   CHECK(difference(model(x, batch, 3, Keywords{{"pair.low", ends[0]}, {"pair.high", ends[1]}, {"mode", "sum"}}),
-                   call.results) == "");
+                   call.results)
+            .empty());
 
   const c10::impl::GenericDict fields = result.toGenericDict();
   CHECK(fields.at("pair").toTupleRef().type()->names() == std::vector<std::string_view>{"low", "high"});
@@ -95,13 +96,13 @@ TEST_CASE("inputs may be laid out, aliased and tracked in any way", "[pt2]") {
   const at::Tensor wide = at::randn({8, 12});
   for (const at::Tensor& x : {wide.t(), wide.t().slice(0, 3, 9), wide.flatten().slice(0, 5, 37).view({4, 8}),
                               wide[0].slice(0, 0, 8).expand({5, 8})})
-    CHECK(difference(mlp(x), {mlp.eager(x.contiguous())}) == "");
+    CHECK(difference(mlp(x), {mlp.eager(x.contiguous())}).empty());
 
   const at::Tensor tracked = at::randn({4, 8}).requires_grad_();
   const at::Tensor twin = tracked.detach().requires_grad_();
   mlp(tracked).toTensor().sum().backward();
   mlp.eager(twin).toTensor().sum().backward();
-  CHECK(difference(tracked.grad(), twin.grad()) == "");
+  CHECK(difference(tracked.grad(), twin.grad()).empty());
 
   at::autocast::set_autocast_enabled(at::kCPU, true);
   const at::Tensor low = mlp(wide.t()).toTensor();
@@ -114,7 +115,7 @@ TEST_CASE("inputs may be laid out, aliased and tracked in any way", "[pt2]") {
     const at::Tensor copy = own.clone();
     const int64_t version = own._version();
     const c10::IValue result = writer(own.narrow(0, 0, 6), own.narrow(0, shift, 6));
-    CHECK(difference(result, {writer.eager(copy.narrow(0, 0, 6), copy.narrow(0, shift, 6))}) == "");
+    CHECK(difference(result, {writer.eager(copy.narrow(0, 0, 6), copy.narrow(0, shift, 6))}).empty());
     CHECK(own.equal(copy));
     CHECK(own._version() > version);
   }
@@ -124,17 +125,18 @@ TEST_CASE("a result that is a weight may be written", "[pt2]") {
   const Loaded model = load_program("tied");
   const RecordedCall call = recorded_calls("programs/tied")[0];
   model(call.arguments).toTupleRef().elements()[1].toTensor().zero_();
-  CHECK(difference(model(call.arguments), call.results) == "");
+  CHECK(difference(model(call.arguments), call.results).empty());
 }
 
 TEST_CASE("a loaded model may be called inside a compiled function", "[pt2]") {
   const Loaded mlp = load_program("mlp");
   const auto fast = wick::compile([&](const at::Tensor& x) { return mlp(x * 2).toTensor() + 1; });
   const at::Tensor x = at::randn({4, 8});
-  for (int call = 0; call < 3; ++call) CHECK(difference(c10::IValue(fast(x)), {mlp.eager(x * 2).toTensor() + 1}) == "");
+  for (int call = 0; call < 3; ++call)
+    CHECK(difference(c10::IValue(fast(x)), {mlp.eager(x * 2).toTensor() + 1}).empty());
   CHECK(mlp.stats().graph_runs == 3);
   const at::Tensor made = wick::compile([] { return at::ones({5, 8}) * 3; })();
-  CHECK(difference(mlp(made), {mlp.eager(made)}) == "");
+  CHECK(difference(mlp(made), {mlp.eager(made)}).empty());
 }
 
 TEST_CASE("a precision applies to a loaded model", "[pt2]") {

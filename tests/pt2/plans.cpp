@@ -43,7 +43,7 @@ TEST_CASE("all sizes in a range share few compiles, and a size that is known run
   const Loaded model = load_for_plans("library_calls");
   for (int64_t rows = 1; rows <= 64; ++rows) {
     const at::Tensor x = at::randn({rows, 8});
-    CHECK(difference(model(x), model.eager(x).toTupleRef().elements().vec()) == "");
+    CHECK(difference(model(x), model.eager(x).toTupleRef().elements().vec()).empty());
   }
   CHECK(model.stats().compiles <= 3);
 
@@ -63,7 +63,7 @@ TEST_CASE("after an error, buffers and random numbers are as eager leaves them",
     const at::Tensor x = at::randn({1, 8});
     const at::Tensor index = at::tensor({position});
     if (position >= 0 && position < 2048) {
-      CHECK(difference(cache(x, index), twin.eager(x, index).toTupleRef().elements().vec()) == "");
+      CHECK(difference(cache(x, index), twin.eager(x, index).toTupleRef().elements().vec()).empty());
     } else {
       CHECK_THROWS_AS(cache(x, index), c10::Error);
       CHECK_THROWS_AS(twin.eager(x, index), c10::Error);
@@ -90,7 +90,7 @@ TEST_CASE("a custom operator is called once, whatever it does", "[pt2]") {
   model(x);
   model(x + 1);
   REQUIRE(seen.size() == 3);
-  CHECK(difference(c10::IValue(seen[1]), {seen[0]}) == "");
+  CHECK(difference(c10::IValue(seen[1]), {seen[0]}).empty());
 
   int calls = 0;
   twice_instead = [&](const at::Tensor&) -> at::Tensor { throw std::domain_error(std::to_string(++calls)); };
@@ -98,7 +98,7 @@ TEST_CASE("a custom operator is called once, whatever it does", "[pt2]") {
   CHECK(calls == 1);
 
   twice_instead = [](const at::Tensor& input) { return input.sum(0).to(at::kDouble); };  // Not what it declares.
-  for (int call = 0; call < 2; ++call) CHECK(difference(model(x), {model.eager(x)}) == "");
+  for (int call = 0; call < 2; ++call) CHECK(difference(model(x), {model.eager(x)}).empty());
 }
 
 TEST_CASE("a loaded model goes on after seal(), reset() and eviction", "[pt2]") {
@@ -108,7 +108,7 @@ TEST_CASE("a loaded model goes on after seal(), reset() and eviction", "[pt2]") 
     if (call == 4) model.seal();
     if (call == 8) model.reset();
     const at::Tensor x = at::randn({1 + call % 3, 8});
-    CHECK(difference(model(x), {twin.eager(x)}) == "");
+    CHECK(difference(model(x), {twin.eager(x)}).empty());
   }
   model.reset();
   CHECK(model.stats().memory_bytes == 0);
@@ -123,7 +123,7 @@ TEST_CASE("an operator whose result is not as declared draws its random numbers 
   at::manual_seed(1);
   const at::Tensor expected = model.eager(x).toTensor();
   c10::set_default_dtype(c10::scalarTypeToTypeMeta(at::kFloat));
-  CHECK(difference(actual, expected) == "");
+  CHECK(difference(actual, expected).empty());
 }
 
 }  // namespace

@@ -7,11 +7,11 @@ import warnings
 
 import torch
 import transformers
-from zoo import ZOO
-
 import wick
+
 from apart import run_apart
 from outcomes import difference, outcome
+from zoo import ZOO
 
 
 def try_model(name):

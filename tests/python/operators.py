@@ -9,10 +9,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 import torch
+import wick
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_map
 
-import wick
 from apart import run_apart
 from outcomes import difference, is_as_accurate, is_plain, outcome, widened
 

@@ -4,7 +4,6 @@ import threading
 import unittest
 
 import torch
-
 import wick
 
 

@@ -81,8 +81,24 @@ def from_timm(name, side=64):
     return timm.create_model(name), (torch.randn(1, 3, side, side),), {}
 
 
-PLAIN_TEXT = "bert roberta distilbert albert electra mpnet deberta-v2 modernbert roformer gpt2 gpt_neox opt bloom falcon phi".split()
-GROUPED_TEXT = "llama mistral qwen2 qwen3 gemma gemma2 phi3 olmo2 stablelm starcoder2".split()
+PLAIN_TEXT = [
+    "bert",
+    "roberta",
+    "distilbert",
+    "albert",
+    "electra",
+    "mpnet",
+    "deberta-v2",
+    "modernbert",
+    "roformer",
+    "gpt2",
+    "gpt_neox",
+    "opt",
+    "bloom",
+    "falcon",
+    "phi",
+]
+GROUPED_TEXT = ["llama", "mistral", "qwen2", "qwen3", "gemma", "gemma2", "phi3", "olmo2", "stablelm", "starcoder2"]
 IMAGE = (1, 3, 32, 32)
 
 ZOO = {
@@ -104,7 +120,16 @@ ZOO = {
     "segformer": partial(of_tensor, "segformer", (1, 3, 64, 64)),
     **{
         name: partial(from_torchvision, name)
-        for name in "resnet18 densenet121 squeezenet1_1 shufflenet_v2_x0_5 mobilenet_v3_small mnasnet0_5 efficientnet_b0 regnet_y_400mf".split()
+        for name in [
+            "resnet18",
+            "densenet121",
+            "squeezenet1_1",
+            "shufflenet_v2_x0_5",
+            "mobilenet_v3_small",
+            "mnasnet0_5",
+            "efficientnet_b0",
+            "regnet_y_400mf",
+        ]
     },
     "googlenet": partial(from_torchvision, "googlenet", init_weights=False, aux_logits=False),
     "lraspp": partial(from_torchvision, "lraspp_mobilenet_v3_large", weights_backbone=None),
@@ -113,10 +138,19 @@ ZOO = {
     "raft": raft,
     **{
         name: partial(from_timm, name)
-        for name in "convnextv2_atto ghostnet_050 mobilevit_xxs edgenext_xx_small poolformer_s12 pvt_v2_b0 repvgg_a0 test_nfnet".split()
+        for name in [
+            "convnextv2_atto",
+            "ghostnet_050",
+            "mobilevit_xxs",
+            "edgenext_xx_small",
+            "poolformer_s12",
+            "pvt_v2_b0",
+            "repvgg_a0",
+            "test_nfnet",
+        ]
     },
     **{
         name: partial(from_timm, name, 224)
-        for name in "levit_128s xcit_nano_12_p16_224 tiny_vit_5m_224 mixer_s32_224".split()
+        for name in ["levit_128s", "xcit_nano_12_p16_224", "tiny_vit_5m_224", "mixer_s32_224"]
     },
 }

@@ -45,7 +45,8 @@ def forward(self, x, rounds: int = 2, bias: Optional[Tensor] = None):
 )");
   const auto fast = wick::compile(module, {.freeze_weights = GENERATE(false, true)});
   const auto check = [&](const std::vector<c10::IValue>& arguments) {
-    for (int call = 0; call < 2; ++call) CHECK(difference(fast(arguments), as_leaves(module.forward(arguments))) == "");
+    for (int call = 0; call < 2; ++call)
+      CHECK(difference(fast(arguments), as_leaves(module.forward(arguments))).empty());
     CHECK((operators_in([&] { fast(arguments); }) == 0) == generates_code());
   };
   const at::Tensor x = at::randn({4, 8});
@@ -80,7 +81,7 @@ TEST_CASE("a TorchScript module with effects, or that looks at data, is traced",
       return std::vector<c10::IValue>{x, call % 2 == 0 ? x : whole.narrow(0, 8, 4)};
     };
     const c10::IValue expected = twin.forward(arguments(all.clone()));
-    CHECK(difference(fast(arguments(all)), {expected}) == "");
+    CHECK(difference(fast(arguments(all)), {expected}).empty());
   }
 }
 

@@ -105,7 +105,7 @@ Weights weights_of(Model& model) {
 
 template <class Model, class... Args>
 decltype(auto) call_script(Model& module, Args&&... args) {
-  constexpr size_t kPositional = (size_t{0} + ... + size_t{!KeywordMap<Args>});
+  constexpr size_t kPositional = (size_t{0} + ... + size_t{!KeywordMap<Args>});  // NOLINT(modernize-use-auto)
   ScriptArguments stack;
   Keywords keywords;
   [[maybe_unused]] const auto add = [&]<class T>(T&& argument) {
