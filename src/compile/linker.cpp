@@ -153,10 +153,11 @@ class Linker {
   }
 
   CallStep link(const ir::Invocation& call) {
-    CallStep step{.name = absl::StrCat("LibTorch's ", call.origin.name),
-                  .callee = call.callee,
-                  .node = call.origin.node,
-                  .operand_count = call.operands.size()};
+    CallStep step{
+        .name = absl::StrCat(call.kind == ir::Invocation::Kind::Library ? "LibTorch's " : "", call.origin.name),
+        .callee = call.callee,
+        .node = call.origin.node,
+        .operand_count = call.operands.size()};
     for (const auto* views : {&call.operands, &call.results}) {
       for (const ir::View& view : *views) step.tensors.emplace_back(view.layout.dtype, strided(view));
     }

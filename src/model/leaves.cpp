@@ -16,9 +16,10 @@ c10::IValue map_leaves(const c10::IValue& value, absl::FunctionRef<c10::IValue(c
     std::vector<c10::IValue> items;
     items.reserve(tuple.size());
     for (const c10::IValue& item : tuple.elements()) items.push_back(map_leaves(item, change));
+    // Without a type of its own it would ask its items for one, which an undefined tensor refuses.
     const c10::TupleTypePtr type = tuple.type();
-    return type->schema() != nullptr ? c10::ivalue::Tuple::createNamed(std::move(items), type)
-                                     : c10::ivalue::Tuple::create(std::move(items));
+    return c10::ivalue::Tuple::createNamed(
+        std::move(items), type->schema() != nullptr ? type : c10::unshapedType(type)->expect<c10::TupleType>());
   }
   if (!value.isGenericDict()) return change(value);
   const c10::impl::GenericDict source = value.toGenericDict();

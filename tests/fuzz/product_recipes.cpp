@@ -250,12 +250,15 @@ Value convolve_transposed(Builder& b, const Value& x) {
   const int64_t axes = x.rank() - 2;
   const int64_t stride = b.between(1, 3);
   const Ints taps(axes, b.pick<int64_t>({stride, 2 * stride, b.between(1, 5)}));
+  const int64_t padding = b.between(0, 2);
+  require(std::all_of(x.sizes.begin() + 2, x.sizes.end(),
+                      [&](int64_t size) { return (size - 1) * stride + taps[0] > 2 * padding; }));
   const int64_t growth = product(Ints(axes, stride + 1));
   require(x.size(1) > 0 && product(x.sizes) * filters * product(taps) <= kMostMultiplyAdds);
   b.require_room(product(x.sizes) / x.size(1) * filters * groups * growth);
   return b.call(axes == 1 ? "conv_transpose1d" : "conv_transpose2d.input", Product,
                 {x, parameter(b, joined({x.size(1), filters}, taps)), bias(b, filters * groups), Ints(axes, stride),
-                 Ints(axes, b.between(0, 2)), Ints(axes, b.below(stride)), groups, Ints(axes, b.pick({1, 1, 2}))});
+                 Ints(axes, padding), Ints(axes, b.below(stride)), groups, Ints(axes, b.pick({1, 1, 2}))});
 }
 
 /// Frozen weights fold it into the convolution before it.

@@ -4,6 +4,12 @@
 namespace wick::test {
 namespace {
 
+/// No two in a plane are equal, since eager's threads would race.
+at::Tensor odd_places(const at::Tensor& image) {
+  const int64_t area = image.size(-2) * image.size(-1);
+  return (at::arange(area).flip(0) * 2 + 1).view({image.size(-2), image.size(-1)}).expand_as(image);
+}
+
 /// Points in and around an image or a volume.
 at::Tensor grid_for(const at::Tensor& image) {
   std::vector<int64_t> sizes(std::max<int64_t>(image.dim(), 2), 3);
@@ -45,7 +51,7 @@ std::vector<Sample> pools() {
       SAMPLE(adaptive_max_pool2d, Value, at::adaptive_max_pool2d(a, {2, 5})),
       SAMPLE(adaptive_max_pool2d, Value, at::adaptive_max_pool2d(a, {1, 1})),
       SAMPLE(adaptive_max_pool3d, Value, at::adaptive_max_pool3d(a, {3, 1, 2})),
-      SAMPLE(max_unpool2d, Bits, at::max_unpool2d(a, at::arange(a.numel()).remainder(5).view(a.sizes()), {2, 3})),
+      SAMPLE(max_unpool2d, Bits, at::max_unpool2d(a, odd_places(a), {2 * a.size(-2), a.size(-1)})),
       SAMPLE(im2col, Bits, at::im2col(a, {2, 3}, {1, 2}, {1, 2}, {2, 1})),
       SAMPLE(col2im, Bits, at::col2im(a.repeat_interleave(6, -2), {2, 2 * a.size(-1) - 1}, {2, 3}, {1, 1}, {0, 1}, {1, 2})),
   };

@@ -97,7 +97,9 @@ TEST_CASE("a custom operator is called once, whatever it does", "[pt2]") {
   CHECK_THROWS_AS(model(x), std::domain_error);
   CHECK(calls == 1);
 
-  twice_instead = [](const at::Tensor& input) { return input.sum(0).to(at::kDouble); };  // Not what it declares.
+  twice_instead = [](const at::Tensor& input) {
+    return at::ones({input.size(1)}, at::kDouble);
+  };  // Not what it declares.
   for (int call = 0; call < 2; ++call) CHECK(difference(model(x), {model.eager(x)}).empty());
 }
 

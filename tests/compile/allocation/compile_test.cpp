@@ -67,7 +67,7 @@ TEST_CASE_METHOD(c10::InferenceMode, "a graph that found no memory is reported, 
   const Tensor small = at::rand({5, 8});
   Victim victim;
   victim.call(at::rand({9, 8}));
-  REQUIRE(victim.call_and_fail(small, 50));
+  REQUIRE(victim.call_and_fail(small, 300));
   CHECK(victim.explain().notes.at(0).what == "memory ran out while a graph was compiled");
   victim.call(small);
   CHECK(victim.stats().compiles == 1);
