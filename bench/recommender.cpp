@@ -56,8 +56,11 @@ Workload dlrm() {
   };
   Workload workload = at_sizes({kRequests, 77, 200}, inputs, [=](const Inputs& in) {
     std::vector<at::Tensor> features{through(bottom, in[0]).relu()};
-    for (int64_t table = 0; table < kTables; ++table)
-      features.push_back(std::get<0>(at::embedding_bag(tables[table], in[1][table], in[2])));
+    for (int64_t table = 0; table < kTables; ++table) {
+      // The conversion to ONNX knows only the overload with a padding index.
+      features.push_back(
+          std::get<0>(at::embedding_bag(tables[table], in[1][table], in[2], false, 0, false, {}, false, std::nullopt)));
+    }
     const at::Tensor all = at::stack(features, 1);
     return through(top, at::cat({features[0], all.bmm(all.transpose(1, 2)).flatten(1).index_select(1, pairs)}, 1))
         .sigmoid();
