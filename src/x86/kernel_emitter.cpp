@@ -218,6 +218,8 @@ void emit_kernel(Compiler& cc, const ir::Kernel& kernel, Isa isa) {
   asmjit::FuncNode* function = cc.addFunc(asmjit::FuncSignatureT<void, const int64_t*>());
   if (function == nullptr) throw std::bad_alloc();
   function->frame().setAvxEnabled();
+  // asmjit may move a value aside, as around a division, into a register that it then forgets to save.
+  function->frame().addDirtyRegs(asmjit::RegGroup::kGp, function->frame().preservedRegs(asmjit::RegGroup::kGp));
   function->frame().setAvxCleanup();
   if (isa == Isa::Avx512) function->frame().setAvx512Enabled();
   const Gp arguments = cc.newIntPtr();
