@@ -6,9 +6,10 @@ extern "C" const char* __asan_default_options() { return "allocator_may_return_n
 extern "C" const char* __tsan_default_options() { return "allocator_may_return_null=1"; }
 
 /// LibTorch keeps a storage's materializer in plain fields. wick checks for the arming that such a race can lose,
-/// and restores it.
+/// and restores it. ThreadSanitizer also misses the order that those fields give, and oneDNN's own synchronisation.
 extern "C" const char* __tsan_default_suppressions() {
-  return "race:c10::StorageImpl::*_materializer\nrace:c10::StorageImpl::clear_data_ptr_access_error_msg_\n";
+  return "race:c10::StorageImpl::*_materializer\nrace:c10::StorageImpl::clear_data_ptr_access_error_msg_\n"
+         "race:increment_after_others_alarm\nrace:dnnl::impl::\n";
 }
 
 /// OpenMP loses memory when the number of threads changes.

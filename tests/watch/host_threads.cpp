@@ -94,13 +94,18 @@ TEST_CASE("two threads may each write their own row of one tensor", "[host]") {
   CHECK(faults == 0);
 }
 
+/// If another thread's pointer set off the alarm, only LibTorch's plain field orders this after that thread's copy.
+[[gnu::noinline]] void increment_after_others_alarm(const Tensor& row, int64_t place) {
+  row.data_ptr<float>()[place] += 1;
+}
+
 TEST_CASE("threads outside any call may take pointers to their own rows of an argument's tensor", "[host]") {
   const ScopedThreads threads(1);
   constexpr int64_t kWidth = 20'000;
   const Tensor rows = at::zeros({3, kWidth});
   const auto fast = wick::compile([](const Tensor& row) {
     const Tensor result = ((row * 2).abs() + 1).relu() - 1;
-    row.data_ptr<float>()[kWidth / 3] += 1;
+    increment_after_others_alarm(row, kWidth / 3);
     return result;
   });
   const auto write = [](const std::stop_token& stop, const Tensor& row) {
