@@ -73,13 +73,18 @@ TEST_CASE("weights may be swapped under a lock while calls are running", "[host]
   CHECK(faults == 0);
 }
 
+/// If another thread's pointer set off the alarm, only LibTorch's plain field orders this after that thread's copy.
+[[gnu::noinline]] void increment_after_others_alarm(const Tensor& row, int64_t place) {
+  row.data_ptr<float>()[place] += 1;
+}
+
 TEST_CASE("two threads may each write their own row of one tensor", "[host]") {
   const ScopedThreads threads(1);
   const int64_t width = GENERATE(4, 5'000, 20'000);
   const Tensor rows = at::zeros({2, width});
   const auto fast = wick::compile([](const Tensor& row) {
     const Tensor result = row * 2;
-    row.data_ptr<float>()[row.numel() / 3] += 1;
+    increment_after_others_alarm(row, row.numel() / 3);
     return result;
   });
   std::atomic<int> faults = 0;
@@ -92,11 +97,6 @@ TEST_CASE("two threads may each write their own row of one tensor", "[host]") {
     const std::jthread second(work, rows[1]);
   }
   CHECK(faults == 0);
-}
-
-/// If another thread's pointer set off the alarm, only LibTorch's plain field orders this after that thread's copy.
-[[gnu::noinline]] void increment_after_others_alarm(const Tensor& row, int64_t place) {
-  row.data_ptr<float>()[place] += 1;
 }
 
 TEST_CASE("threads outside any call may take pointers to their own rows of an argument's tensor", "[host]") {
